@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint mutants
+.PHONY: demo test thorough lint mutants
 
 demo: $(VENV)/.runtime
 	$(BIN)/reference demo
 
 test: $(VENV)/.dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
+	$(PYTEST) -m "not thorough"
+
+thorough: mutants
+	$(PYTEST) -m thorough
 
 mutants: $(VENV)/.dev
 	$(BIN)/python -m mutants
@@ -27,5 +31,5 @@ $(VENV)/.runtime: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev,plot]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,plot,r]'
 	touch $@ $(VENV)/.runtime

@@ -21,9 +21,9 @@ def _tests(path: str) -> Check:
 
 MML_PROOFS = "proofs", "--check", "labeling"
 TASK_PROOFS = "proofs", "--check", "multitask"
-MML_ROUTES = _tests("test_mml_routes.py")
+MML_ROUTES = _tests("test_labeling_routes.py")
 TASK_ROUTES = _tests("test_multitask_routes.py")
-MML_BOUNDS = _tests("certificate/test_mml.py")
+MML_BOUNDS = _tests("certificate/test_labeling.py")
 TASK_BOUNDS = _tests("certificate/test_multitask.py")
 RIGOROUS = _tests("certificate/test_rigorous_parts.py")
 
@@ -33,7 +33,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ("size factor off by one", "(s - k + 1) / (s + k)", "(s - k) / (s + k)", MML_PROOFS),
         ("∅ embedded at the origin", "[sizes == 0, product", "[sizes < 0, product", MML_PROOFS),
     ],
-    "primal/mml.py": [
+    "primal/labeling.py": [
         ("lost ½", "cp.sum(cp.square(W)) / 2 +", "cp.sum(cp.square(W)) +", MML_ROUTES),
         (
             "margin without its normaliser",
@@ -41,7 +41,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
             "differences",
             MML_ROUTES,
         ),
-        ("neighbours two labels away", "distance == 1)", "distance == 2)", MML_ROUTES),
+        ("neighbours two labels away", "distance == 1}", "distance == 2}", MML_ROUTES),
     ],
     "primal/fridge.py": [
         ("ridge with a ½", "+ ridge * cp.", "+ ridge / 2 * cp.", _tests("primal/test_fridge.py")),
@@ -54,7 +54,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ("trace norm not squared", "squared = cp.square(norm)", "squared = norm", TASK_ROUTES),
         ("tr D = d", "cp.trace(D) == 1]", "cp.trace(D) == W.shape[0]]", TASK_ROUTES),
     ],
-    "primal/mixture.py": [
+    "primal/solving/mixture.py": [
         ("joint gate over C_l", "gate + logsumexp(", "gate - logsumexp(", TASK_PROOFS),
     ],
     "dual/labeling/kernel.py": [
@@ -79,29 +79,29 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
             _tests("dual/test_fridge.py"),
         ),
     ],
-    "dual/tasks/losses.py": [
+    "dual/multitask/losses.py": [
         ("gradient without its 2", "G = 2 * self.s * (Z", "G = self.s * (Z", TASK_PROOFS),
         ("hinge multiplier above 1", "slack, 0, 1)", "slack, 0, 2)", TASK_ROUTES),
     ],
-    "dual/tasks/penalty.py": [
+    "dual/multitask/penalty.py": [
         ("conjugate over 2α", "/ (4 * self.alpha)", "/ (2 * self.alpha)", TASK_PROOFS),
         ("ridge halved in shrinkage", "rho + 2 * self.gamma", "rho + self.gamma", TASK_PROOFS),
     ],
-    "dual/tasks/mixture.py": [
+    "dual/multitask/mixture.py": [
         ("joint gate without C_l", "gate + (experts - log_p)[:, :, 0]", "gate + 0", TASK_PROOFS),
     ],
-    "certificate/mml_formulas.py": [
+    "certificate/labeling/formulas.py": [
         ("lost ½ in eq. (4)", "norm_squared / 2 + C", "norm_squared + C", MML_PROOFS),
         ("flipped sign in eq. (5)", "alpha_sum - norm", "alpha_sum + norm", MML_PROOFS),
-        ("the truth counted as a rival", "(2**L - 1 if", "(2**L if", MML_PROOFS),
+        ("the truth counted as a rival", "L: 2**L - 1,", "L: 2**L,", MML_PROOFS),
     ],
-    "certificate/mml_multipliers.py": [
+    "certificate/labeling/multipliers.py": [
         ("α not held to C", "alpha.values, 0, problem.C)", "alpha.values, 0, None)", MML_BOUNDS),
     ],
     "certificate/fridge.py": [
         ("dual times the ridge", "image) / ridge", "image) * ridge", MML_PROOFS),
     ],
-    "certificate/multitask.py": [
+    "certificate/multitask/bounds.py": [
         (
             "the intercepts' equality not restored",
             "g = balanced(problem.loss, y, g, task)",
@@ -110,11 +110,11 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ),
         ("conjugate's domain not restored", "g = loss.into_domain(y, g)", "pass", TASK_BOUNDS),
     ],
-    "certificate/multitask_losses.py": [
+    "certificate/multitask/losses.py": [
         ("conjugate of ½(y - z)²", "(y + g / 4)", "(y + g / 2)", TASK_PROOFS),
         ("flipped hinge conjugate", "return (y * g).sum", "return (-y * g).sum", TASK_PROOFS),
     ],
-    "certificate/multitask_penalty.py": [
+    "certificate/multitask/penalty.py": [
         (
             "Frobenius for spectral norm",
             "quadratic_conjugate(u[:1], alpha)",
@@ -154,7 +154,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ),
     ],
     "solutions/weighted.py": [
-        ("normalisers swapped", 'normalizer == "joint"', 'normalizer == "nested"', TASK_PROOFS),
+        ("normalisers swapped", "if GATE_HAS_C", "if not GATE_HAS_C", TASK_PROOFS),
     ],
 }
 

@@ -72,10 +72,19 @@ def _counterpart(value: Any) -> Any:
     if isinstance(value, ModuleType):
         ours = value in (np, math) or value.__name__.startswith("reference.")
         return _ExactModule(value) if ours else value
+    if isinstance(value, dict) and all(map(_holds_formulas, value.values())):  # A route's table.
+        return {name: _counterpart(entry) for name, entry in value.items()}
+    if isinstance(value, tuple) and hasattr(value, "_make") and _holds_formulas(value):
+        return value._make(map(_counterpart, value))
     function = getattr(value, "py_func", value)
     if isinstance(function, FunctionType) and function.__module__.startswith("reference."):
         return lambda *arguments, **options: symbolic(function)(*arguments, **options)
     return value
+
+
+def _holds_formulas(entry: Any) -> bool:
+    parts = entry if isinstance(entry, tuple) else (entry,)
+    return all(isinstance(part, FunctionType) for part in parts)
 
 
 def _exact_literals(constant: Any) -> Any:

@@ -4,17 +4,17 @@ Routes are imported on first use, because cvxpy and Numba are slow to load.
 """
 
 import dataclasses
-import importlib
 import warnings
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from reference.errors import ConvergenceWarning, InputError
 from reference.problems import (
     FSpaceRidgeProblem,
     LabelingProblem,
     MultiTaskProblem,
+    Problem,
     WeightedMultiTaskProblem,
     checks,
 )
@@ -24,22 +24,86 @@ from reference.solutions import (
     FSpaceRidgeSolution,
     LabelingSolution,
     MultiTaskSolution,
+    Solution,
     WeightedSolution,
 )
 
 DEFAULT_TOL = {"dual": 1e-9, "primal": 1e-7}
 
-# For each kind of problem: the name of its module in every route, and its kinds of solution.
-MODELS: dict[type, tuple[str, tuple[type, ...]]] = {
-    LabelingProblem: ("mml", (LabelingSolution,)),
-    FSpaceRidgeProblem: ("fridge", (FSpaceRidgeSolution, ExplicitFSpaceRidgeSolution)),
-    MultiTaskProblem: ("multitask", (MultiTaskSolution,)),
-    WeightedMultiTaskProblem: ("weighted", (WeightedSolution,)),
+SOLUTIONS: dict[type, tuple[type, ...]] = {
+    LabelingProblem: (LabelingSolution,),
+    FSpaceRidgeProblem: (FSpaceRidgeSolution, ExplicitFSpaceRidgeSolution),
+    MultiTaskProblem: (MultiTaskSolution,),
+    WeightedMultiTaskProblem: (WeightedSolution,),
 }
+T = TypeVar("T")
 
 
+def by_model(*, labeling: T, fridge: T, multitask: T, weighted: T) -> dict[type, T]:
+    """Return a table with an entry for each class of problem. None can be left out."""
+    return {
+        LabelingProblem: labeling,
+        FSpaceRidgeProblem: fridge,
+        MultiTaskProblem: multitask,
+        WeightedMultiTaskProblem: weighted,
+    }
+
+
+def _primal() -> dict[type, ModuleType]:
+    from reference.primal.solving import fridge, labeling, multitask, weighted
+
+    return by_model(labeling=labeling, fridge=fridge, multitask=multitask, weighted=weighted)
+
+
+def _dual() -> dict[type, ModuleType]:
+    from reference.dual import fridge, weighted
+    from reference.dual.labeling import solver as labeling
+    from reference.dual.multitask import solver as multitask
+
+    return by_model(labeling=labeling, fridge=fridge, multitask=multitask, weighted=weighted)
+
+
+def _certificates() -> dict[type, ModuleType]:
+    from reference.certificate import fridge, weighted
+    from reference.certificate.labeling import bounds as labeling
+    from reference.certificate.multitask import bounds as multitask
+
+    return by_model(labeling=labeling, fridge=fridge, multitask=multitask, weighted=weighted)
+
+
+def _rigorous() -> dict[type, ModuleType]:
+    from reference.certificate.rigorous import fridge, labeling, multitask, weighted
+
+    return by_model(labeling=labeling, fridge=fridge, multitask=multitask, weighted=weighted)
+
+
+SOLVERS = {"primal": _primal, "dual": _dual}
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of `solve`."""
+
+    route: str
+    tol: float | None
+    time_limit: float | None
+    solver: str | None
+    form: str | None
+    progress: Callable[[float], None] | None
+    start: Solution | None
+
+
+@overload
+def solve(problem: LabelingProblem, **options: Unpack[Options]) -> LabelingSolution: ...
+@overload
 def solve(
-    problem: Any,
+    problem: FSpaceRidgeProblem, **options: Unpack[Options]
+) -> FSpaceRidgeSolution | ExplicitFSpaceRidgeSolution: ...
+@overload
+def solve(problem: MultiTaskProblem, **options: Unpack[Options]) -> MultiTaskSolution: ...
+@overload
+def solve(problem: WeightedMultiTaskProblem, **options: Unpack[Options]) -> WeightedSolution: ...
+def solve(
+    problem: Problem,
     *,
     route: str = "dual",
     tol: float | None = None,
@@ -47,8 +111,8 @@ def solve(
     solver: str | None = None,
     form: str | None = None,
     progress: Callable[[float], None] | None = None,
-    start: Any = None,
-) -> Any:
+    start: Solution | None = None,
+) -> Solution:
     """Solve a problem, and return its solution with a certificate.
 
     A weighted problem with `refine` goes on to stage 2, whose solution has `stationarity` and the
@@ -89,7 +153,7 @@ def solve(
     else:
         options["progress"] = progress
 
-    module = _module(route, problem)
+    module = SOLVERS[route]()[kind_of(problem)]
     warm = {} if start is None else {"start": _warm_start(start, problem, route)}
     solution = module.solve(problem, **options, **warm)
     certificate = certify(problem, solution)
@@ -104,13 +168,12 @@ def solve(
     return solution
 
 
-def certify(problem: Any, solution: Any, *, rigorous: bool = False) -> Certificate:
+def certify(problem: Problem, solution: Solution, *, rigorous: bool = False) -> Certificate:
     """Bound the optimum of `problem` from the numbers in `solution`, whoever produced them.
 
     With `rigorous`, the bounds are worked out in ball arithmetic, and hold despite rounding.
     """
-    module = _module("certificate.rigorous" if rigorous else "certificate", problem)
-    expected = MODELS[type(problem)][1]
+    expected = SOLUTIONS[kind_of(problem)]
     if not isinstance(solution, expected):
         raise InputError(
             f"solution is a {type(solution).__name__}, but a {type(problem).__name__} needs a "
@@ -121,14 +184,15 @@ def certify(problem: Any, solution: Any, *, rigorous: bool = False) -> Certifica
             "solution comes from stage 2, which is not convex and has no certificate; "
             "certify solution.stage1, or read solution.stationarity"
         )
-    return module.certify(problem, solution)
+    return (_rigorous() if rigorous else _certificates())[type(problem)].certify(problem, solution)
 
 
-def _module(route: str, problem: Any) -> ModuleType:
-    if type(problem) not in MODELS:
-        kinds = ", ".join(kind.__name__ for kind in MODELS)
+def kind_of(problem: object) -> type:
+    """Return the class of a problem, and refuse anything else."""
+    if type(problem) not in SOLUTIONS:
+        kinds = ", ".join(kind.__name__ for kind in SOLUTIONS)
         raise InputError(f"problem is a {type(problem).__name__}; give one of {kinds}")
-    return importlib.import_module(f"reference.{route}.{MODELS[type(problem)][0]}")
+    return type(problem)
 
 
 def can_start(start: Any, problem: Any) -> bool:
@@ -138,7 +202,7 @@ def can_start(start: Any, problem: Any) -> bool:
         counts = [getattr(problem, name, None) for name in ("n_tasks", "n_outputs", "n_classes")]
         return [problem.X.shape, getattr(problem, "Y", problem.X).shape, *counts]
 
-    kinds = MODELS[type(problem)][1]
+    kinds = SOLUTIONS[type(problem)]
     return isinstance(start, kinds) and sizes(getattr(start, "problem", None)) == sizes(problem)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from reference.errors import Error, InputError
 from reference.problems import checks
-from reference.validate.presets import REQUIRED
+from reference.validate.results.presets import REQUIRED
 from reference.validate.vectors import answers, cases, generated
 from reference.validate.vectors.cases import Allowed, Case
 from reference.validate.verdict import Verdict

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reference as ref
-from reference.primal import mixture
 from reference.primal.penalties import FORMS
+from reference.primal.solving import mixture
 from reference.problems.multitask import LOSSES, PENALTY_WEIGHTS
 from reference.problems.weighted import NORMALIZERS, PENALTIES
 from reference.solutions import MultiTaskSolution, WeightedSolution

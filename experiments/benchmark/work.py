@@ -30,15 +30,19 @@ def reviews(root: Path) -> Tasks:
     return data.rows(np.arange(len(data.y)) % in_a_file < 0.75 * in_a_file).unit_rows()
 
 
+def _gap(problem: Any, **options: Any) -> float:
+    return ref.solve(problem, **options).certificate.gap
+
+
 def mml(data: Labeled, tol: float = 1e-9, route: str = "dual") -> float:
     """Solve Maximal Margin Labeling at C = 1."""
-    return ref.solve(ref.LabelingProblem(data.X, data.Y), tol=tol, route=route).certificate.gap
+    return _gap(ref.LabelingProblem(data.X, data.Y), tol=tol, route=route)
 
 
 def mtfl(data: Tasks, lam: float = 1, loss: str = "squared", tol: float = 1e-9) -> float:
     """Solve MTFL."""
     problem = ref.MultiTaskProblem.mtfl(data.X, data.y, data.tasks, lam, loss=loss)
-    return ref.solve(problem, tol=tol).certificate.gap
+    return _gap(problem, tol=tol)
 
 
 def review_mtfl(data: Tasks) -> float:
@@ -49,7 +53,7 @@ def review_mtfl(data: Tasks) -> float:
 def review_wmtl(data: Tasks) -> float:
     """Solve stage 1 of wMTL."""
     problem = ref.WeightedMultiTaskProblem(data.X, data.y, data.tasks, REVIEWS_LAMBDA)
-    return ref.solve(problem, tol=1e-6).certificate.gap
+    return _gap(problem, tol=1e-6)
 
 
 def path(build: Callable[[float], Any], weights: Sequence[float], *, warm: bool) -> float:

@@ -3,7 +3,7 @@
 import sympy
 
 from proofs import Equal, Proof, all_sizes, claim
-from reference.certificate import mml_formulas as formulas
+from reference.certificate.labeling import formulas
 
 
 @claim(

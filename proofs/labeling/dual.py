@@ -18,7 +18,7 @@ from proofs import (
 )
 from proofs.labeling import constant, paper, routes
 from proofs.labeling.space import exact_embedding
-from reference.certificate import mml_formulas as formulas
+from reference.certificate.labeling import formulas
 from reference.dual.labeling import kernel
 from reference.solutions import decoding
 

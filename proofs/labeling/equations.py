@@ -26,7 +26,7 @@ EQUATIONS = [
         primal=[],
         dual=[],
         proofs=[measure.conventions, expected.counterexample],
-        tests=["tests/test_fspace.py", "tests/test_mml_routes.py"],
+        tests=["tests/test_fspace.py", "tests/test_labeling_routes.py"],
     ),
     Equation(
         "(3)",
@@ -39,18 +39,21 @@ EQUATIONS = [
     Equation(
         "(4)",
         "The margin problem",
-        primal=["reference/primal/mml.py::program"],
+        primal=["reference/primal/labeling.py::program"],
         dual=["reference/dual/labeling/search.py::most_violated"],
         proofs=[space.distance, routes.evaluated, search.rival_search],
-        tests=["tests/primal/test_mml.py", "tests/dual/test_search.py"],
+        tests=["tests/primal/test_labeling.py", "tests/dual/test_search.py"],
     ),
     Equation(
         "(5)",
         "Its dual",
-        primal=["reference/primal/mml.py::solve"],
-        dual=["reference/dual/labeling/kernel.py::pair_kernel", "reference/dual/mml.py::solve"],
+        primal=["reference/primal/solving/labeling.py::solve"],
+        dual=[
+            "reference/dual/labeling/kernel.py::pair_kernel",
+            "reference/dual/labeling/solver.py::solve",
+        ],
         proofs=[dual.lagrangian, dual.dual_kernel, dual.weak_duality],
-        tests=["tests/dual/test_mml.py", "tests/test_mml_routes.py"],
+        tests=["tests/dual/test_labeling.py", "tests/test_labeling_routes.py"],
     ),
     Equation(
         "(6)",
@@ -61,6 +64,6 @@ EQUATIONS = [
             "reference/solutions/decoding.py::best_sets",
         ],
         proofs=[dual.scores, search.table, search.top, search.decoder],
-        tests=["tests/solutions/test_decoding.py", "tests/test_mml_routes.py"],
+        tests=["tests/solutions/test_decoding.py", "tests/test_labeling_routes.py"],
     ),
 ]

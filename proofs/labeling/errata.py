@@ -8,7 +8,7 @@ from proofs.labeling import paper
 from proofs.labeling.expected import TWINS, twins_mean_f, twins_optimum
 from proofs.labeling.space import exact_embedding
 from reference import fspace
-from reference.certificate import mml_formulas as formulas
+from reference.certificate.labeling import formulas
 from reference.dual.labeling import kernel
 from reference.solutions import decoding
 

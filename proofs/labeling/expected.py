@@ -18,7 +18,7 @@ from proofs import (
 )
 from proofs.labeling import paper
 from proofs.labeling.space import exact_embedding
-from reference.certificate import mml_formulas as formulas
+from reference.certificate.labeling import formulas
 from reference.primal import embedding
 from reference.solutions import decoding
 

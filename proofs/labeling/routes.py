@@ -7,10 +7,10 @@ import sympy
 
 from proofs import Agrees, Equal, Proof, claim, fixed_sizes, rationals
 from proofs.labeling import paper
-from reference.certificate import mml as certificate
-from reference.certificate import mml_formulas as formulas
+from reference.certificate.labeling import bounds as certificate
+from reference.certificate.labeling import formulas
 from reference.dual.labeling.pairs import Pairs
-from reference.primal import mml as primal
+from reference.primal import labeling as primal
 from reference.primal.embedding import embed
 from reference.problems import LabelingProblem
 from reference.solutions import LabelingSolution, Multipliers
@@ -80,7 +80,7 @@ def _program_at(X: Any, data: paper.Training, alpha: Any, slacks: Any, C: float)
     differences = embed(truths, "dice") - embed(rivals, "dice")
     W = (alpha / np.linalg.norm(differences, axis=1) * differences.T) @ X[samples]
     problem, (_, margins) = primal.program(
-        X, primal._directions(differences, samples, len(X)), C, 1
+        X, primal.unit_directions(differences, samples, len(X)), C, 1
     )
     point = {value.shape: value for value in (W, X @ W.T, slacks)}
     for variable in problem.variables():

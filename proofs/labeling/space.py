@@ -21,7 +21,7 @@ from proofs import (
 from proofs.labeling import paper
 from proofs.steps import exact
 from reference import fspace
-from reference.certificate import mml_formulas as formulas
+from reference.certificate.labeling import formulas
 from reference.dual.labeling import kernel
 from reference.primal import embedding
 from reference.solutions import decoding

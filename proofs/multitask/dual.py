@@ -21,13 +21,13 @@ from proofs import (
 )
 from proofs.multitask import paper
 from proofs.multitask.algebra import Signed, flat, floats
-from reference.certificate import multitask as certificate
-from reference.certificate import multitask_losses as losses
-from reference.certificate import multitask_penalty as penalties
-from reference.certificate.multitask_intercepts import balanced
-from reference.dual.tasks.losses import Squared
-from reference.dual.tasks.model import Model, Term
-from reference.dual.tasks.penalty import Penalty
+from reference.certificate.multitask import bounds as certificate
+from reference.certificate.multitask import losses
+from reference.certificate.multitask import penalty as penalties
+from reference.certificate.multitask.intercepts import balanced
+from reference.dual.multitask.losses import Squared
+from reference.dual.multitask.model import Model, Term
+from reference.dual.multitask.penalty import Penalty
 from reference.problems import MultiTaskProblem
 from reference.solutions import MultiTaskSolution
 

@@ -3,7 +3,7 @@
 from proofs import Equation
 from proofs.multitask import dual, losses, model, priors, routes, shrinkage, trace_norm, training
 
-PRIMAL, DUAL = "reference/primal/", "reference/dual/tasks/"
+PRIMAL, DUAL = "reference/primal/", "reference/dual/multitask/"
 PREDICTION = "reference/solutions/weighted.py::mixture"
 TESTS = ["tests/primal/test_multitask.py", "tests/dual/test_multitask.py"]
 WEIGHTED_TESTS = ["tests/primal/test_weighted.py", "tests/dual/test_weighted.py"]
@@ -61,7 +61,7 @@ EQUATIONS = [
         "§3.3",
         "MTFL, over $A$ and $U$ or over $W$ and $D$",
         primal=[PRIMAL + "penalties.py::feature_form"],
-        dual=[DUAL + "penalty.py::Penalty.shrink", "reference/dual/multitask.py::solve"],
+        dual=[DUAL + "penalty.py::Penalty.shrink", "reference/dual/multitask/solver.py::solve"],
         proofs=[trace_norm.trace_forms, shrinkage.conjugate, dual.example],
         tests=["tests/primal/test_penalties.py", "tests/test_multitask_routes.py"],
     ),
@@ -108,7 +108,7 @@ EQUATIONS = [
     Equation(
         "§5.2",
         "Stage 1",
-        primal=[PRIMAL + "weighted.py::solve"],
+        primal=[PRIMAL + "solving/weighted.py::solve"],
         dual=["reference/dual/weighted.py::solve"],
         proofs=[training.convex, training.centred, routes.evaluated],
         tests=WEIGHTED_TESTS,
@@ -116,7 +116,10 @@ EQUATIONS = [
     Equation(
         "§5.2",
         "The objective $E$ of stage 2",
-        primal=[PRIMAL + "mixture.py::mixture_loss", PRIMAL + "weighted.py::refine"],
+        primal=[
+            PRIMAL + "solving/mixture.py::mixture_loss",
+            PRIMAL + "solving/weighted.py::refine",
+        ],
         dual=["reference/dual/weighted.py::refine"],
         proofs=[training.majoriser, training.gradients, training.stationarity],
         tests=WEIGHTED_TESTS,

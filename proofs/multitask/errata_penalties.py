@@ -7,8 +7,8 @@ from proofs import Agrees, Equal, Erratum, Greater, Proof, claim, fixed_sizes
 from proofs.multitask import paper
 from proofs.multitask.algebra import cleared, flat, floats, run
 from proofs.multitask.priors import surprise
-from reference.certificate import multitask_losses as losses
-from reference.certificate.multitask_penalty import penalty_value
+from reference.certificate.multitask import losses
+from reference.certificate.multitask.penalty import penalty_value
 from reference.solutions import factors
 
 R = sympy.Rational

@@ -7,7 +7,7 @@ from proofs import Equal, Erratum, Greater, Proof, array, claim, fixed_sizes
 from proofs.multitask import paper
 from proofs.multitask.algebra import cleared
 from proofs.multitask.model import shipped
-from reference.certificate.multitask_penalty import penalty_value
+from reference.certificate.multitask.penalty import penalty_value
 from reference.solutions.weighted import gate_and_experts
 
 R = sympy.Rational

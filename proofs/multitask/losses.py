@@ -21,8 +21,8 @@ from proofs import (
 )
 from proofs.multitask import paper
 from proofs.multitask.algebra import at, cleared, flat, floats, log, run
-from reference.certificate import multitask_losses as shipped
-from reference.dual.tasks import losses as dual
+from reference.certificate.multitask import losses as shipped
+from reference.dual.multitask import losses as dual
 from reference.primal import losses as primal
 
 INTRODUCTION = r"""
@@ -191,7 +191,7 @@ def softmax() -> Proof:
         shipped.multinomial,
         shipped.multinomial_conjugate,
         shipped.multinomial_gradient,
-        *primal.BY_NAME.values(),
+        *primal.LOSSES.values(),
         dual.Squared.expand,
         dual.Hinge.expand,
         dual.Softmax.expand,
@@ -249,7 +249,7 @@ def _both_ways(name: str) -> tuple[list[Any], list[Any]]:
         loss = dual.Softmax(y, weights, np.eye(K))
     else:
         loss = (dual.Hinge if name == "hinge" else dual.Squared)(y, weights)
-    found, rows = loss.expand(floats(Z)), primal.BY_NAME[name](y, cp.Constant(floats(Z))).value
+    found, rows = loss.expand(floats(Z)), primal.LOSSES[name](y, cp.Constant(floats(Z))).value
     return (
         flat(rows, loss.value(floats(Z)), found.gradient, found.curvature(floats(E)), found.offset),
         flat(at(values, point), at(total, point), G, at(np.array(bends), point), offset),

@@ -7,8 +7,8 @@ import sympy
 
 from proofs import Agrees, Chapter, Equal, Proof, all_sizes, array, claim, fixed_sizes
 from proofs.multitask.algebra import cleared, run
-from reference.certificate import multitask_losses as losses
-from reference.certificate.multitask_penalty import penalty_value
+from reference.certificate.multitask import losses
+from reference.certificate.multitask.penalty import penalty_value
 from reference.problems import MultiTaskProblem
 
 INTRODUCTION = r"""

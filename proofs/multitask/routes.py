@@ -10,10 +10,10 @@ from proofs import Agrees, Equal, Proof, claim, fixed_sizes, rationals
 from proofs.multitask import paper
 from proofs.multitask.algebra import cleared, flat, floats, log, run
 from reference.certificate import weighted as certificate
-from reference.certificate.multitask_losses import multinomial
-from reference.dual.tasks.mixture import Mixture
-from reference.primal import mixture
+from reference.certificate.multitask.losses import multinomial
+from reference.dual.multitask.mixture import Mixture
 from reference.primal import weighted as primal
+from reference.primal.solving import mixture
 from reference.problems import WeightedMultiTaskProblem
 from reference.solutions import WeightedSolution
 
@@ -105,7 +105,7 @@ def _stage_2(normalizer: str, R: Any) -> tuple[list[Any], list[Any]]:
     M = X.T @ G
     delta = R + (M * M).sum() / (4 * LAMBDA) + (M * W).sum()
 
-    Z, model = floats(log(EXP_Z)), primal._model(normalizer, floats(Y), floats(h))
+    Z, model = floats(log(EXP_Z)), primal.likelihood(normalizer, floats(Y), floats(h))
     majoriser = model.loss(cp.Constant(Z[model.rows, model.columns])).value
     point = mixture.evaluate(_problem(normalizer), floats(W))
     dual = Mixture(floats(Y)[:, None], joint=normalizer == "joint").expand(Z)

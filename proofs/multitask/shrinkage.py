@@ -19,9 +19,9 @@ from proofs import (
 )
 from proofs.multitask import paper
 from proofs.multitask.algebra import Signed, flat, floats
-from reference.certificate import multitask_penalty as certificate
-from reference.dual.tasks import penalty as dual
-from reference.dual.tasks.envelope import Envelope
+from reference.certificate.multitask import penalty as certificate
+from reference.dual.multitask import penalty as dual
+from reference.dual.multitask.envelope import Envelope
 from reference.primal import penalties as primal
 
 INTRODUCTION = r"""

@@ -23,8 +23,8 @@ from proofs import (
 )
 from proofs.multitask import paper
 from proofs.multitask.algebra import flat, floats
-from reference.certificate import multitask_penalty as certificate
-from reference.dual.tasks import penalty as dual
+from reference.certificate.multitask import penalty as certificate
+from reference.dual.multitask import penalty as dual
 from reference.primal import penalties as primal
 from reference.problems import MultiTaskProblem
 from reference.solutions import MultiTaskSolution, factors

@@ -16,8 +16,8 @@ from proofs import (
 )
 from proofs.multitask import paper, routes
 from proofs.multitask.algebra import cleared, flat, run
-from reference.dual.tasks.losses import contrasts
-from reference.primal.mixture import mixture_loss
+from reference.dual.multitask.losses import contrasts
+from reference.primal.solving.mixture import mixture_loss
 
 INTRODUCTION = r"""
     §5.2 trains [the model](wmtl-model.md) by minimising

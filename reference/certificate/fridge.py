@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from reference.certificate.mml_explicit import require_every_set, verified_embedding
-from reference.certificate.mml_formulas import size_factor
+from reference.certificate.labeling.explicit import require_every_set, verified_embedding
+from reference.certificate.labeling.formulas import size_factor
 from reference.errors import InputError
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Floats, Ints, Matrix

@@ -8,12 +8,18 @@ import math
 
 import numpy as np
 
-from reference.certificate import multitask_losses as losses
-from reference.certificate.multitask import require_shape
-from reference.certificate.multitask_penalty import Penalty
+from reference.certificate.multitask import losses
+from reference.certificate.multitask.bounds import require_shape
+from reference.certificate.multitask.penalty import Penalty
 from reference.problems import WeightedMultiTaskProblem
 from reference.problems.checks import Floats, Ints
 from reference.solutions import Certificate, WeightedSolution
+
+PENALTIES = {
+    "mtfl": lambda lam: Penalty(trace_squared=lam),
+    "mtrl": lambda lam: Penalty(trace_squared=lam),
+    "stl": lambda lam: Penalty(ridge=lam),
+}
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as a trivial bound.
@@ -26,8 +32,7 @@ def certify(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> Ce
     (n, d), columns = problem.X.shape, problem.n_tasks * (1 + problem.n_classes)
     require_shape(solution.W, "W", (d, columns))
     require_shape(solution.dual, "dual", (n, columns))
-    lam = problem.lam
-    penalty = Penalty(ridge=lam) if problem.penalty == "stl" else Penalty(trace_squared=lam)
+    penalty = PENALTIES[problem.penalty](problem.lam)
 
     Z = problem.X @ solution.W
     upper = penalty.value(solution.W)

@@ -7,8 +7,8 @@ from typing import Any
 
 from reference.cli.data_options import positive
 from reference.cli.output import Exit, print_json
-from reference.validate.presets import PRESETS
-from reference.validate.saved import check_file
+from reference.validate.results.presets import PRESETS
+from reference.validate.results.saved import check_file
 
 EXITS = {"pass": Exit.DONE, "fail": Exit.FAIL, "undecided": Exit.UNDECIDED}
 

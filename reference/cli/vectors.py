@@ -15,7 +15,7 @@ from tqdm import tqdm
 from reference.cli.data_options import positive
 from reference.cli.output import Exit, print_json, print_table
 from reference.errors import InputError
-from reference.validate.presets import PRESETS
+from reference.validate.results.presets import PRESETS
 from reference.validate.vectors import cases
 from reference.validate.vectors.answers import Answers, Grade
 from reference.validate.vectors.export import WRITERS, export

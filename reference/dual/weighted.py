@@ -5,15 +5,22 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import block_diag
 
-from reference.dual.tasks import convex, descent
-from reference.dual.tasks.clock import Clock
-from reference.dual.tasks.features import Features
-from reference.dual.tasks.losses import Softmax, contrasts
-from reference.dual.tasks.mixture import Mixture
-from reference.dual.tasks.model import Model, Term
-from reference.dual.tasks.penalty import Penalty
+from reference.dual.clock import Clock
+from reference.dual.multitask import convex, descent
+from reference.dual.multitask.features import Features
+from reference.dual.multitask.losses import Softmax, contrasts
+from reference.dual.multitask.mixture import Mixture
+from reference.dual.multitask.model import Model, Term
+from reference.dual.multitask.penalty import Penalty
 from reference.problems import WeightedMultiTaskProblem
 from reference.solutions import WeightedSolution
+
+PENALTIES: dict[str, Callable[[float], Penalty]] = {
+    "mtfl": lambda lam: Penalty(alpha=lam, beta=0, gamma=0),
+    "mtrl": lambda lam: Penalty(alpha=lam, beta=0, gamma=0),
+    "stl": lambda lam: Penalty(alpha=0, beta=0, gamma=lam),
+}
+IS_JOINT = {"nested": False, "joint": True}
 
 
 def solve(
@@ -43,7 +50,7 @@ def solve(
         Term.of(features.X, np.array([len(known)]), len(gates), gate_loss),
         Term.of(features.X[rows], membership.sum(axis=0), K - 1, expert_loss, first=len(gates)),
     ]
-    model = Model(terms, _penalty(problem))
+    model = Model(terms, PENALTIES[problem.penalty](problem.lam))
     expert_entries = known[rows, None], T + tasks[:, None] * K + np.arange(K)
 
     W, G = np.zeros(model.shape), None
@@ -70,14 +77,10 @@ def refine(
     clock = Clock(time_limit)
     features = Features.of(problem.X)
     y = np.eye(problem.n_classes)[problem.class_index, None]
-    loss = Mixture(y, joint=problem.normalizer == "joint")
+    loss = Mixture(y, joint=IS_JOINT[problem.normalizer])
     term = Term.of(features.X, np.array([len(y)]), stage1.W.shape[1], loss)
-    model = Model([term], _penalty(problem))
+    model = Model([term], PENALTIES[problem.penalty](problem.lam))
     W, stationarity = descent.descend(
         model, features.reduce(stage1.W), tol=tol, clock=clock, progress=progress
     )
     return WeightedSolution(problem, features.restore(W), stationarity=stationarity, stage1=stage1)
-
-
-def _penalty(problem: WeightedMultiTaskProblem) -> Penalty:
-    return Penalty(0, 0, problem.lam) if problem.penalty == "stl" else Penalty(problem.lam, 0, 0)

@@ -15,7 +15,13 @@ from reference.problems import MultiTaskProblem, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Matrix
 from reference.problems.multitask import flag
-from reference.problems.weighted import PENALTIES
+
+# The problem's weights, from λ and λ₂.
+PENALTIES = {
+    "mtfl": lambda lam, lam2: {"trace_squared": lam},
+    "mtrl": lambda lam, lam2: {"trace_squared": lam, "ridge": lam * lam2},
+    "stl": lambda lam, lam2: {"ridge": lam},
+}
 
 
 class MultiTaskEstimator(TaskEstimator):
@@ -51,9 +57,8 @@ class MultiTaskEstimator(TaskEstimator):
             y,
             tasks,
             loss=loss,
-            trace_squared=0.0 if penalty == "stl" else lam,
-            ridge=lam if penalty == "stl" else lam * lam2,
             intercept=flag(self.fit_intercept, "fit_intercept"),
+            **PENALTIES[penalty](lam, lam2),
         )
         self._solve(problem, self.warm_start)
         return self

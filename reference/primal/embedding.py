@@ -29,20 +29,23 @@ def size_coordinates(s: Floats, n_labels: int) -> Floats:
     return c
 
 
+# c(s) for an array of sizes s, and L. For the cosine it is the single number 1 / √s.
+SIMILARITIES = {"dice": size_coordinates, "cosine": lambda s, L: 1 / np.sqrt(s)[:, None]}
+
+
 def dimension(n_labels: int, similarity: str) -> int:
     """Return the number of coordinates that `embed` gives a set."""
-    return 1 + (n_labels**2 if similarity == "dice" else n_labels)
+    return 1 + n_labels * SIMILARITIES[similarity](np.ones(1), n_labels).shape[1]
 
 
 def embed(label_sets: Bools, similarity: str) -> Floats:
     """Return φ(A) for each row A of `label_sets`, so that ⟨φ(A), φ(B)⟩ = F(A, B).
 
-    The first coordinate marks ∅. The rest are 1_A ⊗ c(|A|), and ⟨1_A, 1_B⟩ = |A∩B|. For the
-    cosine, c(s) is the single number 1 / √s.
+    The first coordinate marks ∅. The rest are 1_A ⊗ c(|A|), and ⟨1_A, 1_B⟩ = |A∩B|.
     """
     n, L = label_sets.shape
     sizes = label_sets.sum(axis=1)
     s = np.maximum(sizes, 1)
-    c = size_coordinates(s, L) if similarity == "dice" else 1 / np.sqrt(s)[:, None]
+    c = SIMILARITIES[similarity](s, L)
     product = label_sets[:, :, None] * c[:, None, :]
     return np.column_stack([sizes == 0, product.reshape(n, L * c.shape[1])])

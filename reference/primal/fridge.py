@@ -1,76 +1,16 @@
 """Ridge regression in F-space as it is defined, over an explicit embedding."""
 
-import math
-from functools import partial
-
 import cvxpy as cp
-import numpy as np
 
-from reference.errors import InputError, TooLargeError
-from reference.primal import solvers
-from reference.primal.embedding import dimension, embed
-from reference.primal.fitting import row_space
-from reference.problems import FSpaceRidgeProblem
+from reference.primal.program import Program
 from reference.problems.checks import Floats
-from reference.solutions import ExplicitFSpaceRidgeSolution
-from reference.solutions.decoding import all_sets
-
-MAX_LABELS = 12  # The solution decodes by listing every set.
-MAX_RESIDUALS = 100_000
-MAX_PRODUCTS = 2_000_000  # Terms in X Wᵀ, in the row space of X.
-MAX_DENSE = 25_000_000  # Entries of X or of W: 200 MB.
 
 
-def program(X: Floats, Phi: Floats, ridge: float, unit: float) -> solvers.Program:
+def program(X: Floats, Phi: Floats, ridge: float, unit: float) -> Program:
     """Return Σ_i ‖φ(L_i) - W x_i‖² + ridge·‖W‖_F², in multiples of `unit`. Phi[i] is φ(L_i)."""
     W = cp.Variable((Phi.shape[1], X.shape[1]))
     R = cp.Variable(Phi.shape)
 
     cost = cp.sum(cp.square(R)) + ridge * cp.sum(cp.square(W))
     residuals = Phi - X @ W.T == R
-    return solvers.Program(cp.Problem(cp.Minimize(cost / unit), [residuals]), [W, residuals])
-
-
-def solve(
-    problem: FSpaceRidgeProblem,
-    *,
-    tol: float,
-    time_limit: float | None,
-    solver: str | None,
-    form: str | None,
-) -> ExplicitFSpaceRidgeSolution:
-    """Return the solver's W and multipliers, not yet certified."""
-    if form is not None:
-        raise InputError(f"form is {form!r}, but only multi-task problems have forms; leave it out")
-    solver = solvers.choose(solver, default="CLARABEL")
-    _require_small(problem)
-
-    Phi = embed(problem.Y, "dice")
-    X, expand = row_space(problem.X)
-    # If W solves the problem for (X, ridge), then sW solves it for (X / s, ridge / s²).
-    s = max(float(np.abs(X).max()), math.sqrt(problem.ridge))
-    ridge = problem.ridge / s / s
-    # Where X can fit every sample, the optimum is as small as the ridge.
-    unit = math.sqrt(max(ridge, 1e-16)) if np.linalg.matrix_rank(X) == len(X) else 1.0
-    build = partial(program, X / s, Phi, ridge, unit)
-    reduced, multipliers = solvers.run(build, solver, tol=tol, time_limit=time_limit)
-    W, dual = expand(reduced.T / s).T, multipliers * unit / 2
-    sets = all_sets(problem.Y.shape[1])
-    return ExplicitFSpaceRidgeSolution(problem, W, sets, embed(sets, "dice"), dual)
-
-
-def _require_small(problem: FSpaceRidgeProblem) -> None:
-    n, L = problem.Y.shape
-    r, used = dimension(L, "dice"), np.count_nonzero((problem.X != 0).sum(axis=0))
-    for count, limit, what in [
-        (L, MAX_LABELS, "labels"),
-        (n * r, MAX_RESIDUALS, "coordinates of residuals"),
-        (n * r * min(n, used), MAX_PRODUCTS, "products of a sample and an entry of W"),
-        (n * used, MAX_DENSE, "entries of X, once dense"),
-        (r * problem.X.shape[1], MAX_DENSE, "entries of W"),
-    ]:
-        if count > limit:
-            raise TooLargeError(
-                f"problem has {count:,} {what}, above the primal route's limit of {limit:,}; "
-                "use route='dual'"
-            )
+    return Program(cp.Problem(cp.Minimize(cost / unit), [residuals]), [W, residuals])

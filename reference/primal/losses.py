@@ -25,4 +25,4 @@ def multinomial(Y: Floats, Z: cp.Expression) -> cp.Expression:
     return cp.log_sum_exp(Z, axis=1) - cp.sum(cp.multiply(Y, Z), axis=1)
 
 
-BY_NAME = {"squared": squared, "logistic": logistic, "hinge": hinge, "multinomial": multinomial}
+LOSSES = {"squared": squared, "logistic": logistic, "hinge": hinge, "multinomial": multinomial}

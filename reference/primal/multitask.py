@@ -1,72 +1,48 @@
-"""MTFL, MTRL, STL and their mixtures as cvxpy programs (Hamaguchi et al., §3.3 and §3.4)."""
+"""MTFL, MTRL, STL and their mixtures as one cvxpy program (Hamaguchi et al., §3.3 and §3.4)."""
 
-from functools import partial
+from collections.abc import Callable
+from typing import NamedTuple
 
 import cvxpy as cp
-import numpy as np
+import scipy.sparse as sp
 
-from reference.primal import fitting, losses, sizes
-from reference.primal.penalties import Penalty, choose_form
-from reference.problems import MultiTaskProblem
-from reference.problems.checks import Floats, Ints
-from reference.solutions import MultiTaskSolution
+from reference.primal import losses, penalties
+from reference.primal.penalties import Penalty
+from reference.primal.program import Program
+from reference.problems.checks import Floats, Ints, Matrix
+
+
+def program(X: Floats, model: "Model", penalty: Penalty, form: str, unit: float) -> Program:
+    """Return loss(Z) + R(W), in multiples of `unit`."""
+    W = cp.Variable((X.shape[1], model.n_columns))
+    b = cp.Variable(model.n_columns)
+    Z = cp.Variable(len(model.rows))  # Naming the scores gives them multipliers.
+
+    predictions = design(X, model) @ cp.vec(W, order="F")
+    scores = (predictions + b[model.columns] if model.intercept else predictions) == Z
+    R, constraints = penalties.write(penalty, W, form)
+    problem = cp.Problem(cp.Minimize((model.loss(Z) + R) / unit), [scores, *constraints])
+    return Program(problem, [W, scores, b] if model.intercept else [W, scores])
 
 
 def total_loss(name: str, Y: Floats, s: Floats, Z: cp.Expression) -> cp.Expression:
     """Return Σ_i s_i loss(y_i, z_i), where Z lists the K scores of each row in turn."""
-    return s @ losses.BY_NAME[name](Y, cp.reshape(Z, Y.shape, order="C"))
+    return s @ losses.LOSSES[name](Y, cp.reshape(Z, Y.shape, order="C"))
 
 
-def solve(
-    problem: MultiTaskProblem,
-    *,
-    tol: float,
-    time_limit: float | None,
-    solver: str | None,
-    form: str | None,
-) -> MultiTaskSolution:
-    """Return the solver's W, intercepts and dual point, not yet certified.
+class Model(NamedTuple):
+    """A loss of the vector Z, where Z_j = ⟨x_i, w_c⟩ + b_c for i = rows[j] and c = columns[j]."""
 
-    Raises
-    ------
-    TooLargeError
-        Past a limit in `reference.primal.sizes`.
-    """
-    form = choose_form(form)
-    (n, K), T, task = problem.targets.shape, problem.n_tasks, problem.task_index
-    penalty = Penalty(problem.trace_squared, problem.trace, problem.ridge)
-    solver = sizes.choose_solver(solver, penalty, problem.X, columns=T * K, scores=n * K, tied=K)
-
-    X, expand = fitting.row_space(problem.X)
-    Y = problem.targets
-    # An intercept absorbs its task's means, which would otherwise set the scale.
-    x_mean, y_mean = np.zeros((T, X.shape[1])), np.zeros((T, K))
-    if problem.intercept:
-        x_mean = _task_means(X, task)
-        if problem.loss == "squared":
-            y_mean = _task_means(Y, task)
-    X, Y = X - x_mean[task], Y - y_mean[task]
-    # With y, W and b in multiples of c, the objective is in multiples of c² if trace is in c.
-    c = float(np.abs(Y).max()) or 1.0
-    penalty = penalty._replace(trace=penalty.trace / c)
-
-    s = problem.loss_scale / (np.bincount(task)[task] if problem.task_mean else np.ones(n))
-    model = fitting.Model(
-        partial(total_loss, problem.loss, Y / c, s),
-        rows=np.repeat(np.arange(n), K),
-        columns=(task[:, None] * K + np.arange(K)).ravel(),
-        n_columns=T * K,
-        intercept=problem.intercept,
-    )
-    fit = fitting.minimise(
-        X, model, penalty, form=form, solver=solver, tol=tol, time_limit=time_limit
-    )
-    W = c * fit.W
-    b = c * fit.b + y_mean.ravel() - (np.repeat(x_mean, K, axis=0) * W.T).sum(axis=1)
-    return MultiTaskSolution(problem, expand(W), b, c * fit.G.reshape(n, K))
+    loss: Callable[[cp.Expression], cp.Expression]
+    rows: Ints
+    columns: Ints
+    n_columns: int
+    intercept: bool = False
 
 
-def _task_means(A: Floats, task: Ints) -> Floats:
-    sums = np.zeros((task.max() + 1, A.shape[1]))
-    np.add.at(sums, task, A)
-    return sums / np.bincount(task)[:, None]
+def design(X: Floats, model: Model) -> Matrix:
+    """Return the sparse matrix that takes the stacked columns of W to the scores."""
+    d = X.shape[1]
+    x = sp.coo_array(X[model.rows])
+    shape = (len(model.rows), d * model.n_columns)
+    return sp.csr_array((x.data, (x.row, model.columns[x.row] * d + x.col)), shape)

@@ -10,7 +10,6 @@ from reference.problems import categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
 
-LOSSES = ("squared", "logistic", "hinge", "multinomial")
 PENALTY_WEIGHTS = ("trace_squared", "trace", "ridge")
 
 
@@ -95,7 +94,7 @@ class MultiTaskProblem:
         X = checks.training_features(self.X)
         y, tasks = categories.column(self.y, "y", X), categories.column(self.tasks, "tasks", X)
         task_labels, task_index = categories.encode(tasks, "tasks")
-        classes, targets = _encode_targets(y, self.loss)
+        classes, targets = LOSSES[self.loss](y, self.loss)
         validated = weights | {
             "X": X,
             "y": targets[:, 0] if classes is None else y,
@@ -164,15 +163,24 @@ class MultiTaskProblem:
             )
 
 
-def _encode_targets(y: Labels, loss: str) -> tuple[Labels | None, Floats]:
-    if loss == "squared":
-        return None, checks.frozen(checks.real_array(y, "y"))[:, None]
+def _numbers(y: Labels, loss: str) -> tuple[Labels | None, Floats]:
+    return None, checks.frozen(checks.real_array(y, "y"))[:, None]
+
+
+def _signs(y: Labels, loss: str) -> tuple[Labels | None, Floats]:
     classes, index = categories.encode_classes(y)
-    if loss == "multinomial":
-        return classes, checks.frozen((index[:, None] == np.arange(len(classes))).astype(float))
     if len(classes) > 2:
         raise InputError(
             f"y holds {len(classes)} classes ({categories.show(classes)}), but the {loss} loss "
             "takes two; use loss='multinomial'"
         )
     return classes, checks.frozen(2.0 * index[:, None] - 1)
+
+
+def _one_hot(y: Labels, loss: str) -> tuple[Labels | None, Floats]:
+    classes, index = categories.encode_classes(y)
+    return classes, checks.frozen((index[:, None] == np.arange(len(classes))).astype(float))
+
+
+# How each loss reads y: its classes, if it has any, and its targets.
+LOSSES = {"squared": _numbers, "logistic": _signs, "hinge": _signs, "multinomial": _one_hot}

@@ -7,6 +7,14 @@ from reference.solutions.multipliers import Multipliers
 from reference.solutions.multitask import MultiTaskSolution
 from reference.solutions.weighted import WeightedSolution
 
+Solution = (
+    LabelingSolution
+    | FSpaceRidgeSolution
+    | ExplicitFSpaceRidgeSolution
+    | MultiTaskSolution
+    | WeightedSolution
+)
+
 __all__ = [
     "Certificate",
     "ExplicitFSpaceRidgeSolution",
@@ -15,5 +23,6 @@ __all__ = [
     "LabelingSolution",
     "MultiTaskSolution",
     "Multipliers",
+    "Solution",
     "WeightedSolution",
 ]

@@ -11,10 +11,12 @@ import numpy as np
 
 from reference.problems.checks import Bools, Floats
 
+SIMILARITIES = {"dice": lambda s, t: 2 / (s + t), "cosine": lambda s, t: 1 / np.sqrt(s * t)}
+
 
 def overlap_weight(s: Floats, t: Floats, similarity: str) -> Floats:
     """Return what one shared label adds to the similarity of sets of sizes s, t >= 1."""
-    return 2 / (s + t) if similarity == "dice" else 1 / np.sqrt(s * t)
+    return SIMILARITIES[similarity](s, t)
 
 
 def similarities(A: Bools, B: Bools, similarity: str) -> Floats:

@@ -14,12 +14,13 @@ from reference.solutions.bounds import Certificate
 from reference.solutions.multitask import shaped
 
 RULES = ("vote", "mean", "fix")
+GATE_HAS_C = {"nested": False, "joint": True}  # Whether p(l | x) has the factor C_l.
 
 
 def gate_and_experts(Z: Floats, T: int, normalizer: str) -> tuple[Floats, Floats]:
     """Return §5.1's p(l | x) as (n, T) and p(y | x, l) as (n, T, K), from the scores Z = XW."""
     gate, experts = Z[:, :T], Z[:, T:].reshape(len(Z), T, Z.shape[1] // T - 1)
-    if normalizer == "joint":
+    if GATE_HAS_C[normalizer]:
         gate = gate + logsumexp(experts, axis=2)  # ln C_l
     return softmax(gate, axis=1), softmax(experts, axis=2)
 

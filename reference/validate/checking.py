@@ -1,17 +1,17 @@
 """`check`: is this answer the optimum of this problem, and if not, why not?"""
 
-import importlib
 import inspect
+from types import ModuleType
 from typing import Any
 
 from reference import api
 from reference.errors import InputError
-from reference.problems import checks
+from reference.problems import Problem, checks
 from reference.validate.verdict import Finding, Verdict, explained
 
 
 def check(
-    problem: Any,
+    problem: Problem,
     *,
     W: Any = None,
     intercept: Any = None,
@@ -71,17 +71,23 @@ def check(
     return explained(verdict, faults, "fail" if faults else None)
 
 
+def _judges() -> dict[type, ModuleType]:
+    """Import them on first use, as the routes are."""
+    from reference.validate import fridge
+    from reference.validate.labeling import judge as labeling
+    from reference.validate.multitask import judge as multitask
+    from reference.validate.weighted import judge as weighted
+
+    return api.by_model(labeling=labeling, fridge=fridge, multitask=multitask, weighted=weighted)
+
+
 def examine(
-    problem: Any, parts: dict[str, Any], tol: float, time_limit: float | None
+    problem: Problem, parts: dict[str, Any], tol: float, time_limit: float | None
 ) -> tuple[Verdict, list[Finding]]:
     """Return the verdict on a candidate's model, and the faults in what it reports beside that."""
-    if type(problem) not in api.MODELS:
-        kinds = ", ".join(kind.__name__ for kind in api.MODELS)
-        raise InputError(f"problem is a {type(problem).__name__}; give one of {kinds}")
+    judge = _judges()[api.kind_of(problem)].check
     tol = checks.number(tol, "tol")
     time_limit = None if time_limit is None else checks.number(time_limit, "time_limit")
-    # Imported on first use, as the routes are.
-    judge = importlib.import_module(f"reference.validate.{api.MODELS[type(problem)][0]}").check
     given = {name: part for name, part in parts.items() if part is not None}
     accepted = inspect.getfullargspec(judge).kwonlyargs
     if unknown := [name for name in given if name not in accepted]:

@@ -12,10 +12,11 @@ from reference.errors import InputError
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Floats
 from reference.solutions import ExplicitFSpaceRidgeSolution
-from reference.validate import arrays, embeddings, reported
-from reference.validate import predictions as decoded
-from reference.validate.embeddings import Embedded
+from reference.validate import arrays, reported
 from reference.validate.hypotheses import Hypothesis, Inquiry
+from reference.validate.labeling import embeddings
+from reference.validate.labeling import predictions as decoded
+from reference.validate.labeling.embeddings import Embedded
 from reference.validate.optimum import Optimum
 from reference.validate.verdict import Finding, Verdict, explained
 
@@ -46,7 +47,9 @@ def check(
         return refusal, []
     W, error = own.rotated("dice"), own.error("dice")
     value = _objective(problem, W)
-    verdict = optimum.verdict(optimum.excess(value), value, tol, _distance(optimum, W))
+    verdict = optimum.verdict(
+        optimum.excess(value), value, tol, _distance(optimum, W), _solution(problem, W)
+    )
     doubtful = error > (tol if verdict.status == "pass" else embeddings.EXACT)
     if doubtful and embeddings.could_explain(error, verdict):
         return embeddings.inexact(error, verdict), []
@@ -56,9 +59,12 @@ def check(
     return verdict, faults + decoded.faults(optimum, predicted, verdict)
 
 
+def _solution(problem: FSpaceRidgeProblem, W: Floats) -> ExplicitFSpaceRidgeSolution:
+    return ExplicitFSpaceRidgeSolution(problem, W, *embeddings.exact(problem, padding=1))
+
+
 def _objective(problem: FSpaceRidgeProblem, W: Floats) -> float:
-    solution = ExplicitFSpaceRidgeSolution(problem, W, *embeddings.exact(problem, padding=1))
-    return api.certify(problem, solution).upper
+    return api.certify(problem, _solution(problem, W)).upper
 
 
 def _distance(optimum: Optimum, W: Floats) -> float:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from reference import api
 from reference.errors import ConvergenceWarning
-from reference.validate import mml_svm, wording
-from reference.validate.verdict import Finding, Verdict, explained, not_finite
+from reference.solutions import Solution
+from reference.validate import wording
+from reference.validate.labeling import svm
+from reference.validate.verdict import Evidence, Finding, Verdict, explained, not_finite
 
 # Relative differences below this can come from float64 alone, and decide nothing.
 ROUNDING = 1e-13
@@ -48,8 +50,8 @@ class Optimum:
         began, gap = time.process_time(), min(max(tol / 1000, ROUNDING), 1e-9)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # The bounds hold all the same.
-            if mml_svm.is_small(problem):
-                solution: Any = mml_svm.solve(problem, gap, time_limit)
+            if svm.is_small(problem):
+                solution: Any = svm.solve(problem, gap, time_limit)
             else:
                 solution = api.solve(problem, tol=gap, time_limit=time_limit, start=start)
         lower, upper = sorted((solution.certificate.net_lower, solution.certificate.net_upper))
@@ -75,13 +77,27 @@ class Optimum:
         return self.relative(objective - self.upper, objective - self.lower)
 
     def verdict(
-        self, excess: Excess, objective: float, tol: float, distance: float | None = None
+        self,
+        excess: Excess,
+        objective: float,
+        tol: float,
+        distance: float | None = None,
+        candidate: Solution | None = None,
     ) -> Verdict:
         """Return the verdict that the bounds support, with the reason if it is undecided."""
         constant, status = self.solution.certificate.constant, excess.status(tol)
         bounds = self.lower + constant, self.upper + constant
         formula = wording.formula(self.problem)
-        verdict = Verdict(status, excess.low, objective + constant, *bounds, distance, formula, tol)
+        verdict = Verdict(
+            status,
+            excess.low,
+            objective + constant,
+            *bounds,
+            distance,
+            formula,
+            tol,
+            evidence=Evidence(self.solution, candidate),
+        )
         if status != "undecided":
             return verdict
         sentence = (

@@ -8,7 +8,8 @@ import numpy as np
 from reference.errors import InputError
 from reference.problems.checks import Floats
 from reference.solutions import factors
-from reference.validate import arrays, linear
+from reference.validate import arrays
+from reference.validate.multitask import linear
 from reference.validate.verdict import Finding
 
 

@@ -4,8 +4,10 @@ import dataclasses
 import math
 import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import NamedTuple
+
+from reference.solutions import Solution
 
 
 class Finding(NamedTuple):
@@ -13,6 +15,13 @@ class Finding(NamedTuple):
 
     cause: str
     sentence: str
+
+
+class Evidence(NamedTuple):
+    """What `prove` needs: our solution, and the candidate as a solution if it has weights."""
+
+    optimum: Solution
+    candidate: Solution | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +59,11 @@ class Verdict:
     tol: float
     diagnosis: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
+    _: KW_ONLY
+    evidence: InitVar[Evidence | None] = None  # Not a field, so that `asdict` gives figures alone.
+
+    def __post_init__(self, evidence: Evidence | None) -> None:
+        object.__setattr__(self, "evidence", evidence)
 
     def __bool__(self) -> bool:
         return self.status == "pass"

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 import reference as ref
 from reference.cli import main
-from reference.validate import csv_matrix
+from reference.validate.results import csv_matrix
 
 random = np.random.default_rng(2)
 TASKS = np.repeat([0, 1, 2], [4, 9, 7])  # The first task's X is square.

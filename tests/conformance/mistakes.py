@@ -4,8 +4,8 @@ import numpy as np
 
 import reference as ref
 from reference.solutions import LabelingSolution, Multipliers
-from reference.validate import linear
-from reference.validate.presets import PRESETS
+from reference.validate.multitask import linear
+from reference.validate.results.presets import PRESETS
 from tests.conformance import solvers
 
 EXPOSED = 1e-4  # A hundred times the usual tolerance, so that no listing is a near thing.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import reference as ref
 from reference.validate import wording
-from reference.validate.presets import PRESETS
+from reference.validate.results.presets import PRESETS
 from reference.validate.vectors import cases
 from tests.conformance import mistakes
 

@@ -7,7 +7,7 @@ from sklearn.svm import LinearSVC
 
 import reference as ref
 from reference.testing import SolverFailure, check_solver
-from reference.validate.presets import MODELS
+from reference.validate.results.presets import MODELS
 from reference.validate.vectors import answers, cases
 from tests.conformance import mistakes, solvers
 

@@ -5,8 +5,9 @@ import jsonschema
 import numpy as np
 import pytest
 
-from reference.validate import linear, wording
-from reference.validate.presets import PRESETS
+from reference.validate import wording
+from reference.validate.multitask import linear
+from reference.validate.results.presets import PRESETS
 from reference.validate.vectors import cases
 from tests.conformance import mistakes, regenerate
 

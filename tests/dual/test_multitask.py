@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import reference as ref
-from reference.dual.tasks import direction, features
+from reference.dual.multitask import direction, features
 from reference.problems.multitask import LOSSES
 from reference.solutions import MultiTaskSolution
 

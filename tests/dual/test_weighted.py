@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 import reference as ref
 from reference.dual import weighted
-from reference.dual.tasks.mixture import Mixture
-from reference.primal import mixture
+from reference.dual.multitask.mixture import Mixture
+from reference.primal.solving import mixture
 from reference.problems.weighted import NORMALIZERS
 
 TOL = 1e-9  # The dual route's default.

@@ -19,7 +19,7 @@ import numpy as np
 import reference as ref
 from reference import estimators, testing
 from reference.cli import main
-from reference.validate.presets import PRESETS
+from reference.validate.results.presets import PRESETS
 
 RELEASED = Path(__file__).with_name("released.txt")
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -10,8 +10,8 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import reference as ref
-from reference.primal import solvers
 from reference.primal.penalties import FORMS
+from reference.primal.solving import solvers
 from reference.problems.multitask import LOSSES
 
 TOL = 1e-7  # The primal route's default. Missing it raises ConvergenceWarning, which fails a test.

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from reference import InputError, SolverError
-from reference.primal import solvers
+from reference.primal.solving import solvers
 
 needs_ecos = pytest.mark.skipif("ECOS" not in cp.installed_solvers(), reason="ECOS is optional")
 

@@ -5,8 +5,9 @@ import scipy.sparse as sp
 from scipy.optimize import approx_fprime
 
 import reference as ref
-from reference.primal import fitting, mixture, solvers, weighted
 from reference.primal.penalties import FORMS
+from reference.primal.solving import fitting, mixture, solvers, weighted
+from reference.primal.weighted import likelihood
 from reference.problems.weighted import NORMALIZERS
 from reference.solutions import WeightedSolution
 
@@ -82,7 +83,7 @@ def test_the_convex_step_majorises_stage_2_and_touches_it(normalizer):
     problem = make(normalizer=normalizer)
     anchor, *others = np.random.default_rng(3).normal(size=(4, 4, 8))
     r = mixture.evaluate(problem, anchor).posterior
-    model = weighted._model(normalizer, np.eye(3)[problem.class_index], r)
+    model = likelihood(normalizer, np.eye(3)[problem.class_index], r)
 
     def excess(W):
         Z = cp.Constant((problem.X @ W)[model.rows, model.columns])

@@ -12,12 +12,15 @@ from proofs.labeling import constant, dual, measure, ridge, search, space
 from proofs.markup import ROOT
 from proofs.multitask import dual as tasks_dual
 from proofs.multitask import losses, model, routes, shrinkage, trace_norm, training
-from reference.certificate import mml_formulas, multitask_losses, multitask_penalty
+from reference.certificate.labeling import formulas
+from reference.certificate.multitask import losses as multitask_losses
+from reference.certificate.multitask import penalty
 from reference.dual import fridge
 from reference.dual.labeling import kernel
-from reference.dual.tasks.penalty import Penalty
-from reference.primal import embedding, mixture
+from reference.dual.multitask.penalty import Penalty
+from reference.primal import embedding
 from reference.primal import weighted as primal_weighted
+from reference.primal.solving import mixture
 from reference.solutions import decoding, weighted
 
 
@@ -42,8 +45,8 @@ def test_every_proof_holds_and_every_page_is_current():
         (space.cosine, kernel.cosine_weight, lambda s, t: 1 / (s * t) ** 0.25),
         (dual.dual_kernel, kernel.pair_kernel, lambda a, b, c, d: a - b - c - d),
         (dual.dual_kernel, kernel.squared_distance, lambda F: 1 - F),
-        (dual.weak_duality, mml_formulas.dual_value, lambda total, norm: total - norm),
-        (constant.zero_rows, mml_formulas.zero_row_constant, lambda n, L, C, _: C * n * 2**L),
+        (dual.weak_duality, formulas.dual_value, lambda total, norm: total - norm),
+        (constant.zero_rows, formulas.zero_row_constant, lambda n, L, C, _: C * n * 2**L),
         (search.table, decoding.overlap_weight, lambda s, t, _: 2 / (s + t)),
         (ridge.left_out, fridge.left_out_error, lambda squared, remainder: squared / remainder),
     ],
@@ -63,11 +66,11 @@ def test_a_mistake_in_shipped_code_fails_its_proof(monkeypatch, claim, function,
     [
         (trace_norm.trace_forms, Penalty.value, "sigma.sum() ** 2", "sigma.sum()"),
         (losses.squared, multitask_losses.squared_conjugate, "g / 4", "g / 2"),
-        (shrinkage.conjugate, multitask_penalty.quadratic_conjugate, "4 * weight", "2 * weight"),
-        (shrinkage.evaluated, multitask_penalty.best_level, ".max(", ".min("),
+        (shrinkage.conjugate, penalty.quadratic_conjugate, "4 * weight", "2 * weight"),
+        (shrinkage.evaluated, penalty.best_level, ".max(", ".min("),
         (shrinkage.evaluated, Penalty.shrink, "2 * self.alpha * k", "self.alpha * k"),
         (tasks_dual.scaling, Penalty.dual_value, "inside * offset", "offset"),
-        (tasks_dual.example, multitask_penalty.Penalty._conjugate, "u[:1]", "u"),
+        (tasks_dual.example, penalty.Penalty._conjugate, "u[:1]", "u"),
         (model.evaluated, weighted.gate_and_experts, "gate + logsumexp", "gate - logsumexp"),
         (training.gradients, mixture.mixture_loss, "by_experts += ", "by_experts -= "),
         (routes.evaluated, primal_weighted.joint_loss, "np.repeat(", "np.tile("),

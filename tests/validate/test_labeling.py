@@ -12,7 +12,7 @@ import pytest
 from scipy.optimize import minimize
 
 import reference as ref
-from reference.validate import mml_diagnosis, mml_svm
+from reference.validate.labeling import diagnosis, svm
 
 random = np.random.default_rng(5)
 X, NEW = random.normal(size=(12, 5)), random.normal(size=(200, 5))
@@ -216,8 +216,8 @@ def test_small_problems_get_the_figures_that_the_dual_route_gives(monkeypatch, r
     )
     alpha = {key: 0.9 * value for key, value in ref.solve(problem).alpha.items()}
     written_out = ref.check(problem, alpha=alpha)
-    monkeypatch.setattr(mml_svm, "SMALL", 0)
-    monkeypatch.setattr(mml_diagnosis, "READINGS", [])
+    monkeypatch.setattr(svm, "SMALL", 0)
+    monkeypatch.setattr(diagnosis, "READINGS", [])
     dual = ref.check(problem, alpha=alpha)
     assert written_out.status == dual.status == "fail"
     assert written_out.objective == pytest.approx(dual.objective, rel=1e-12)

@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 from flint import arb, fmpq
 
-from reference.certificate.multitask import ROUNDING, intercepts_alone_fit, require_shape
-from reference.certificate.multitask_penalty import Penalty
+from reference.certificate.multitask.bounds import ROUNDING, intercepts_alone_fit, require_shape
+from reference.certificate.multitask.penalty import Penalty
 from reference.certificate.rigorous import limits, penalty, rounding, slopes
 from reference.certificate.rigorous.balls import balls, product, rationals, working_precision, zeros
 from reference.certificate.rigorous.losses import Terms

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from flint import arb, fmpq
 
-from reference.certificate.multitask_penalty import Penalty, quadratic_conjugate
+from reference.certificate.multitask.penalty import Penalty, quadratic_conjugate
 from reference.certificate.rigorous import rounding
 from reference.certificate.rigorous.balls import Balls, positive_part, sum_of_squares, total
 from reference.certificate.rigorous.spectrum import singular_values

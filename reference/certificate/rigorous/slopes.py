@@ -6,7 +6,7 @@ No bound trusts this module: the conjugates check their domains, and `multitask`
 import numpy as np
 from flint import fmpq
 
-from reference.certificate import multitask_intercepts, multitask_losses
+from reference.certificate.multitask import intercepts, losses
 from reference.certificate.rigorous.balls import Balls, Rationals, approximate, balls, rationals
 from reference.certificate.rigorous.losses import Terms
 from reference.problems.checks import Floats, Ints
@@ -19,7 +19,7 @@ def proposed(terms: Terms, z: Balls, dual: Floats | None, task: Ints | None = No
 
     If `task` gives each row's task, the slopes of each task also sum to 0.
     """
-    loss, y = multitask_losses.LOSSES[terms.loss], approximate(terms.y)
+    loss, y = losses.LOSSES[terms.loss], approximate(terms.y)
     if dual is not None:
         g = approximate(balls(dual) / terms.s[:, None])
     elif terms.loss == "squared":
@@ -28,7 +28,7 @@ def proposed(terms: Terms, z: Balls, dual: Floats | None, task: Ints | None = No
         g = loss.gradient(y, approximate(z))
     g = loss.into_domain(y, g)
     if task is not None:
-        g = multitask_intercepts.balanced(terms.loss, y, g, task)
+        g = intercepts.balanced(terms.loss, y, g, task)
 
     exact = rationals(np.where(np.isfinite(g), g, 0.0))
     if terms.loss == "multinomial":

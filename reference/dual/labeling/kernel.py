@@ -26,6 +26,9 @@ def cosine_weight(s: Any, t: Any) -> Any:
     return 1 / (s * t) ** 0.5
 
 
+SIMILARITIES = {"dice": dice_weight, "cosine": cosine_weight}
+
+
 def squared_distance(F: Any) -> Any:
     """Return ‖φ(A) - φ(B)‖², given F = F(A, B)."""
     return 2 * (1 - F)
@@ -38,7 +41,7 @@ def pair_kernel(F_truths: Any, F_truth_rival: Any, F_rival_truth: Any, F_rivals:
 
 def size_weights(n_labels: int, similarity: str) -> Floats:
     """Return M of shape (L + 1, L + 1), where F(A, B) = M[|A|, |B|] × their shared labels."""
-    weight = dice_weight if similarity == "dice" else cosine_weight
+    weight = SIMILARITIES[similarity]
     sizes = np.arange(1.0, n_labels + 1)
     M = np.zeros((n_labels + 1, n_labels + 1))
     M[0, 0] = 1

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from reference.errors import InputError
-from reference.validate import saved
 from reference.validate.checking import check
-from reference.validate.presets import PRESETS
-from reference.validate.results import Result
+from reference.validate.results import saved
+from reference.validate.results.files import Result
+from reference.validate.results.presets import PRESETS
 from reference.validate.vectors.cases import Case, shipped
 from reference.validate.verdict import Verdict
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError
-from reference.validate import embeddings
-from reference.validate.presets import PRESETS, Preset
+from reference.validate.labeling import embeddings
+from reference.validate.results.presets import PRESETS, Preset
 
 DATA = Path(__file__).with_name("data")
 SCHEMA = Path(__file__).with_name("schema.json")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError
-from reference.validate.results import as_cells
+from reference.validate.results.files import as_cells
 from reference.validate.vectors.cases import SCHEMA, Case, as_json
 
 INDEX = ("id", "model", "lower", "upper", "comment")

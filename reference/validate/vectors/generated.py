@@ -8,7 +8,7 @@ import numpy as np
 from reference.problems.labeling import RIVALS, SIMILARITIES
 from reference.problems.multitask import LOSSES
 from reference.problems.weighted import NORMALIZERS, PENALTIES
-from reference.validate.presets import PRESETS, REQUIRED
+from reference.validate.results.presets import PRESETS, REQUIRED
 from reference.validate.vectors.cases import Allowed, Case
 
 OPTIONS: Allowed = {

@@ -1,0 +1,1 @@
+"""The certificate of Maximal Margin Labeling, from set counts."""

@@ -1,0 +1,69 @@
+"""Bounds on the optimum of Maximal Margin Labeling (Kazawa et al.), by weak duality.
+
+Eq. (5) at any feasible α is at most the optimum, and eq. (4) at any W is at least the optimum.
+"""
+
+import math
+
+import numpy as np
+import scipy.sparse as sp
+
+from reference.certificate.labeling import explicit, formulas, multipliers
+from reference.errors import InputError
+from reference.problems import LabelingProblem
+from reference.problems.checks import Bools, Matrix
+from reference.solutions import Certificate, LabelingSolution
+from reference.solutions.labeling import ExplicitLabelingSolution
+
+
+@np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as an infinite bound.
+def certify(problem: LabelingProblem, solution: LabelingSolution) -> Certificate:
+    """Bound the optimum of `problem` from the raw numbers in `solution`.
+
+    The lower bound is eq. (5) at the multipliers, once they are made feasible. The upper bound is
+    eq. (4) at the W that the solution predicts with: its own if it has one, and otherwise the W of
+    its multipliers as given, so that the repair cannot make a wrong solution look right.
+    """
+    from reference.certificate.labeling import slack, weights  # These load Numba.
+
+    require_same_shape(problem, solution.problem)
+    m, L = problem.Y.shape
+    nonzero_rows = find_nonzero_rows(problem.X)
+    n_zero_rows = m - int(nonzero_rows.sum())
+    constant = formulas.zero_row_constant(n_zero_rows, L, problem.C, problem.rivals)
+
+    given = multipliers.validated(solution.multipliers, m, L)
+    if not np.isfinite(given.values).all():
+        return Certificate.from_bounds(-math.inf, math.inf, constant=constant)
+    given = multipliers.effective(given, problem.Y, nonzero_rows)
+    alpha = multipliers.feasible(given, problem)
+    images = weights.images(alpha, problem)
+    lower = formulas.dual_value(alpha.values.sum(), images.norm_squared)
+
+    upper, truncated = math.inf, False
+    if isinstance(solution, ExplicitLabelingSolution):
+        upper = explicit.objective(solution, problem, nonzero_rows)
+    else:
+        if alpha is not given:
+            images = weights.images(given, problem)
+        if math.isfinite(images.norm_squared):  # Then so is every score.
+            slack_sum, truncated = slack.slack_sum(images, problem, nonzero_rows)
+            upper = formulas.primal_value(images.norm_squared, slack_sum, problem.C)
+    return Certificate.from_bounds(
+        lower if math.isfinite(lower) else -math.inf,
+        upper if math.isfinite(upper) else math.inf,
+        constant=constant,
+        truncated=truncated,
+    )
+
+
+def find_nonzero_rows(X: Matrix) -> Bools:
+    return np.diff(X.indptr) > 0 if sp.issparse(X) else X.any(axis=1)  # A problem stores no zeros.
+
+
+def require_same_shape(problem: LabelingProblem, solved: LabelingProblem) -> None:
+    if (solved.X.shape, solved.Y.shape) != (problem.X.shape, problem.Y.shape):
+        raise InputError(
+            f"solution is for X and Y of shapes {solved.X.shape} and {solved.Y.shape}, but problem "
+            f"has {problem.X.shape} and {problem.Y.shape}; give the problem that was solved"
+        )

@@ -1,0 +1,80 @@
+"""The objective of MML eq. (4) at an explicit W, over an embedding that is verified first."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reference.certificate.labeling import formulas
+from reference.errors import InputError
+from reference.problems import LabelingProblem, checks
+from reference.problems.checks import Bools, Floats, Ints
+from reference.solutions.labeling import ExplicitLabelingSolution
+
+# Rounding, in an inner product of unit vectors. More would change the problem: F is singular,
+# and F + εI gives W directions that F-space does not have.
+INNER_PRODUCT_TOL = 1e-14
+BATCH_ENTRIES = 2**18
+
+
+def objective(
+    solution: ExplicitLabelingSolution, problem: LabelingProblem, nonzero_rows: Bools
+) -> float:
+    """Return eq. (4) at the solution's own W, with the slacks of `nonzero_rows` only."""
+    sets = require_every_set(solution.label_sets, problem.Y.shape[1])
+    phi = verified_embedding(solution.embedding, sets, problem.similarity)
+    W = np.asarray(solution.W)
+    if W.shape != (phi.shape[1], problem.X.shape[1]) or W.dtype.kind not in "biuf":
+        raise InputError(
+            f"solution.W holds {W.dtype} in shape {W.shape}; give real numbers in shape "
+            f"{(phi.shape[1], problem.X.shape[1])}: the embedding's dimension by the features"
+        )
+    W = W.astype(np.float64, copy=False)
+    images, Y = (problem.X @ W.T)[nonzero_rows], problem.Y[nonzero_rows]
+    slack_sum = 0.0
+    for batch, counts in _counts(Y, sets):
+        scores = images[batch] @ phi.T
+        distances = np.sqrt(formulas.distance_squared(*counts, problem.similarity))
+        truth = scores[distances == 0][:, None]
+        rival = formulas.is_rival(*counts, problem.rivals)
+        slack_sum += np.maximum(0, 1 - (truth - scores)[rival] / distances[rival]).sum()
+    return float(formulas.primal_value(np.square(W).sum(), slack_sum, problem.C))
+
+
+def require_every_set(label_sets: Bools, L: int) -> Bools:
+    sets = checks.indicators(label_sets, "solution.label_sets", L)
+    distinct = len(np.unique(sets, axis=0))
+    if not len(sets) == distinct == 2**L:
+        raise InputError(
+            f"solution.label_sets has {distinct} distinct sets in {len(sets)} rows; "
+            f"list each of the 2^{L} label sets once"
+        )
+    return sets
+
+
+def verified_embedding(embedding: Floats, sets: Bools, similarity: str) -> Floats:
+    """Return φ if it satisfies eq. (3) with ε = 0, up to rounding."""
+    phi = checks.real_array(embedding, "solution.embedding")
+    if phi.ndim != 2 or len(phi) != len(sets):
+        raise InputError(
+            f"solution.embedding has shape {phi.shape}; give a row for each of the "
+            f"{len(sets)} label sets"
+        )
+    for batch, counts in _counts(sets, sets):
+        F = 1 - formulas.distance_squared(*counts, similarity) / 2
+        error = np.abs(phi[batch] @ phi.T - F).max()
+        if not error <= INNER_PRODUCT_TOL:
+            raise InputError(
+                f"solution.embedding has an inner product {error:.1e} away from the {similarity} "
+                f"similarity, above {INNER_PRODUCT_TOL:g}; give an exact embedding of that "
+                "similarity, in the order of solution.label_sets"
+            )
+    return phi
+
+
+def _counts(A: Bools, B: Bools) -> Iterator[tuple[slice, tuple[Floats, Ints, Ints]]]:
+    """Yield batches of the sets A, with the shared labels and both sizes against every set B."""
+    members, sizes = B.T.astype(float), B.sum(axis=1)
+    step = max(1, BATCH_ENTRIES // len(B))
+    for start in range(0, len(A), step):
+        batch = slice(start, start + step)
+        yield batch, (A[batch] @ members, sizes, A[batch].sum(axis=1, keepdims=True))

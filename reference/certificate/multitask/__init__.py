@@ -1,0 +1,1 @@
+"""The certificate of multi-task problems, whose losses and penalty wMTL shares."""

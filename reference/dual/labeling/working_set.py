@@ -1,0 +1,108 @@
+"""Eq. (5) on a working set of (sample, rival) pairs.
+
+Nearly all of the m(2^L - 1) multipliers are 0. Each round searches for the rivals that violate
+eq. (4), adds them to the working set, and solves eq. (5) on that set a little more accurately.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from reference.dual.labeling import ascent, crowded, newton, search
+from reference.dual.labeling.pairs import Pairs, box_gap
+from reference.problems import LabelingProblem
+from reference.problems.checks import Floats, Ints
+from reference.solutions import Multipliers
+
+ONLY_NEIGHBORS = {"all": False, "neighbors": True}
+
+# The budget: the working set holds at most this many rivals, or this many for each sample.
+MAX_PAIRS = 300_000
+MAX_PAIRS_A_SAMPLE = 200
+MAX_CROWDED_PAIRS = 5_000_000  # The budget for problems that `crowded` suits.
+CROWD = 50_000  # It takes over from this many pairs, if that is 20 or more for each sample.
+
+PATIENCE = 12  # Rounds without progress before the solver gives up.
+SWEEPS = 20  # The most sweeps of coordinate ascent in a round.
+NEWTON_STEPS = 60  # The same for Newton's method.
+NEARLY_VIOLATED = 1.02  # A rival with α = 0 stays in the working set below this margin.
+
+
+class WorkingSet:
+    """A working set `pairs` and its multipliers `alpha`, which are feasible at every moment."""
+
+    def __init__(self, problem: LabelingProblem, samples: Ints, tick: Callable[[], None]) -> None:
+        self.Y, self.C, self.tick = problem.Y[samples], problem.C, tick
+        self.neighbors = ONLY_NEIGHBORS[problem.rivals]
+        self.pairs = Pairs.empty(problem.X[samples], self.Y, problem.similarity)
+        self.alpha: Floats = np.zeros(0)
+        self.newton = newton.Newton(tick)
+        self.crowded = crowded.Newton(tick) if crowded.suits(self.pairs) else None
+        self.random = np.random.default_rng(0)
+
+    def resume(self, start: Multipliers, samples: Ints) -> None:
+        """Start from the multipliers of the same data at another C."""
+        rows = np.searchsorted(samples, start.rows).clip(max=len(samples) - 1)
+        distance = (start.rivals != self.Y[rows]).sum(axis=1)
+        is_rival = distance == 1 if self.neighbors else distance > 0
+        used = (samples[rows] == start.rows) & is_rival & (start.values > 0)
+        self.pairs, order = self.pairs.joined(rows[used], start.rivals[used], self.Y[rows[used]])
+        self.alpha = np.minimum(start.values[used][order], self.C)
+
+    def rounds(self, tol: float) -> Iterator[float]:
+        """Improve `alpha`, and yield the relative gap before each round."""
+        best_gap, best_value, idle = math.inf, 0.0, 0
+        budget = MAX_CROWDED_PAIRS if self.crowded else MAX_PAIRS
+        budget = max(budget, MAX_PAIRS_A_SAMPLE * len(self.Y))
+        while True:
+            sums = self.pairs.sums(self.alpha)
+            margins = self.pairs.margins(sums)
+            found = search.violated(self.pairs, sums, self.Y, self.neighbors, self.tick)
+            value = self.alpha.sum() - self.alpha @ margins / 2
+            gap = box_gap(self.alpha, 1 - margins, self.C) + self.C * found.hinges.sum()
+            yield gap / (value + gap)
+
+            if gap < 0.9 * best_gap or value > best_value * (1 + 1e-4):
+                best_gap, best_value, idle = min(gap, best_gap), max(value, best_value), 0
+            else:
+                idle += 1
+            keep = np.flatnonzero((self.alpha > 0) | (margins < NEARLY_VIOLATED))
+            converged = found.complete and gap <= tol / 2 * value
+            if converged or idle > PATIENCE or len(keep) + len(found.rows) > budget:
+                return
+            self._exchange(keep, found)
+
+            # While new rivals keep coming, an exact answer on the working set would be wasted.
+            target = min(gap, value) / 10 if len(found.rows) else gap / 1000
+            target = max(target, tol / 8 * value) if value else gap / 20
+            # A margin short of 1 costs C a unit, and one past it only α: so aim just past it.
+            self._improve(goal=1 + tol / 8, target=target, stalled=idle > 1)
+
+    def _exchange(self, keep: Ints, found: search.Violated) -> None:
+        """Keep these pairs, and add the new ones with α = 0."""
+        kept = self.pairs.take(keep)
+        self.pairs, order = kept.joined(found.rows, found.rivals, self.Y[found.rows])
+        self.alpha = np.append(self.alpha[keep], np.zeros(len(found.rows)))[order]
+
+    def _improve(self, goal: float, target: float, stalled: bool) -> None:
+        """Bring the gap on the working set down to `target`, within a round's effort."""
+        arguments = self.pairs, self.alpha, goal, self.C
+        if self.crowded and len(self.alpha) >= max(CROWD, 20 * len(self.Y)) and not stalled:
+            _run(self.crowded.steps(*arguments, target / 2), target, NEWTON_STEPS)
+            return
+        if _run(ascent.sweeps(*arguments, self.random, self.tick), target, SWEEPS):
+            return
+        free = np.count_nonzero((self.alpha > 0) & (self.alpha < self.C))
+        if stalled or free <= newton.DIRECT:
+            _run(self.newton.steps(*arguments), target, NEWTON_STEPS)
+
+
+def _run(steps: Iterator[float], target: float, most: int) -> bool:
+    """Take steps, each of which yields its gap. Return whether one reached the target."""
+    gap = math.inf
+    for gap in islice(steps, most):
+        if gap <= target:
+            break
+    return gap <= target

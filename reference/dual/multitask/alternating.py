@@ -1,0 +1,82 @@
+"""A head start for the squared loss: the papers' two closed forms in turn (ADMM).
+
+A ridge regression for each task alternates with a shrinkage of singular values. The subproblem is
+that of the method of multipliers, given one cheap pass in place of Newton's method.
+"""
+
+import numpy as np
+from numpy.linalg import norm
+
+from reference.dual.clock import Clock
+from reference.dual.multitask import direction
+from reference.dual.multitask.lagrangian import Lagrangian, Point
+from reference.dual.multitask.losses import Squared
+from reference.dual.multitask.model import Model
+from reference.dual.multitask.penalty import Penalty, singular_values
+from reference.problems.checks import Floats
+
+# The gap is measured, and ρ reviewed, after each batch of passes.
+PASSES, MAX_BATCHES = 10, 40
+RELAXATION = 1.8
+# ρ aims at this many times ‖Λ‖ / ‖V‖, and is left alone while within this factor of its aim.
+BALANCE = 2.5
+
+
+def suits(model: Model) -> bool:
+    """Return whether the closed forms exist, and cost much less than a Newton step."""
+    squared = isinstance(model.terms[0].loss, Squared)
+    return squared and not direction.is_small(model) and direction.has_small_blocks(model)
+
+
+def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
+    """Return a point whose gap is below `tol`, or the last one of a fixed number of passes."""
+    model, rho = phi.model, phi.rho
+    origin = Point(phi, np.zeros(W.shape))
+    # The loss is constant - ⟨c, W⟩ + ⟨W, HW⟩/2, with a block of H for each task.
+    H = np.array(direction.loss_blocks(origin))
+    c, constant = -origin.M, origin.losses[0].value
+    tied = np.zeros(W.shape[1])
+    model.penalised(tied)[:] = 1
+    inverse, Y, V = _inverse(H, rho * tied), W.copy(), W.copy()
+    model.penalised(Y)[:] += phi.multiplier / rho
+    M = _times(H, W) - c
+    for batch in range(MAX_BATCHES):
+        # Solving for the change from a recent W keeps the inverse's rounding out of the answer.
+        recent = W
+        for _ in range(PASSES):
+            model.penalised(V)[:], v = _shrink(model.penalty, model.penalised(Y), rho)
+            W = recent + _times(inverse, rho * tied * (2 * V - Y - recent) - M)
+            V = np.where(tied, V, W)
+            multiplier = model.penalised(rho * (Y - V))
+            Y += RELAXATION * (W - V)
+        upper = constant + np.vdot(V, _times(H, V) / 2 - c) + model.penalty.value(v)
+        M = _times(H, W) - c
+        offset = constant - np.vdot(W, M + c) / 2
+        lower = model.penalty.dual_value(offset, singular_values(model.penalised(M)))
+        if upper - lower <= tol * upper or clock.expired:
+            break
+        aim = BALANCE * norm(multiplier) / norm(model.penalised(V)) if v.any() else BALANCE**2 * rho
+        if batch % 2 == 0 and aim > 0 and not aim / BALANCE < rho < aim * BALANCE:
+            Y, rho = V + (Y - V) * rho / aim, aim
+            inverse = _inverse(H, rho * tied)
+    return Point(Lagrangian(model, multiplier + rho * model.penalised(V - W), rho), W)
+
+
+def _shrink(penalty: Penalty, Y: Floats, rho: float) -> tuple[Floats, Floats]:
+    """Return the envelope's V and its singular values, by a Gram matrix: faster, but less exact."""
+    if len(Y) < Y.shape[1]:
+        V, v = _shrink(penalty, Y.T, rho)
+        return V.T, v
+    squares, Q = np.linalg.eigh(-Y.T @ Y)
+    s = np.sqrt(np.maximum(-squares, np.finfo(float).tiny))
+    v = penalty.shrink(rho * s, rho)
+    return Y @ ((Q * (v / s)) @ Q.T), v
+
+
+def _inverse(H: Floats, ridge: Floats) -> Floats:
+    system = H + np.eye(len(ridge)) * (ridge + direction.JITTER * H)
+    return np.linalg.inv(system).astype(float, copy=False)
+
+
+def _times(H: Floats, W: Floats) -> Floats:
+    return (H @ W[:, :, None])[:, :, 0]

@@ -1,0 +1,74 @@
+"""The augmented Lagrangian of L(A(W)) + R(V) under W = V, minimised over V in closed form.
+
+What remains is φ(W) = L(A(W)) + min_V [R(V) + ρ‖V - W - Λ/ρ‖²/2], up to a constant.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from reference.dual.multitask.envelope import Envelope
+from reference.dual.multitask.losses import inner
+from reference.dual.multitask.model import Model, squared_norm
+from reference.problems.checks import Floats
+
+
+@dataclass(frozen=True)
+class Lagrangian:
+    """φ, for one multiplier Λ and one ρ."""
+
+    model: Model
+    multiplier: Floats
+    rho: float
+
+
+class Point:
+    """φ and its derivatives at one W."""
+
+    def __init__(self, phi: Lagrangian, W: Floats) -> None:
+        self.phi, self.model, self.W = phi, phi.model, W
+        self.Z = self.model.scores(W)
+        self.losses = self.model.expand(self.Z)
+        self.G = [loss.gradient for loss in self.losses]
+        Y = self.model.penalised(W) + phi.multiplier / phi.rho
+        self.envelope = Envelope(self.model.penalty, Y, phi.rho)
+        self.value = sum(loss.value for loss in self.losses) + self.envelope.value
+
+    @cached_property
+    def M(self) -> Floats:
+        """The gradient of the loss by W."""
+        return self.model.adjoint(self.G)
+
+    @cached_property
+    def gradient(self) -> Floats:
+        gradient = self.M.copy()
+        self.model.penalised(gradient)[:] += self.envelope.gradient
+        return gradient
+
+    @cached_property
+    def V(self) -> Floats:
+        """W shrunk, with its intercepts. Unlike W, it has exactly the rank of the optimum."""
+        V = self.W.copy()
+        self.model.penalised(V)[:] = self.envelope.minimiser()
+        return V
+
+    @cached_property
+    def objective(self) -> float:
+        """L(A(V)) + R(V)."""
+        return self.model.loss(self.V) + self.model.penalty.value(self.envelope.v)
+
+    @property
+    def strain(self) -> float:
+        """Twice the least that the dual gains from updating the multipliers at φ's minimum."""
+        change = self.envelope.gradient - self.phi.multiplier
+        return squared_norm(change) / self.phi.rho + sum(loss.strain for loss in self.losses)
+
+    def curvature(self, E: Floats) -> Floats:
+        """Return the Hessian of φ times E."""
+        pairs = zip(self.losses, self.model.scores(E), strict=True)
+        result = self.model.adjoint([loss.curvature(Z) for loss, Z in pairs])
+        self.model.penalised(result)[:] += self.envelope.curvature(self.model.penalised(E))
+        return result
+
+    def slope(self, E: Floats) -> float:
+        """Return the derivative of φ along E."""
+        return inner(self.gradient, E)

@@ -1,0 +1,1 @@
+"""All that it takes to run the printed programs: size limits, scaling and solver workarounds."""

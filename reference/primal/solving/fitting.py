@@ -1,0 +1,119 @@
+"""Run the multi-task program at a scale that suits the solvers. wMTL's programs are such too."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import cvxpy as cp
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from reference.errors import SolverError
+from reference.primal import penalties
+from reference.primal.multitask import Model, design, program
+from reference.primal.penalties import Penalty
+from reference.primal.solving import solvers
+from reference.problems.checks import Floats, Matrix
+
+MAX_ATTEMPTS = 4
+
+
+class Fit(NamedTuple):
+    """W, b, and the multiplier G of the Lagrangian term ⟨G, XW + b - Z⟩, in the shape of Z."""
+
+    W: Floats
+    b: Floats
+    G: Floats
+
+
+class Attempt(NamedTuple):
+    """A point, its objective, and the penalty's share of its duality gap."""
+
+    fit: Fit
+    objective: float
+    slack: float
+
+
+def row_space(X: Matrix) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """Return a dense XQ and the map V ↦ QV, where Q is orthonormal and spans the rows of X.
+
+    Projecting W on that span keeps XW and raises no singular value, so W = QV loses nothing.
+    """
+    counts = (X != 0).sum(axis=0)
+    used = np.flatnonzero(counts) if counts.any() else np.arange(1)
+    dense, Q = sp.csr_array(X)[:, used].toarray(), None
+    if len(used) > len(dense):
+        Q, R = np.linalg.qr(dense.T)
+        dense = R.T
+
+    def expand(V: Floats) -> Floats:
+        W = np.zeros((X.shape[1], V.shape[1]))
+        W[used] = V if Q is None else Q @ V
+        return W
+
+    return dense, expand
+
+
+def minimise(
+    X: Floats,
+    model: Model,
+    penalty: Penalty,
+    *,
+    form: str,
+    solver: str,
+    tol: float,
+    time_limit: float | None,
+) -> Fit:
+    """Return the solver's point, found at a scale where its absolute tolerances mean something.
+
+    The first scale is a guess from the data. If the point looks unfinished, its own objective and
+    norm set the scale of another attempt.
+    """
+    deadline = time.monotonic() + (time_limit or math.inf)
+    objective = _value(model, np.zeros(len(model.rows)))
+    if not objective:  # No term is ever negative, so 0 is optimal.
+        W = np.zeros((X.shape[1], model.n_columns))
+        return Fit(W, np.zeros(model.n_columns), np.zeros(len(model.rows)))
+    # W is about 1 / s: small enough that scores are about 1, and that R(W) is at most loss(0).
+    s = max(
+        scipy.linalg.norm(X.ravel()) / math.sqrt(len(X)),
+        math.sqrt((penalty.trace_squared + penalty.ridge) / objective),
+        penalty.trace / objective,
+    )
+    attempts: list[Attempt] = []
+    for _ in range(MAX_ATTEMPTS):
+        left = None if time_limit is None else max(deadline - time.monotonic(), 1e-3)
+        unit, expected = objective / len(X), objective
+        scaled = Penalty(penalty.trace_squared / s / s, penalty.trace / s, penalty.ridge / s / s)
+        try:
+            build = partial(program, X / s, model, scaled, form, unit)
+            V, G, *b = solvers.run(build, solver, tol=tol, time_limit=left)
+        except SolverError:
+            if not attempts:
+                raise
+            break
+        fit = Fit(V, b[0] if b else np.zeros(model.n_columns), G * unit)
+        objective, slack = _assess(X / s, model, scaled, fit)
+        attempts.append(Attempt(fit._replace(W=V / s), objective, slack))
+        finished = slack <= tol * objective / 10 and objective > expected / 100
+        if finished or not objective or time.monotonic() > deadline:
+            break
+        # With ‖W‖_* near 1, W is also of the size of D or Ω, with which it shares a cone.
+        s /= np.clip(np.linalg.norm(V, "nuc"), 1e-3, 1e3)
+    return min(attempts, key=lambda attempt: attempt.objective + attempt.slack).fit
+
+
+def _assess(X: Floats, model: Model, penalty: Penalty, fit: Fit) -> tuple[float, float]:
+    """Return the objective at a point, and the penalty's share of its duality gap."""
+    A = design(X, model)
+    Z = A @ fit.W.ravel(order="F") + fit.b[model.columns]
+    M = (A.T @ fit.G).reshape(fit.W.shape, order="F")
+    objective = _value(model, Z) + penalties.value(penalty, fit.W)
+    return objective, abs(penalties.fenchel_slack(penalty, fit.W, -M))
+
+
+def _value(model: Model, Z: Floats) -> float:
+    return float(model.loss(cp.Constant(Z)).value)

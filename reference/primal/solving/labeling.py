@@ -1,0 +1,125 @@
+"""Run eq. (4) of Kazawa et al. in the row space of X, at a scale that the solvers can handle."""
+
+import math
+import time
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+
+from reference.errors import InputError
+from reference.primal.embedding import dimension, embed
+from reference.primal.labeling import RIVALS, pairs, program, unit_directions
+from reference.primal.solving import solvers
+from reference.primal.solving.sizes import require_within
+from reference.problems import LabelingProblem
+from reference.problems.checks import Floats, Matrix
+from reference.solutions import ExplicitLabelingSolution, Multipliers
+from reference.solutions.decoding import all_sets
+
+MAX_LABELS = 12  # Every set is embedded, even when only neighbours are rivals.
+MAX_SLACKS = 8_200
+MAX_WEIGHTS = 5_000  # Entries of W in the row space of X. A step factors a dense block this wide.
+MAX_PRODUCTS = 1_000_000  # Terms in Z = X Wᵀ.
+
+# With rows of length at most 1, a large C dwarfs ½‖W‖², so smaller ones are tried first.
+TRIAL_PRICES = (1e4, 1e6, 1e8, 1e10)
+MAX_PRICE = 1e30  # No solver copes beyond this. The certificate then shows the shortfall.
+# Where no slack is needed, margins are raised this far above 1: a large C magnifies rounding.
+CLEARANCE = 1e-12
+
+
+def solve(
+    problem: LabelingProblem,
+    *,
+    tol: float,
+    time_limit: float | None,
+    solver: str | None,
+    form: str | None,
+) -> ExplicitLabelingSolution:
+    """Return the solver's W and multipliers for eq. (4), not yet certified.
+
+    All-zero rows add a constant to the objective, and are left out.
+
+    Raises
+    ------
+    TooLargeError
+        Past 12 labels or 8,200 slacks, or if W has more than 5,000 entries in the row space of X,
+        or more than 1,000,000 / m. With 6 labels, 130 samples of any width fit.
+    """
+    if form is not None:
+        raise InputError(f"form is {form!r}, but only multi-task problems have forms; leave it out")
+    solver = solvers.choose(solver, default="CLARABEL")
+    rows = np.flatnonzero((problem.X != 0).sum(axis=1))
+    columns = np.flatnonzero((problem.X != 0).sum(axis=0))
+    _require_small(problem, len(rows), len(columns))
+
+    sets = all_sets(problem.Y.shape[1])
+    phi = embed(sets, problem.similarity)
+    samples, truths, rivals = pairs(problem.Y[rows], sets, problem.rivals)
+    W, alpha = np.zeros((phi.shape[1], problem.X.shape[1])), np.zeros(0)
+    if len(rows):
+        X, basis = _row_space(sp.csr_array(problem.X)[rows][:, columns].toarray())
+        directions = unit_directions(phi[truths] - phi[rivals], samples, len(rows))
+        reduced, alpha = _solve_scaled(X, directions, problem.C, solver, tol, time_limit)
+        W[:, columns] = reduced @ basis.T
+    multipliers = Multipliers(rows[samples], sets[rivals], np.clip(alpha, 0, problem.C))
+    return ExplicitLabelingSolution(problem, multipliers, W=W, label_sets=sets, embedding=phi)
+
+
+def _require_small(problem: LabelingProblem, m: int, d: int) -> None:
+    L = problem.Y.shape[1]
+    weights = dimension(L, problem.similarity) * min(m, d)
+    rivals = sum(math.comb(L, k) for k in range(L + 1) if RIVALS[problem.rivals](k))
+    require_within(
+        (L, MAX_LABELS, "labels"),
+        (m * rivals, MAX_SLACKS, "slacks"),
+        (weights, MAX_WEIGHTS, "entries of W"),
+        (m * weights, MAX_PRODUCTS, "products of a sample and an entry of W"),
+    )
+
+
+def _row_space(X: Floats) -> tuple[Floats, Floats]:
+    """Return X Q and an orthonormal Q that spans the rows of X, and so those of the optimal W."""
+    if X.shape[1] <= X.shape[0]:
+        return X, np.eye(X.shape[1])
+    Q, R = np.linalg.qr(X.T)
+    return R.T, Q
+
+
+def _solve_scaled(
+    X: Floats, directions: Matrix, C: float, solver: str, tol: float, time_limit: float | None
+) -> tuple[Floats, Floats]:
+    """Return W and α, found at a scale where the solvers' absolute tolerances mean something.
+
+    If (W, α) solves eq. (4) for (X, C), then (sW, s²α) solves it for (X / s, s²C).
+    """
+    largest = float(np.abs(X).max())
+    s = largest * float(np.linalg.norm(X / largest, axis=1).max())
+    X, scaled_C = X / s, C * s * s
+    deadline = time.monotonic() + (time_limit or math.inf)
+
+    def run(price: float) -> tuple[Floats, Floats]:
+        left = None if time_limit is None else max(deadline - time.monotonic(), 1e-3)
+        unit = math.sqrt(max(price, 1))  # Between the weights of the objective's two terms.
+        build = partial(program, X, directions, price, unit)
+        W, alpha = solvers.run(build, solver, tol=tol, time_limit=left)
+        return W, alpha * unit
+
+    # ‖W‖ ≤ Σα ≤ C n_pairs. While that is below 1, so is every margin: then α = C throughout,
+    # and W is proportional to C. A smaller C would only hide W below the tolerance.
+    floor = 1 / (2 * directions.shape[0])
+    if scaled_C < floor:
+        W, alpha = run(floor)
+        return W * (s * C / floor), alpha * (C / floor)
+
+    # A solution that needs no slack, and so has no α at its bound, serves for every larger C.
+    for price in [*(trial for trial in TRIAL_PRICES if trial < scaled_C), min(scaled_C, MAX_PRICE)]:
+        W, alpha = run(price)
+        least_margin = (directions @ (X @ W.T).ravel()).min()
+        if alpha.max() < price / 2 and least_margin > 1 / 2:
+            W = W * ((1 + CLEARANCE) / least_margin)
+            break
+        if time.monotonic() > deadline:
+            break
+    return W / s, alpha / s / s

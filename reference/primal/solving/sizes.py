@@ -1,0 +1,56 @@
+"""Refuse a program that would exhaust memory, and choose a solver that it fits."""
+
+from reference.errors import InputError, TooLargeError
+from reference.primal.penalties import Penalty
+from reference.primal.solving import solvers
+from reference.problems.checks import Matrix
+
+MAX_DENSE = 25_000_000  # Entries of any one dense matrix: 200 MB.
+MAX_SCORES = 100_000
+MAX_PRODUCTS = 2_000_000
+# The PSD cone has a side of d plus the columns of W. Clarabel's memory grows as its fourth power.
+MAX_SIDE = {"CLARABEL": 80, "SCS": 500}
+QUICK_SIDE = 40  # Beyond this, SCS is the default.
+
+
+def require_within(*sizes: tuple[int, int, str]) -> None:
+    """Refuse a problem if any count of something is above its limit."""
+    for count, limit, what in sizes:
+        if count > limit:
+            raise TooLargeError(
+                f"problem has {count:,} {what}, above the primal route's limit of {limit:,}; "
+                "use route='dual'"
+            )
+
+
+def choose_solver(
+    solver: str | None, penalty: Penalty, X: Matrix, *, columns: int, scores: int, tied: int
+) -> str:
+    """Return the solver to use, having checked that the program fits it.
+
+    W has `columns` columns, and the loss reads `scores` entries of XW. At most `tied` columns are
+    joined to one another by the loss.
+    """
+    n, used = X.shape[0], int(((X != 0).sum(axis=0) > 0).sum())
+    d = min(n, used)  # The dimension of the row space, at most.
+    side = d + columns if penalty.needs_psd_cone else 0
+    solver = solvers.choose(solver, default="CLARABEL" if side <= QUICK_SIDE else "SCS")
+    if solver == "ECOS" and penalty.needs_psd_cone:
+        raise InputError(
+            "solver is 'ECOS', which lacks the positive semi-definite cone that a trace norm "
+            "needs; use 'CLARABEL' or 'SCS'"
+        )
+    require_within(
+        (scores, MAX_SCORES, "scores"),
+        (scores * d, MAX_PRODUCTS, "products of a sample and an entry of W"),
+        (n * used, MAX_DENSE, "entries of X, once dense"),
+        (X.shape[1] * columns, MAX_DENSE, "entries of W"),
+        (d * tied * min(d * columns, scores), MAX_DENSE, "entries in the solver's factors"),
+        (side, MAX_SIDE["SCS"], "features and columns of W together"),
+    )
+    if solver == "CLARABEL" and side > MAX_SIDE[solver]:
+        raise TooLargeError(
+            f"problem has {side:,} features and columns of W together, above CLARABEL's limit of "
+            f"{MAX_SIDE[solver]}; use solver='SCS' or route='dual'"
+        )
+    return solver

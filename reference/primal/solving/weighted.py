@@ -1,0 +1,117 @@
+"""Run both stages of weighted multi-task learning (Hamaguchi et al., §5) as cvxpy programs."""
+
+import math
+import time
+from functools import partial
+
+import numpy as np
+
+from reference.errors import SolverError
+from reference.primal.penalties import choose_form
+from reference.primal.solving import fitting, mixture, sizes
+from reference.primal.solving.mixture import penalty_of
+from reference.primal.weighted import likelihood
+from reference.problems import WeightedMultiTaskProblem
+from reference.problems.checks import Floats
+from reference.solutions import WeightedSolution
+
+MAX_STEPS = 200  # Convex programs in stage 2.
+
+
+def solve(
+    problem: WeightedMultiTaskProblem,
+    *,
+    tol: float,
+    time_limit: float | None,
+    solver: str | None,
+    form: str | None,
+) -> WeightedSolution:
+    """Return the solver's W and dual point for stage 1, not yet certified.
+
+    Raises
+    ------
+    TooLargeError
+        Past a limit in `reference.primal.solving.sizes`, in either stage that the problem asks for.
+    """
+    form = choose_form(form)
+    if problem.refine:
+        _stage2_solver(problem, solver)
+    rows = np.flatnonzero(problem.membership.any(axis=1))
+    X, member = problem.X[rows], problem.membership[rows]
+    T, K, penalty = problem.n_tasks, problem.n_classes, penalty_of(problem)
+    scores = member.size + K * int(member.sum())
+    tied = max(T, K)
+    solver = sizes.choose_solver(solver, penalty, X, columns=T + T * K, scores=scores, tied=tied)
+
+    X, expand = fitting.row_space(X)
+    r = member / member.sum(axis=1, keepdims=True)
+    model = likelihood("nested", _one_hot(problem)[rows], r)
+    fit = fitting.minimise(
+        X, model, penalty, form=form, solver=solver, tol=tol, time_limit=time_limit
+    )
+    G = np.zeros((len(problem.y), model.n_columns))
+    G[rows[model.rows], model.columns] = fit.G
+    return WeightedSolution(problem, expand(fit.W), G)
+
+
+def refine(
+    problem: WeightedMultiTaskProblem,
+    stage1: WeightedSolution,
+    *,
+    tol: float,
+    time_limit: float | None,
+    solver: str | None,
+    form: str | None,
+) -> WeightedSolution:
+    """Descend on §5.2's objective E from stage 1, by expectation-maximisation.
+
+    With r as the posterior over tasks at some point, Jensen's inequality makes the convex
+    `likelihood`, less a constant, an upper bound on E that touches it there. Each step minimises
+    such a bound, and is kept only if E falls. The point is taken ahead of W along the last step,
+    which saves many steps; if that fails, it is W itself.
+
+    The descent ends when stationarity reaches `tol`, when a step from W itself fails to lower E,
+    at `time_limit`, or after `MAX_STEPS`.
+    """
+    deadline = time.monotonic() + (time_limit or math.inf)
+    form, solver = choose_form(form), _stage2_solver(problem, solver)
+    X, expand = fitting.row_space(problem.X)
+    Y = _one_hot(problem)
+    minimise = partial(
+        fitting.minimise, penalty=penalty_of(problem), form=form, solver=solver, tol=tol
+    )
+
+    best = previous = mixture.evaluate(problem, stage1.W)
+    streak = 0  # Steps in a row that lowered E.
+    for _ in range(MAX_STEPS):
+        left = deadline - time.monotonic()
+        if best.stationarity <= tol or left <= 0:
+            break
+        ahead = best.W + streak / (streak + 3) * (best.W - previous.W)
+        model = likelihood(problem.normalizer, Y, mixture.evaluate(problem, ahead).posterior)
+        try:
+            fit = minimise(X, model, time_limit=None if time_limit is None else left)
+        except SolverError:
+            if time.monotonic() < deadline:
+                raise
+            break  # A solver that is stopped early may have no point to give.
+        trial = mixture.evaluate(problem, expand(fit.W))
+        if trial.objective < best.objective:
+            previous, best, streak = best, trial, streak + 1
+        elif streak:
+            streak = 0
+        else:
+            break
+    return WeightedSolution(problem, best.W, stationarity=best.stationarity, stage1=stage1)
+
+
+def _stage2_solver(problem: WeightedMultiTaskProblem, solver: str | None) -> str:
+    columns = problem.n_tasks * (1 + problem.n_classes)
+    scores = len(problem.y) * columns
+    return sizes.choose_solver(
+        solver, penalty_of(problem), problem.X, columns=columns, scores=scores, tied=columns
+    )
+
+
+def _one_hot(problem: WeightedMultiTaskProblem) -> Floats:
+    return (problem.class_index[:, None] == np.arange(problem.n_classes)).astype(float)

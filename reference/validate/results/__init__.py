@@ -1,0 +1,1 @@
+"""Other tools' saved results, and the presets that say what each tool minimises."""

@@ -1,0 +1,155 @@
+"""Open another program's saved variables: a .mat, .npz or JSON file, or a folder of CSV files."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from reference.errors import InputError
+from reference.io import files, limits, matlab, npz
+from reference.io.json_lines import _object
+from reference.io.names import listed, shown
+from reference.validate.results import csv_matrix
+
+_TABLES = (".csv", ".tsv", ".txt")
+_DEPTH = 3  # Structs are searched to this depth.
+_NOT_NUMBERS = {"NA": "nan", "NaN": "nan", "Inf": "inf", "-Inf": "-inf"}  # As R writes JSON.
+
+
+class Result:
+    """Variables by name. A struct's field is `model.W`, and is found as `W` too."""
+
+    def __init__(self, path: Path) -> None:
+        self.stored = dict(_flattened(_open(path)))
+
+    def find(self, names: list[str]) -> tuple[str, Any] | None:
+        """Return the first of these variables that there is, with its full name.
+
+        X1, X2, ... stand for the cells of X.
+        """
+        for name in names:
+            keys = [key for key in self.stored if f".{key}".endswith(f".{name}")]
+            if keys:
+                values = [self._value(key) for key in keys]
+                if not all(_same(values[0], value) for value in values[1:]):
+                    raise InputError(
+                        f"{listed(keys)} differ, and each could be {name}; keep one, or choose "
+                        "with --set"
+                    )
+                return keys[0], values[0]
+            if numbered := self._numbered(name):
+                return name, as_cells([self._value(key) for key in numbered])
+        return None
+
+    def contents(self) -> str:
+        """Return the first few names, for a message."""
+        return listed(list(self.stored)) or "nothing"
+
+    def _numbered(self, name: str) -> list[str]:
+        matches = (re.fullmatch(rf"{re.escape(name)}[_.]?(\d{{1,9}})", key) for key in self.stored)
+        numbered = sorted((int(match[1]), match[0]) for match in matches if match)
+        if [number for number, _ in numbered] == [0]:  # W0 is a starting point, not a cell.
+            return []
+        for expected, (number, key) in enumerate(numbered, min([1, *dict(numbered)])):
+            if number != expected:
+                raise InputError(
+                    f"it has {shown(key)} where {name}{expected} should be next; number the tasks "
+                    "without gaps or repeats"
+                )
+        return [key for _, key in numbered]
+
+    def _value(self, key: str) -> Any:
+        value = self.stored[key]
+        if not isinstance(value, Path):
+            return value if sp.issparse(value) else _array(value)
+        try:
+            return csv_matrix.read(value)
+        except InputError as error:
+            raise type(error)(f"{value.name}: {error}") from error
+
+
+def as_cells(items: Any) -> np.ndarray:
+    """Return arrays of any shapes as a vector of objects, which is how MATLAB's cells load."""
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _open(path: Path) -> dict[str, Any]:
+    if path.is_dir():
+        return _folder(path)
+    suffix = files.plain_name(path).suffix.lower()
+    if suffix == ".mat":
+        return matlab.variables(path)
+    if suffix == ".npz":
+        return npz.variables(path)
+    if suffix == ".json":
+        return _json(path)
+    if not path.exists():
+        raise InputError("there is no such file or folder; check the path")
+    raise InputError(
+        "it is not a result that can be read; give a .mat, .npz or .json file, or a folder with a "
+        "CSV file for each variable"
+    )
+
+
+def _folder(path: Path) -> dict[str, Path]:
+    """Return the tables by name. Only those that are needed are ever read."""
+    found: dict[str, Path] = {}
+    for file in sorted(path.iterdir()):
+        name = files.plain_name(file)
+        is_table = name.suffix.lower() in _TABLES and not name.name.startswith(".")
+        if is_table and found.setdefault(name.stem, file) != file:
+            raise InputError(f"it has both {found[name.stem].name} and {file.name}; keep one")
+    if not found:
+        raise InputError("the folder has no CSV files; if the result is one file, give its path")
+    return found
+
+
+def _json(path: Path) -> dict[str, Any]:
+    text = files.read_text(path, "utf-8-sig")
+    limits.require(text.count(","), "cells")
+    try:
+        record = json.loads(text, object_pairs_hook=_object)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON ({error}); save it again") from error
+    if not isinstance(record, dict):
+        raise InputError("it is not a JSON object; give one, with a key for each variable")
+    return record
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
+            value = {field: value[field].flat[0] for field in value.dtype.names}
+        if not isinstance(value, dict):
+            yield prefix + name, value
+        elif prefix.count(".") < _DEPTH:
+            yield from _flattened(value, f"{prefix}{name}.")
+
+
+def _array(value: Any, depth: int = 0) -> np.ndarray:
+    """Return a value as an array of numbers or of words, or as cells if it is ragged."""
+    if isinstance(value, np.ndarray):
+        return value
+    try:
+        array = np.array(value)
+        if array.dtype.kind == "U":
+            words = [_NOT_NUMBERS.get(word, word) for word in array.ravel().tolist()]
+            has_gaps = words != array.ravel().tolist()
+            return np.array(words, float).reshape(array.shape) if has_gaps else array
+        return array.astype(float) if array.dtype == object else array  # null is NaN.
+    except (ValueError, TypeError, OverflowError):
+        if isinstance(value, list) and depth < _DEPTH:
+            return as_cells([_array(item, depth + 1) for item in value])
+        return np.array("")  # Whatever needs numbers refuses this, by name.
+
+
+def _same(a: Any, b: Any) -> bool:
+    if sp.issparse(a) or sp.issparse(b):
+        return sp.issparse(a) and sp.issparse(b) and a.shape == b.shape and not (a != b).nnz
+    if a.dtype == object or b.dtype == object:
+        return a.dtype == b.dtype and a.size == b.size and all(map(_same, a.flat, b.flat))
+    return np.array_equal(a, b, equal_nan=a.dtype.kind == b.dtype.kind == "f")

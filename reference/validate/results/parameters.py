@@ -1,0 +1,61 @@
+"""A preset's parameters: from the user's settings, or else the file, or else their defaults."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from reference.errors import InputError
+from reference.io import cells
+from reference.io.names import listed, shown
+from reference.problems import checks
+from reference.validate.results.files import Result
+from reference.validate.results.presets import REQUIRED, Preset
+
+
+def read(preset: Preset, result: Result, settings: Mapping[str, str]) -> dict[str, Any]:
+    """Return each parameter under the tool's own name."""
+    for name, wanted in preset.only.items():
+        found = result.find([name])
+        if found and found[1].dtype.kind == "U" and (used := _scalar(*found)) != wanted:
+            raise InputError(f"{name} is {shown(used)}, but this preset is for {shown(wanted)}")
+    values = {}
+    for name, default in preset.parameters.items():
+        if name in settings:
+            values[name] = _typed(settings[name], name, default)
+        elif found := result.find([name]):
+            values[name] = _typed(_scalar(*found), name, default)
+        elif default is REQUIRED:
+            raise InputError(f"the parameter {name} is missing; give it with --set {name}=VALUE")
+        else:
+            values[name] = default
+    return values
+
+
+def require_known(preset: Preset, settings: Mapping[str, str]) -> None:
+    """Refuse a setting that would have no effect, such as a misspelt one."""
+    variables = [names.split()[0] for names in {**preset.variables, **preset.optional}.values()]
+    for name in settings:
+        if name not in preset.parameters and name not in variables:
+            raise InputError(
+                f"--set names {shown(name)}, which this preset does not have; its parameters are "
+                f"{listed(list(preset.parameters))}, and its variables {listed(variables)}"
+            )
+
+
+def _scalar(name: str, value: Any) -> Any:
+    if not isinstance(value, np.ndarray) or value.size != 1 or value.dtype.kind not in "biufU":
+        raise InputError(f"{name} is not one value; give the one that was used, with --set")
+    return value.item()
+
+
+def _typed(value: Any, name: str, default: Any) -> Any:
+    """Return a value in the type of the default, which is a number if there is none."""
+    if isinstance(default, str):
+        return value
+    number = cells.number(value, ".") if isinstance(value, str) else float(value)
+    if not isinstance(default, bool):
+        return checks.number(value if number is None else number, name, zero=True)
+    if number not in (0, 1):
+        raise InputError(f"{name} is {value!r}; give true or false")
+    return bool(number)

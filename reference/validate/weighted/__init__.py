@@ -1,0 +1,1 @@
+"""Judge what only wMTL has: its stage 2, and its probabilities."""

@@ -1,0 +1,95 @@
+"""Judge a W for stage 2 of wMTL (Hamaguchi et al., §5.2), which is not convex.
+
+Nothing shows that a W is optimal there, so none passes. Solvers may reach different stationary
+points, so a W fails only if descent from that very W lowers the objective.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from reference.problems import WeightedMultiTaskProblem
+from reference.problems.checks import Floats
+from reference.solutions import WeightedSolution
+from reference.validate import arrays, reported, wording
+from reference.validate.multitask import linear
+from reference.validate.optimum import Excess, Optimum
+from reference.validate.verdict import Finding, Verdict, explained, not_finite
+
+
+def check(
+    problem: WeightedMultiTaskProblem,
+    tol: float,
+    time_limit: float | None,
+    *,
+    W: Any,
+    D: Any,
+    Omega: Any,
+    objective: Any,
+) -> tuple[Verdict, list[Finding]]:
+    """Return the verdict on W, and what is wrong with the other parts."""
+    W, objective = linear.read_weights(problem, W), reported.read_objective(objective)
+    covariances = reported.read_covariances(W, D, Omega)
+    formula = wording.formula(problem)
+    if not arrays.usable(W):
+        verdict = Verdict("fail", math.inf, math.inf, 0.0, math.inf, None, formula, tol)
+        return explained(verdict, [not_finite("W")]), []
+
+    value, reached, stationarity = _descend(problem, W, tol, time_limit)
+    fall = value / reached - 1
+    status = Excess(fall, math.inf).status(tol)
+    verdict = Verdict(status, fall, value, 0.0, reached, None, formula, tol)
+    if status == "fail":
+        findings = [_cause(problem, W, fall, tol, time_limit)]
+    else:
+        sentence = (
+            f"No fault was found: its stationarity is {stationarity:.2g}, and descent from it "
+            f"gains {fall:.2g}. Stage 2 is not convex, so no W can be shown to be optimal."
+        )
+        findings = [Finding("not_convex", sentence)]
+    faults = reported.faults(problem, W, value, objective, covariances, 2 * tol * reached)
+    return explained(verdict, findings), faults
+
+
+def other_normalizer(problem: WeightedMultiTaskProblem) -> WeightedMultiTaskProblem:
+    """Return the problem under the other reading of §5.1."""
+    return replace(problem, normalizer="joint" if problem.normalizer == "nested" else "nested")
+
+
+def _descend(
+    problem: WeightedMultiTaskProblem, W: Floats, tol: float, time_limit: float | None
+) -> tuple[float, float, float]:
+    """Return the objective at W, the objective after descent from it, and W's stationarity."""
+    # The dual route descends and the primal route measures. Both are slow to import.
+    from reference.dual.weighted import refine
+    from reference.primal.solving.mixture import evaluate
+
+    here = evaluate(problem, W)
+    if here.stationarity <= tol:  # Descent could still slide off a saddle, which is no fault.
+        return here.objective, here.objective, here.stationarity
+    start = WeightedSolution(problem, W)
+    there = refine(problem, start, tol=tol, time_limit=time_limit, progress=None)
+    return (
+        here.objective,
+        min(here.objective, evaluate(problem, there.W).objective),
+        here.stationarity,
+    )
+
+
+def _cause(
+    problem: WeightedMultiTaskProblem, W: Floats, fall: float, tol: float, time_limit: float | None
+) -> Finding:
+    first = Optimum.of(replace(problem, refine=False), tol, time_limit)
+    value = linear.objective(first.problem, linear.Point(W, np.zeros(W.shape[1])))
+    if first.excess(value).status(tol) == "pass":
+        return Finding("stage1", "It is the optimum of stage 1: stage 2 has not been run.")
+    other = other_normalizer(problem)
+    value, reached, _ = _descend(other, W, tol, time_limit)
+    if value / reached - 1 <= min(tol, fall / 10):
+        return Finding(
+            "normalizer",
+            f"It is stationary for the {other.normalizer} normalizer instead.",
+        )
+    return Finding("unconverged", f"It looks unconverged: descent from it gains {fall:.3g}.")

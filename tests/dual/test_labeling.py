@@ -1,0 +1,173 @@
+import itertools
+import sys
+import warnings
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+import reference as ref
+from reference.dual import clock
+from reference.dual.labeling import newton, working_set
+from reference.dual.labeling.pairs import Pairs
+
+
+def sample(m, d, L, seed=0, density=0.4):
+    random = np.random.default_rng(seed)
+    return random.normal(size=(m, d)) / np.sqrt(d), random.random((m, L)) < density
+
+
+def assert_encloses(bounds, optimum):
+    assert bounds.lower <= optimum * (1 + 1e-12)
+    assert bounds.upper >= optimum * (1 - 1e-12)
+
+
+@pytest.mark.parametrize("C", [1e-9, 0.1, 1, 1e4])
+def test_one_sample_and_one_label_by_hand(C):
+    # Eq. (5) is α - 2α² on [0, C].
+    alpha = min(C, 1 / 4)
+    solution = ref.solve(ref.LabelingProblem([[2]], [[1]], C=C))
+    assert solution.alpha == pytest.approx({(0, ()): alpha}, rel=1e-9)
+    assert_encloses(solution.certificate, alpha - 2 * alpha**2)
+
+
+def test_equal_rows_with_opposite_labels_by_hand():
+    # The two constraints cancel, so W = 0 and each pays a slack of 1.
+    solution = ref.solve(ref.LabelingProblem([[1], [1]], [[1], [0]], C=3))
+    assert solution.alpha == pytest.approx({(0, ()): 3, (1, (0,)): 3})
+    assert_encloses(solution.certificate, 6)
+
+
+@pytest.mark.parametrize(("rivals", "count"), [("all", 7), ("neighbors", 3)])
+def test_a_zero_row_adds_c_for_each_rival(rivals, count):
+    X, Y = sample(5, 3, 3)
+    without = ref.solve(ref.LabelingProblem(X[1:], Y[1:], C=2, rivals=rivals))
+    X[0] = 0
+    solution = ref.solve(ref.LabelingProblem(X, Y, C=2, rivals=rivals))
+    assert solution.certificate.upper == pytest.approx(without.certificate.upper + 2 * count)
+    only_zeros = ref.solve(ref.LabelingProblem(0 * X, Y, C=2, rivals=rivals)).certificate
+    assert only_zeros.lower == only_zeros.upper == 5 * 2 * count
+
+
+@given(st.integers(0, 2**32), st.sampled_from(["dice", "cosine"]), st.sampled_from([1, 3, 40]))
+def test_the_kernel_is_the_gram_matrix_of_eq_4(seed, similarity, d):
+    random = np.random.default_rng(seed)
+    X, Y = sample(8, d, 4, seed)
+    X = sp.csr_array(X * (random.random(X.shape) < random.choice([0.1, 1])))
+    rows, rivals = random.integers(0, 8, 20), random.random((20, 4)) < 0.4
+    wrong = (rivals != Y[rows]).any(axis=1)
+    rows, rivals = rows[wrong], rivals[wrong]
+    pairs, order = Pairs.empty(X, Y, similarity).joined(rows, rivals, Y[rows])
+
+    phi = ref.embedding(np.vstack([Y[rows[order]], rivals[order]]), similarity=similarity)
+    u = phi[: len(rows)] - phi[len(rows) :]
+    u /= np.linalg.norm(u, axis=1, keepdims=True)
+    Q = (u @ u.T) * (X @ X.T).toarray()[np.ix_(pairs.rows, pairs.rows)]
+    alpha = random.random(len(rows))
+    np.testing.assert_allclose(pairs.matrix(), Q, atol=1e-12)
+    np.testing.assert_allclose(pairs.times(alpha), Q @ alpha, atol=1e-12)
+
+
+def test_more_than_64_labels():
+    Y = np.zeros((4, 70), dtype=int)
+    Y[0, 69] = Y[1, [0, 65]] = Y[2, [64, 65, 69]] = 1
+    solution = ref.solve(ref.LabelingProblem(np.eye(4) + 0.1, Y, C=10))
+    assert solution.certificate.gap <= 1e-9
+    np.testing.assert_array_equal(solution.predict(np.eye(4) + 0.1), Y)
+
+
+@pytest.mark.parametrize("direct", [newton.DIRECT, 0])
+def test_dense_data_of_low_rank_converges_with_either_linear_solver(monkeypatch, direct):
+    monkeypatch.setattr(newton, "DIRECT", direct)
+    X, Y = sample(60, 4, 4)
+    assert ref.solve(ref.LabelingProblem(X + 3, Y)).certificate.gap <= 1e-9
+
+
+@pytest.mark.parametrize("d", [3, 30])
+@pytest.mark.parametrize("similarity", ["dice", "cosine"])
+def test_a_crowded_working_set_converges_by_steps_in_w(monkeypatch, d, similarity):
+    X, Y = sample(20, 3, 6)
+    problem = ref.LabelingProblem(np.tile(X, d // 3), Y, similarity=similarity)
+    rough = ref.solve(problem, tol=0.1)
+    monkeypatch.setattr(working_set, "CROWD", 0)
+    monkeypatch.delattr(working_set.ascent, "sweeps")  # No other method can do the work.
+    assert rough.certificate.gap > 1e-6
+    assert ref.solve(problem, start=rough).certificate.gap <= 1e-9
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_scaling_x_is_scaling_c(scale):
+    X, Y = sample(10, 4, 3)
+    plain = ref.solve(ref.LabelingProblem(X, Y)).certificate
+    scaled = ref.solve(ref.LabelingProblem(scale * X, Y, C=scale**-2)).certificate
+    assert scaled.upper * scale**2 == pytest.approx(plain.upper, rel=2e-9)
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+@pytest.mark.parametrize("d", [2, 20])
+def test_extreme_features_are_solved_or_reported(scale, d):
+    X, Y = sample(10, d, 3)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        bounds = ref.solve(ref.LabelingProblem(scale * X, Y)).certificate
+    assert [w.category for w in caught] == [ref.ConvergenceWarning] * (bounds.gap > 1e-9)
+    assert 0 < bounds.lower <= bounds.upper * (1 + 1e-12)
+    assert bounds.gap <= 1e-9 or scale > 1
+
+
+def test_the_budget_stops_the_solver_with_true_bounds_and_advice(monkeypatch):
+    problem = ref.LabelingProblem(*sample(20, 2, 7))
+    optimum = ref.solve(problem).certificate.upper
+    monkeypatch.setattr(working_set, "MAX_CROWDED_PAIRS", 400)
+    monkeypatch.setattr(working_set, "MAX_PAIRS_A_SAMPLE", 1)
+    with pytest.warns(ref.ConvergenceWarning, match="rivals='neighbors'"):
+        solution = ref.solve(problem)
+    assert 0 < len(solution.alpha) <= 400
+    assert_encloses(solution.certificate, optimum)
+
+
+@pytest.mark.parametrize("ticks", [1, 30, 100])
+def test_the_time_limit_stops_the_solver_with_true_bounds(monkeypatch, ticks):
+    problem = ref.LabelingProblem(*sample(20, 5, 5))
+    optimum = ref.solve(problem).certificate.upper
+    monkeypatch.setattr(clock.time, "monotonic", itertools.count().__next__)
+    with pytest.warns(ref.ConvergenceWarning, match="time_limit"):
+        bounds = ref.solve(problem, time_limit=ticks).certificate
+    assert_encloses(bounds, optimum)
+
+
+@pytest.mark.parametrize("C", [0.5, 1, 2])
+def test_a_warm_start_sets_out_nearer_to_the_same_optimum(C):
+    X, Y = sample(30, 20, 5)
+    X[3] = 0
+    start, problem = ref.solve(ref.LabelingProblem(X, Y)), ref.LabelingProblem(X, Y, C=C)
+    cold, warm = [], []
+    optimum = ref.solve(problem, progress=cold.append).certificate.upper
+    solution = ref.solve(problem, progress=warm.append, start=start)
+    assert solution.certificate.upper == pytest.approx(optimum, rel=2e-9)
+    assert warm[0] < cold[0] / 2
+
+
+def test_a_start_for_other_data_is_refused_or_harmless():
+    problem = ref.LabelingProblem(*sample(10, 4, 3), rivals="neighbors")
+    other = ref.solve(ref.LabelingProblem(*sample(10, 4, 3, seed=1), C=50))
+    assert ref.solve(problem, start=other).certificate.gap <= 1e-9
+    with pytest.raises(ref.InputError, match="start does not fit"):
+        ref.solve(ref.LabelingProblem(*sample(9, 4, 3)), start=other)
+
+
+def test_no_compiled_function_returns_an_array():
+    """Numba runs Python to hand one back, and reports a pending Ctrl-C there as a SystemError."""
+    X, Y = sample(40, 200, 3)
+    ref.solve(ref.LabelingProblem(sp.csr_array(X * (np.quantile(X, 0.98) < X)), Y))
+    returned = {
+        name: str(signature.return_type)
+        for module_name, module in list(sys.modules.items())
+        if module_name.startswith("reference.")
+        for name, function in vars(module).items()
+        for signature in getattr(function, "nopython_signatures", ())
+    }
+    assert {"_walk", "_gather", "_through_sparse", "slack_sums"} <= set(returned)
+    assert not [name for name, kind in returned.items() if "array" in kind.lower()]
