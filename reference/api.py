@@ -138,7 +138,8 @@ def solve(
     Warns
     -----
     ConvergenceWarning
-        If the certified gap is above `tol`. The solution is returned, with true bounds.
+        If the certified gap or stage 2's stationarity is above `tol`. The solution is returned,
+        and its bounds are true.
     """
     checks.choice(route, "route", DEFAULT_TOL)
     tol = DEFAULT_TOL[route] if tol is None else checks.number(tol, "tol")
@@ -164,6 +165,13 @@ def solve(
     solution = dataclasses.replace(solution, certificate=certificate)
     if isinstance(problem, WeightedMultiTaskProblem) and problem.refine:
         refined = module.refine(problem, solution, **options)
+        if not refined.stationarity <= tol:
+            warnings.warn(
+                f"Not converged: stage 2 ended at a stationarity of {refined.stationarity:.1e}, "
+                f"above tol={tol:g}. Try a longer time_limit, or a larger tol.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return dataclasses.replace(refined, dual=None, certificate=None, stage1=solution)
     return solution
 

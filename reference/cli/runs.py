@@ -24,7 +24,7 @@ class Run:
 
     @property
     def converged(self) -> bool:
-        return self.certificate.gap <= self.tol
+        return self.certificate.gap <= self.tol and (self.stationarity or 0) <= self.tol
 
     @property
     def stationarity(self) -> float | None:

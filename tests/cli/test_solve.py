@@ -1,9 +1,13 @@
+import json
+
 import numpy as np
 import pytest
 from scipy.io import savemat
 
 import reference as ref
 from reference import api
+from reference.cli import main
+from reference.dual.multitask import descent
 
 X = np.array([[3, 4], [0, 2], [1, 0], [5, 12], [2, 2]])
 Y = np.array([[1, 0, 1], [0, 0, 1], [1, 1, 0], [0, 0, 1], [0, 0, 0]])
@@ -109,3 +113,15 @@ def test_an_interruption_exits_with_130(run, pages, monkeypatch):
     monkeypatch.setattr(api, "solve", interrupt)
     result = run("solve", "mml", pages)
     assert (result.code, result.err) == (130, "reference: interrupted\n")
+
+
+def test_stage_2_that_stops_short_is_not_converged(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(descent, "PATIENCE", 0)  # It then stops after its first round.
+    random, path = np.random.default_rng(0), tmp_path / "data.npz"
+    np.savez(path, X=random.normal(size=(40, 3)), y=np.arange(40) % 2, tasks=np.arange(40) // 20)
+    code = main(["solve", "wmtl", str(path), "--lam", "0.01", "--refine", "--json"])
+    out, err = capsys.readouterr()
+    record = json.loads(out)
+    assert record["gap"] <= 1e-9 < record["stationarity"]
+    assert (code, record["converged"]) == (3, False)
+    assert "stage 2 ended at a stationarity of" in err
