@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -41,3 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("reference: interrupted", file=sys.stderr)
         return Exit.INTERRUPTED
+    except Exception:
+        traceback.print_exc()
+        print("reference: this is a bug in reference, and not a verdict", file=sys.stderr)
+        return Exit.FAULT

@@ -27,7 +27,7 @@ def register(commands: Any) -> None:
     )
     parser.set_defaults(run=run)
     add = parser.add_argument
-    add("result", metavar="RESULT", help="a .mat, .npz or .json file, or a folder of CSV files")
+    add("result", metavar="RESULT", help="a file of saved variables, or a folder of CSV files")
     add("--as", dest="preset", metavar="PRESET", required=True, help="the tool or model")
     add(
         "--set",

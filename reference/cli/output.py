@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from reference.errors import ConvergenceWarning, InputError
 from reference.saving import atomic
+from reference.training.progress import Progress
 
 METRICS = {
     "mean_f": "mean F",
@@ -34,6 +35,7 @@ class Exit(enum.IntEnum):
     FAIL = 1
     BAD_INPUT = 2
     UNDECIDED = 3
+    FAULT = 70  # A bug of ours. Python's own code for that, 1, would read as a verdict.
     INTERRUPTED = 130
     BROKEN_PIPE = 141
 
@@ -87,3 +89,6 @@ def gap_bar(title: str, tol: float) -> Iterator[Callable[[float], None]]:
 
         bar.miniters = 0
         yield show
+
+
+BARS = Progress(lambda items, title: tqdm(items, desc=title, leave=False, disable=None), gap_bar)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from reference.cli import applying, data_options
-from reference.cli.output import Exit, plain_warnings, require_output
+from reference.cli import data_options, model_file
+from reference.cli.output import BARS, Exit, plain_warnings, require_output
 from reference.errors import InputError
-from reference.io.dataset import Dataset
 from reference.io.names import as_list
 from reference.io.reading import read_for_model
 from reference.saving import atomic
+from reference.training.selection import size
 
 # Where a formula could start: at a cell's start, or after a mark that some spreadsheets split at.
 _FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ \u3000"]*+[-+=@－＋＝＠])|^(?=[\t\r])')
@@ -27,7 +27,7 @@ def register(commands: Any) -> None:
     summary = "apply a trained model to new rows, and write CSV"
     parser = commands.add_parser("predict", help=summary, description=summary)
     parser.set_defaults(run=run)
-    applying.add_arguments(parser, answers=False)
+    model_file.add_arguments(parser, answers=False)
     add = parser.add_argument
     add("--keep", metavar="COLUMN", nargs="+", default=[], help="columns to copy to the output")
     add("--out", metavar="FILE", help="where to write (default: standard output)")
@@ -35,13 +35,19 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Predict, and write a row for each row of the file."""
+    from reference.training import applying  # This loads scikit-learn.
+
     if arguments.out is not None:
         require_output(arguments.out, arguments.data, arguments.model)
     with plain_warnings():
-        model = applying.open_model(arguments)
-        data = applying.read(model, arguments, answers=False)
-        predictions = _predictions(model, data)
-        columns = {"row": list(range(1, data_options.size(data) + 1))}
+        model = model_file.open_model(arguments)
+        data = applying.read(model, arguments.data, data_options.reading(arguments), answers=False)
+        names = ["prediction" if model.label_names is None else "labels"]
+        if applying.lacks_tasks(model, data):
+            names = [f"prediction {task}" for task in model.estimator.tasks_]
+        predicted = zip(names, applying.predict(model, data, BARS), strict=True)
+        predictions = {name: _cells(model, column) for name, column in predicted}
+        columns = {"row": list(range(1, size(data) + 1))}
         if model.needs_tasks and data.tasks is not None and "task" not in arguments.keep:
             columns["task"] = _tasks(model, data.tasks)
         for name in arguments.keep:
@@ -63,21 +69,12 @@ def run(arguments: argparse.Namespace) -> int:
     return Exit.DONE
 
 
-def _predictions(model: Any, data: Dataset) -> dict[str, Any]:
-    """Return the columns of predictions: one, or one for each task if the rows name none."""
-    batches = applying.features(model, data)
-
-    def column(tasks: Any) -> list[Any]:
-        predicted = applying.predict(model, batches, tasks)
-        if model.label_names is not None:
-            return [[model.label_names[l] for l in np.flatnonzero(row)] for row in predicted]
-        numbered = hasattr(model.estimator, "classes_") and predicted.dtype.kind == "f"
-        return list(map(int, predicted)) if numbered else predicted.tolist()
-
-    if model.needs_tasks and data.tasks is None and len(model.estimator.tasks_) > 1:
-        n = data_options.size(data)
-        return {f"prediction {task}": column([task] * n) for task in model.estimator.tasks_}
-    return {"prediction" if model.label_names is None else "labels": column(data.tasks)}
+def _cells(model: Any, predicted: Any) -> list[Any]:
+    """Return each row's list of labels, class or value."""
+    if model.label_names is not None:
+        return [[model.label_names[l] for l in np.flatnonzero(row)] for row in predicted]
+    numbered = hasattr(model.estimator, "classes_") and predicted.dtype.kind == "f"
+    return list(map(int, predicted)) if numbered else predicted.tolist()
 
 
 def _tasks(model: Any, tasks: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,17 @@ from reference.problems.multitask import flag
 from reference.solutions import Certificate
 
 FEATURES = {"accept_sparse": "csr", "dtype": np.float64}
+_PROGRESS: ContextVar[Callable[[float], None] | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def reporting(progress: Callable[[float], None] | None) -> Iterator[None]:
+    """Have each fit within the block pass this `progress` to `solve`."""
+    token = _PROGRESS.set(progress)
+    try:
+        yield
+    finally:
+        _PROGRESS.reset(token)
 
 
 @contextmanager
@@ -35,7 +47,6 @@ class CertifiedEstimator(BaseEstimator):
 
     tol: float | None
     time_limit: float | None
-    _progress: Callable[[float], None] | None = None  # For the command line's bars.
 
     @property
     def certificate_(self) -> Certificate | None:
@@ -77,5 +88,5 @@ class CertifiedEstimator(BaseEstimator):
         last = getattr(self, "solution_", None)
         start = last if flag(warm_start, "warm_start") and api.can_start(last, problem) else None
         self.solution_: Any = api.solve(
-            problem, tol=self.tol, time_limit=self.time_limit, progress=self._progress, start=start
+            problem, tol=self.tol, time_limit=self.time_limit, progress=_PROGRESS.get(), start=start
         )

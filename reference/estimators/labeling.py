@@ -65,7 +65,7 @@ class Labeler(ClassifierMixin, CertifiedEstimator):
         """
         X = self._features(X, reset=False)
         if self.multilabel_:
-            return self.solution_._expansion.label_margins(X)
+            return self.solution_.label_margins(X)
         scores = self._class_scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 

@@ -30,3 +30,8 @@ class ExplicitScoring:
         """
         scores = self.scores(X, self.label_sets)
         return decoding.first_best(scores, self.label_sets).astype(np.intp)
+
+    def label_margins(self, X: Any) -> Floats:
+        """Return the best score of a set with each label, less the best without it, as (n, L)."""
+        scores, sets = self.scores(X, self.label_sets), self.label_sets
+        return np.transpose([scores[:, has].max(1) - scores[:, ~has].max(1) for has in sets.T])

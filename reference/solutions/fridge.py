@@ -53,6 +53,10 @@ class FSpaceRidgeSolution:
         """
         return self._expansion.predict(X)
 
+    def label_margins(self, X: Any) -> Floats:
+        """Return the best score of a set with each label, less the best without it, as (n, L)."""
+        return self._expansion.label_margins(X)
+
     @cached_property
     def _expansion(self) -> Expansion:
         X, L = self.problem.X, self.problem.Y.shape[1]

@@ -111,6 +111,22 @@ class Recipe:
     idf: bool
     unit_rows: bool
 
+    @classmethod
+    def suiting(
+        cls,
+        data: Dataset,
+        weighting: str | None,
+        analyzer: str | None,
+        ngrams: Sequence[int] | None,
+        unit_rows: bool,
+    ) -> "Recipe":
+        """Fill in what is None: TF-IDF for text, and numbers as they are."""
+        if data.texts is not None:
+            return cls(Terms.suiting(data.texts, analyzer, ngrams), weighting != "tf", True)
+        if analyzer or ngrams:
+            raise InputError("--analyzer and --ngrams need raw text; name its column with --text")
+        return cls(None, weighting == "tfidf", unit_rows or weighting is not None)
+
     def fit(self, data: Dataset) -> tuple[Features, Matrix]:
         """Learn the vocabulary and the weights from `data`, and return them with its X."""
         counts, names = data.X, data.feature_names

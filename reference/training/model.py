@@ -18,6 +18,8 @@ from reference.problems.checks import Ints
 from reference.solutions import Certificate
 from reference.training.features import Features
 
+ROLES = "text", "labels", "label_separator", "targets", "task"  # What `Source` remembers.
+
 
 def inputs(data: Dataset) -> Any:
     """Return the texts, or else X."""

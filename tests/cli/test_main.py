@@ -32,3 +32,10 @@ def test_the_demo_solves_every_model_by_both_routes_and_catches_a_planted_mistak
     assert result.out.count("The routes agree.") == result.out.count("upper bound") == 6
     assert "optimal for the plain trace norm" in result.out
     assert result.out.endswith("The mistake is caught.\n")
+
+
+def test_a_bug_of_ours_never_exits_as_a_verdict_does(run, monkeypatch):
+    monkeypatch.setattr("reference.cli.check.check_file", lambda *_: 1 / 0)
+    result = run("check", "result.mat", "--as", "mtfl")
+    assert result.code == 70
+    assert "ZeroDivisionError" in result.err

@@ -12,9 +12,8 @@ import pytest
 from sklearn.model_selection import cross_val_predict
 
 import reference as ref
-from reference.cli import applying
 from reference.estimators import MultiTaskRegressor
-from reference.training import splits
+from reference.training import applying, splits
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TICKETS = EXAMPLES / "tickets.csv", "--text", "message", "--labels", "topics"

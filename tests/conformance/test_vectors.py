@@ -7,7 +7,7 @@ import pytest
 
 from reference.validate import wording
 from reference.validate.multitask import linear
-from reference.validate.results.presets import PRESETS
+from reference.validate.results.presets import PRESETS, usual_name
 from reference.validate.vectors import cases
 from tests.conformance import mistakes, regenerate
 
@@ -26,7 +26,7 @@ ON_PAPER = {
 
 def test_there_are_sixty_small_vectors_that_cover_every_preset():
     assert len(VECTORS) >= 60
-    assert {case.model for case in VECTORS.values()} == set(PRESETS)
+    assert {case.model for case in VECTORS.values()} == set(map(usual_name, PRESETS))
     assert all((cases.DATA / f"{id}.json").stat().st_size < 2500 for id in VECTORS)
 
 

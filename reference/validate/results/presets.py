@@ -1,9 +1,11 @@
 """What each tool minimises, and what it calls things. A new tool is one more entry."""
 
+import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from reference.errors import InputError
 from reference.problems import (
     FSpaceRidgeProblem,
     LabelingProblem,
@@ -149,3 +151,14 @@ MODELS = {
 }
 
 PRESETS = {name: replace(preset, lenient=True) for name, preset in TOOLS.items()} | MODELS
+ALIASES = {"ridge": "fridge"}
+PRESETS |= {alias: PRESETS[name] for alias, name in ALIASES.items()}
+
+
+def usual_name(name: Any) -> str:
+    """Return the name under which a preset's vectors are filed, and refuse an unknown one."""
+    if not isinstance(name, str) or name not in PRESETS:
+        near = difflib.get_close_matches(str(name)[:100], list(PRESETS), n=1)
+        hint = f" (nearest: {near[0]})" if near else ""
+        raise InputError(f"there is no model {name!r:.60}{hint}; choose from {', '.join(PRESETS)}")
+    return ALIASES.get(name, name)

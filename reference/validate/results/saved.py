@@ -1,6 +1,5 @@
 """Check a saved result: build the problem and the candidate that a preset says it holds."""
 
-import difflib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +9,11 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.io import arrays as io
-from reference.io.names import shown
 from reference.validate import arrays
 from reference.validate.checking import examine
 from reference.validate.results import parameters
 from reference.validate.results.files import Result, as_cells
-from reference.validate.results.presets import PRESETS, Preset
+from reference.validate.results.presets import PRESETS, Preset, usual_name
 from reference.validate.verdict import Finding, Verdict, explained
 
 Found = dict[str, tuple[str, Any]]  # For each role, the variable's name and its value.
@@ -25,7 +23,8 @@ def check_file(
     path: Path, name: str, settings: Mapping[str, str], tol: float, time_limit: float | None
 ) -> Verdict:
     """Judge the result at `path` as the preset `name`. `settings` override the file."""
-    preset = _preset(name)
+    spellings = {key.casefold(): key for key in PRESETS}
+    preset = PRESETS[usual_name(spellings.get(name.casefold(), name))]
     parameters.require_known(preset, settings)
     try:
         result = Result(path)
@@ -41,17 +40,6 @@ def check_file(
     if preset.lenient:
         return explained(_with_labels_noted(verdict, problem), faults)
     return explained(verdict, faults, "fail" if faults else None)
-
-
-def _preset(name: str) -> Preset:
-    known = {key.casefold(): key for key in PRESETS}
-    if name.casefold() not in known:
-        near = difflib.get_close_matches(name[:100].casefold(), known, n=1)
-        hint = f" (nearest: {known[near[0]]})" if near else ""
-        raise InputError(
-            f"there is no preset {shown(name)}{hint}; choose from {', '.join(PRESETS)}"
-        )
-    return PRESETS[known[name.casefold()]]
 
 
 def _variables(preset: Preset, result: Result, settings: Mapping[str, str]) -> Found:

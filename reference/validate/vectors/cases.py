@@ -11,7 +11,7 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.validate.labeling import embeddings
-from reference.validate.results.presets import PRESETS, Preset
+from reference.validate.results.presets import PRESETS, Preset, usual_name
 
 DATA = Path(__file__).with_name("data")
 SCHEMA = Path(__file__).with_name("schema.json")
@@ -76,14 +76,12 @@ def shipped() -> tuple[Case, ...]:
 
 def preset_of(model: Any) -> Preset:
     """Return the preset with this name."""
-    if not isinstance(model, str) or model not in PRESETS:
-        raise InputError(f"there is no model {model!r}; choose from {', '.join(PRESETS)}")
-    return PRESETS[model]
+    return PRESETS[usual_name(model)]
 
 
 def select(models: Iterable[str], allowed: Allowed) -> list[Case]:
     """Return these models' vectors, less those that have a parameter at a value not allowed."""
-    presets = {model: preset_of(model) for model in models}
+    presets = {usual_name(model): preset_of(model) for model in models}
     known = dict.fromkeys(name for preset in presets.values() for name in preset.parameters)
     if unknown := [name for name in allowed if name not in known]:
         raise InputError(f"there is no parameter {unknown[0]!r}; choose from {', '.join(known)}")

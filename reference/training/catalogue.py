@@ -1,0 +1,191 @@
+"""The models that `solve` and `train` know by name. A new model is one more entry.
+
+The estimators are imported on first use, because scikit-learn is slow to load.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from reference.errors import InputError
+from reference.io.dataset import Dataset
+from reference.problems import (
+    FSpaceRidgeProblem,
+    LabelingProblem,
+    MultiTaskProblem,
+    Problem,
+    WeightedMultiTaskProblem,
+)
+
+
+@dataclass(frozen=True)
+class Weight:
+    """The number that sets how strongly a model is regularised.
+
+    `name` is the estimator's parameter. `grid` holds the usual candidates, the most regularised
+    first, for features of total variance 1; they follow that variance to this `power`. Without a
+    grid, the estimator chooses for itself.
+    """
+
+    name: str
+    meaning: str
+    default: float
+    grid: tuple[float, ...] = ()
+    power: int = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    """How to pose a model's problem, and how to make its estimator.
+
+    Attributes
+    ----------
+    names, flags : tuples of str
+        What the model and its weight are called. The first of each is the usual one.
+    labeling : bool
+        Whether it learns label sets, or else targets and tasks.
+    problem : callable
+        From the data, the weight and the `variants`, to the problem.
+    estimator : callable
+        From the data, the `variants`, the `extras`, tol and time_limit, to an unfitted estimator.
+    """
+
+    names: tuple[str, ...]
+    title: str
+    labeling: bool
+    weight: Weight
+    flags: tuple[str, ...]
+    problem: Callable[..., Problem]
+    estimator: Callable[..., Any]
+    variants: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+
+def _mml_estimator(data: Dataset, **options: Any) -> Any:
+    from reference.estimators import MaximalMarginLabeler
+
+    return MaximalMarginLabeler(**options)
+
+
+def _ridge_estimator(data: Dataset, **options: Any) -> Any:
+    from reference.estimators import FSpaceRidge
+
+    return FSpaceRidge(**options)
+
+
+def _weighted_estimator(data: Dataset, **options: Any) -> Any:
+    from reference.estimators import WeightedMultiTaskClassifier
+
+    _require_classes(data)
+    return WeightedMultiTaskClassifier(**options)
+
+
+def _multitask_estimator(
+    data: Dataset, loss: str | None = None, intercept: bool | None = None, **options: Any
+) -> Any:
+    from reference.estimators import MultiTaskClassifier, MultiTaskRegressor
+
+    if loss is None:
+        two_values = _are_classes(data) and len(np.unique(np.asarray(data.y))) == 2
+        loss = "logistic" if _are_words(data) or two_values else "squared"
+    if intercept is not None:
+        options["fit_intercept"] = intercept
+    if loss == "squared":
+        _require_numbers(data)
+        return MultiTaskRegressor(**options)
+    _require_classes(data)
+    return MultiTaskClassifier(loss=loss, **options)
+
+
+def _multitask(
+    name: str, title: str, flags: tuple[str, ...], pose: Callable[..., Problem], *variants: str
+) -> Model:
+    def problem(data: Dataset, lam: float, loss: str | None = None, **options: Any) -> Problem:
+        if loss in (None, "squared"):
+            _require_numbers(data)
+        return pose(data.X, data.y, _tasks(data), lam, loss=loss or "squared", **options)
+
+    estimator = partial(_multitask_estimator, penalty=name)
+    return Model(
+        (name,), title, False, LAM, flags, problem, estimator, (*variants, "loss"), ("intercept",)
+    )
+
+
+def _tasks(data: Dataset) -> Any:
+    return np.zeros(len(np.asarray(data.y)), int) if data.tasks is None else data.tasks
+
+
+def _are_words(data: Dataset) -> bool:
+    return np.asarray(data.y).dtype.kind == "U"
+
+
+def _are_classes(data: Dataset) -> bool:
+    return _are_words(data) or not (np.asarray(data.y) % 1).any()
+
+
+def _require_numbers(data: Dataset) -> None:
+    if _are_words(data):
+        raise InputError("the targets are words; choose --loss logistic, hinge or multinomial")
+
+
+def _require_classes(data: Dataset) -> None:
+    if not _are_classes(data):
+        raise InputError(
+            "the targets have fractions, so they are not classes; give words or whole numbers, "
+            "or train mtfl, mtrl or stl with --loss squared"
+        )
+
+
+LAM = Weight("lam", "the penalty's weight", 1.0, (100, 10, 1, 0.1, 0.01, 0.001, 0.0001))
+
+_MODELS = (
+    Model(
+        ("mml",),
+        "Maximal Margin Labeling",
+        labeling=True,
+        weight=Weight("C", "the price of slack", 1.0, (0.1, 1, 10), power=-1),  # Kazawa et al.'s.
+        flags=("--C", "-C"),
+        problem=lambda data, C, **options: LabelingProblem(data.X, data.Y, C=C, **options),
+        estimator=_mml_estimator,
+        variants=("similarity", "rivals"),
+    ),
+    Model(
+        ("ridge", "fridge"),
+        "ridge regression in F-space",
+        labeling=True,
+        weight=Weight("ridge", "the penalty's weight", FSpaceRidgeProblem.ridge),
+        flags=("--ridge",),
+        problem=lambda data, ridge: FSpaceRidgeProblem(data.X, data.Y, ridge=ridge),
+        estimator=_ridge_estimator,
+    ),
+    _multitask("mtfl", "Multi-Task Feature Learning", ("--lam",), MultiTaskProblem.mtfl),
+    _multitask(
+        "mtrl",
+        "Multi-Task Relationship Learning",
+        ("--lam1", "--lam"),
+        MultiTaskProblem.mtrl,
+        "lam2",
+    ),
+    _multitask("stl", "Single Task Learning", ("--lam",), MultiTaskProblem.stl),
+    Model(
+        ("wmtl",),
+        "weighted multi-task learning",
+        labeling=False,
+        weight=LAM,
+        flags=("--lam",),
+        problem=lambda data, lam, **options: WeightedMultiTaskProblem(
+            data.X, data.y, _tasks(data), lam, **options
+        ),
+        estimator=_weighted_estimator,
+        variants=("penalty", "normalizer", "refine"),
+        extras=("rule",),
+    ),
+)
+MODELS = {model.name: model for model in _MODELS}

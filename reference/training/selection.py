@@ -1,0 +1,76 @@
+"""Choose which rows and labels of a data set to use."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reference.errors import InputError
+from reference.io.dataset import Dataset
+from reference.problems.checks import Ints
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The first rows (in all, of each task, or of each class in it), and the commonest labels.
+
+    A count that is None, or past the data's, takes it all.
+    """
+
+    rows: int | None = None
+    rows_per_task: int | None = None
+    rows_per_class: int | None = None
+    top_labels: int | None = None
+    unit_rows: bool = False
+
+    def apply(self, data: Dataset) -> Dataset:
+        """Return the chosen part of `data`, with rows of length 1 if that is asked for."""
+        data = take(self.with_chosen_labels(data), self.chosen_rows(data))
+        if self.unit_rows and data.X is not None and min(data.X.shape):
+            from reference.training.features import unit_rows  # This loads scikit-learn.
+
+            data = replace(data, X=unit_rows(data.X))
+        return data
+
+    def with_chosen_labels(self, data: Dataset) -> Dataset:
+        """Return `data` with only the chosen labels."""
+        if not self.top_labels or data.Y is None:
+            return data
+        top = np.sort(np.argsort(-data.Y.sum(axis=0), kind="stable")[: self.top_labels])
+        names = data.label_names and [data.label_names[l] for l in top]
+        return replace(data, Y=data.Y[:, top], label_names=names)
+
+    def chosen_rows(self, data: Dataset) -> Ints:
+        """Return the positions of the chosen rows."""
+        n, limit = size(data), self.rows_per_task or self.rows_per_class
+        if not limit:
+            return np.arange(min(self.rows or n, n))
+        if data.tasks is not None and data.tasks.ndim > 1:
+            raise InputError(
+                "a row can have several tasks here, so none has its own rows; use --rows"
+            )
+        keys = [data.tasks] if self.rows_per_task else [data.tasks, data.y]
+        seen: dict[tuple[Any, ...], list[int]] = {}
+        for row in range(n):
+            seen.setdefault(tuple(key[row] for key in keys if key is not None), []).append(row)
+        return np.sort([row for rows in seen.values() for row in rows[:limit]])
+
+
+def size(data: Dataset) -> int:
+    """Return the number of samples."""
+    return len(data.texts or ()) if data.X is None else data.X.shape[0]
+
+
+def take(data: Dataset, rows: Ints) -> Dataset:
+    """Return the samples at `rows`."""
+    arrays = {name: getattr(data, name) for name in ("X", "Y", "y", "tasks")}
+    parts = {name: array[rows] for name, array in arrays.items() if array is not None}
+    return replace(data, **parts, texts=data.texts and [data.texts[i] for i in rows])
+
+
+def require_answers(data: Dataset, path: Any, *, labeling: bool) -> None:
+    """Require the labels or the targets that this kind of model learns from."""
+    if labeling and data.Y is None:
+        raise InputError(f"{path} has no labels; name them with --labels or --label-file")
+    if not labeling and data.y is None:
+        raise InputError(f"{path} has no targets; name them with --targets")
