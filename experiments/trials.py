@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from tqdm import tqdm
 
 import reference as ref
 from experiments.fits import Fits
+from reference.saving import atomic
 
 Record = dict[str, Any]
 
@@ -54,7 +54,8 @@ def run(
     ):
         calls = (joblib.delayed(_perform)(k, trials[k]) for k in pending)
         for k, record in parallel(calls):
-            _store(paths[k], record)
+            with atomic.replacing(paths[k]) as stream:
+                stream.write(json.dumps(record).encode())
             bar.update()
     return [trial.tags | _load(path) for trial, path in zip(trials, paths, strict=True)]
 
@@ -114,9 +115,3 @@ def _load(path: Path) -> Record:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return {}
-
-
-def _store(path: Path, record: Record) -> None:
-    draft = path.with_suffix(f".{os.getpid()}.tmp")
-    draft.write_text(json.dumps(record))
-    draft.replace(path)

@@ -11,10 +11,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from reference.errors import InputError
-from reference.io import cells, files, limits, matlab, npz
-from reference.io.columns import take_rows
+from reference.io import files, limits, matlab, npz
 from reference.io.dataset import Dataset, Request
 from reference.io.names import as_list, find, folded, listed, shown
+from reference.io.tables import cells
+from reference.io.tables.columns import take_rows
 from reference.problems.checks import Matrix
 
 _FEATURES = ("x", "data", "features", "feature")
@@ -25,10 +26,8 @@ def read(request: Request) -> Dataset:
     """Read features, labels or targets, and tasks, by their usual or given names."""
     variables = _open(request.path, "X")
     if request.label_file:
-        try:
+        with files.naming(f"label file {request.label_file}"):
             variables |= _open(request.label_file, "Y")
-        except InputError as error:
-            raise type(error)(f"label file {request.label_file}: {error}") from error
     parts = [part for part in ("", "train", "test") if _usual(variables, _FEATURES, part)]
     if not parts:
         raise InputError(
@@ -77,30 +76,30 @@ def _part(variables: dict[str, Any], part: str, request: Request) -> Dataset:
     )
     answers = labels + targets or _usual(variables, _ANSWERS, part)
     if variables[x_name].dtype == object:
-        return _task_cells(variables, x_name, _one(answers, "targets"))
-    X = _numbers(variables[x_name], x_name)
-    values = {name: _numbers(variables[name], name, words=True) for name in answers}
-    X = _samples_in_rows(X, x_name, next(iter(values.values()), None))
+        return task_cells(variables, x_name, _one(answers, "targets"))
+    X = numbers(variables[x_name], x_name)
+    values = {name: numbers(variables[name], name, words=True) for name in answers}
+    X = samples_in_rows(X, x_name, next(iter(values.values()), None))
     fields: dict[str, Any] = {"X": X}
     for name, value in values.items():
         # Zhang and Zhou's train_target and test_target have a column for each sample.
-        value = _aligned(value, name, X.shape[0], by_column=folded(name) == f"{part} target")
+        value = aligned(value, name, X.shape[0], by_column=folded(name) == f"{part} target")
         vector = value.shape[1] == 1
         key = "Y" if name in labels or not (vector or name in targets) else "y"
         if key in fields:
             _one(answers, "labels or targets")
-        fields[key] = _label_matrix(value, name) if key == "Y" else value
+        fields[key] = label_matrix(value, name) if key == "Y" else value
     if column := _one(task or _usual(variables, ("tasks", "task"), part), "tasks"):
-        tasks = _aligned(_numbers(variables[column], column, words=True), column, X.shape[0])
-        fields["tasks"] = _task_labels(tasks, column)
+        tasks = aligned(numbers(variables[column], column, words=True), column, X.shape[0])
+        fields["tasks"] = task_labels(tasks, column)
     elif starts := _one(_usual(variables, ("taskindexes",), part), "tasks"):
-        fields["tasks"] = _tasks_from_starts(variables[starts], starts, X.shape[0])
+        fields["tasks"] = tasks_from_starts(variables[starts], starts, X.shape[0])
     if "y" in fields:
-        fields = _with_targets(fields)
+        fields = with_targets(fields)
     return Dataset(**fields)
 
 
-def _numbers(value: Any, name: str, *, words: bool = False) -> Matrix:
+def numbers(value: Any, name: str, *, words: bool = False) -> Matrix:
     """Return a float64 matrix: MATLAB stores small doubles as bytes, whose products overflow."""
     if words and value.dtype.kind in "UO":
         return _strings(value, name)[:, None]
@@ -135,7 +134,7 @@ def _strings(value: NDArray[Any], name: str) -> NDArray[np.str_]:
     return cells.strings([str(item[0]).strip() for item in items])
 
 
-def _samples_in_rows(X: Matrix, name: str, answer: Matrix | None) -> Matrix:
+def samples_in_rows(X: Matrix, name: str, answer: Matrix | None) -> Matrix:
     """Return X, transposed if only its columns match the labels or targets."""
     if answer is not None:
         counts = {max(answer.shape)} if 1 in answer.shape and X.shape[0] > 1 else set(answer.shape)
@@ -147,7 +146,7 @@ def _samples_in_rows(X: Matrix, name: str, answer: Matrix | None) -> Matrix:
     return X.tocsr() if sp.issparse(X) else np.ascontiguousarray(X)
 
 
-def _aligned(value: Matrix, name: str, n: int, *, by_column: bool = False) -> NDArray[Any]:
+def aligned(value: Matrix, name: str, n: int, *, by_column: bool = False) -> NDArray[Any]:
     """Return a dense matrix with a row for each of n samples."""
     for option in (value.T, value) if by_column else (value, value.T):
         if option.shape[0] == n and min(option.shape) > 0:
@@ -158,7 +157,8 @@ def _aligned(value: Matrix, name: str, n: int, *, by_column: bool = False) -> ND
     )
 
 
-def _label_matrix(value: NDArray[Any], name: str) -> NDArray[np.int64]:
+def label_matrix(value: NDArray[Any], name: str) -> NDArray[np.int64]:
+    """Return labels that are coded as 0/1 or -1/+1, as 0/1."""
     distinct = set(np.unique(value).tolist())
     if not (distinct <= {0, 1} or distinct <= {-1, 1}):
         raise InputError(
@@ -176,9 +176,10 @@ def _label_names(variables: dict[str, Any], L: int) -> list[str]:
     return names
 
 
-def _task_labels(tasks: NDArray[Any], name: str) -> NDArray[Any]:
+def task_labels(tasks: NDArray[Any], name: str) -> NDArray[Any]:
+    """Return a column of tasks as a vector, or several columns as 0/1."""
     if tasks.shape[1] > 1:
-        return _label_matrix(tasks, name)
+        return label_matrix(tasks, name)
     if tasks.dtype.kind == "U":
         return tasks[:, 0]
     if not ((np.abs(tasks) < 2**53) & (tasks == np.round(tasks))).all():
@@ -186,9 +187,9 @@ def _task_labels(tasks: NDArray[Any], name: str) -> NDArray[Any]:
     return tasks[:, 0].astype(np.int64)
 
 
-def _tasks_from_starts(value: Any, name: str, n: int) -> NDArray[np.int64]:
+def tasks_from_starts(value: Any, name: str, n: int) -> NDArray[np.int64]:
     """Return each row's task from each task's first row, counted from 1 as Argyriou's code does."""
-    starts = np.ravel(_dense(_numbers(value, name)))
+    starts = np.ravel(_dense(numbers(value, name)))
     sizes = np.diff(starts, append=n + 1)
     if starts[:1].tolist() != [1] or not ((sizes > 0) & (sizes == np.round(sizes))).all():
         raise InputError(
@@ -197,7 +198,7 @@ def _tasks_from_starts(value: Any, name: str, n: int) -> NDArray[np.int64]:
     return np.repeat(np.arange(len(sizes)), sizes.astype(np.int64))
 
 
-def _with_targets(fields: dict[str, Any]) -> dict[str, Any]:
+def with_targets(fields: dict[str, Any]) -> dict[str, Any]:
     """Make y a vector. A matrix has a column for each task, with NaN where it is unobserved."""
     y = fields["y"]
     if y.shape[1] == 1:
@@ -214,7 +215,7 @@ def _with_targets(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _task_cells(variables: dict[str, Any], x_name: str, y_name: str | None) -> Dataset:
+def task_cells(variables: dict[str, Any], x_name: str, y_name: str | None) -> Dataset:
     """Read MALSAR's layout: cell arrays with a matrix and a vector for each task."""
     Xs = variables[x_name].ravel(order="F")
     ys = variables[y_name].ravel(order="F") if y_name and variables[y_name].dtype == object else []
@@ -226,14 +227,14 @@ def _task_cells(variables: dict[str, Any], x_name: str, y_name: str | None) -> D
     parts = []
     for t, value in enumerate(Xs):
         x_cell, y_cell = f"{x_name}{{{t + 1}}}", f"{y_name}{{{t + 1}}}"
-        y = _numbers(ys[t], y_cell) if y_name else None
+        y = numbers(ys[t], y_cell) if y_name else None
         if y is not None and min(y.shape) > 1:
             raise InputError(f"{shown(y_cell)} has shape {y.shape}; give a vector of targets")
-        X = _samples_in_rows(_numbers(value, x_cell), x_cell, None)
+        X = samples_in_rows(numbers(value, x_cell), x_cell, None)
         if X.shape[0] or (y is not None and min(y.shape)):
             fields = {"X": X, "tasks": np.full(X.shape[0], t)}
             if y is not None:
-                fields = _with_targets(fields | {"y": _aligned(y, y_cell, X.shape[0])})
+                fields = with_targets(fields | {"y": aligned(y, y_cell, X.shape[0])})
             parts.append(Dataset(**fields))
     return _joined(parts)
 

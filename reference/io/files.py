@@ -3,16 +3,37 @@
 import gzip
 import io
 import itertools
+import os
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from reference.errors import InputError
 from reference.io import limits
 
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _ROW = re.compile(r"^[ \t]*+[^\s%#@]", re.MULTILINE)
+
+
+def as_path(value: Any, name: str = "path") -> Path:
+    """Return an argument as a `Path`."""
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value) or value == "":
+        raise InputError(f"{name} is {value!r:.60}; give the path of a file")
+    return Path(os.path.expanduser(value))
+
+
+@contextmanager
+def naming(file: Any) -> Iterator[None]:
+    """Put a file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{file}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{file}: it cannot be opened ({error}); check the path") from error
 
 
 def plain_name(path: Path) -> Path:

@@ -9,9 +9,9 @@ import numpy as np
 from reference.errors import InputError
 from reference.io import files, limits
 from reference.io.dataset import Dataset, Request
-from reference.io.label_lists import indicator_matrix
 from reference.io.names import shown
 from reference.io.sparse_rows import SparseRows, finite_numbers
+from reference.io.tables.label_lists import indicator_matrix
 
 _HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})\s*")
 _NUMBER = r"[-+]?+[\d.]++(?:[eE][-+]?\d++)?+"

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from reference.errors import InputError
-from reference.io import arff, arrays, delimited, files, json_lines, libsvm, reviews
-from reference.io.columns import ROLES
+from reference.io import arrays, files, libsvm, reviews
 from reference.io.dataset import Dataset, Request
+from reference.io.tables import arff, delimited, json_lines
+from reference.io.tables.columns import ROLES
 
 _Reader = Callable[[Request], Dataset]
 
@@ -121,25 +121,15 @@ def read_for_model(
     if not answers:
         options |= dict.fromkeys(("labels", "label_separator", "targets", "label_file"))
     request = Request(
-        _path(path, "path"),
+        files.as_path(path),
         feature_names=feature_names,
         n_features=n_features,
         answers=answers,
         **_checked(options),
     )
-    try:
+    with files.naming(path):
         data = _read(request)
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: it cannot be opened ({error}); check the path") from error
     return data if answers else replace(data, Y=None, label_names=None, y=None)
-
-
-def _path(value: Any, name: str) -> Path:
-    if not isinstance(value, str | os.PathLike) or "\0" in str(value) or value == "":
-        raise InputError(f"{name} is {value!r:.60}; give the path of a file")
-    return Path(os.path.expanduser(value))
 
 
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
@@ -147,7 +137,7 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
     for name, value in checked.items():
         several = name in ("text", "labels", "targets")
         if name == "label_file":
-            checked[name] = _path(value, name)
+            checked[name] = files.as_path(value, name)
         elif not isinstance(value, str) or not value:
             items = list(value) if several and hasattr(value, "__iter__") else []
             if not items or not all(isinstance(item, str) for item in items):

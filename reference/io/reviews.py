@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from reference.errors import InputError
-from reference.io import cells, files, limits
+from reference.io import files, limits
 from reference.io.dataset import Dataset, Request
 from reference.io.names import listed, shown
 from reference.io.sparse_rows import SparseRows, finite_numbers
+from reference.io.tables import cells
 
 _SIGNS = {"#label#:positive": 1.0, "#label#:negative": -1.0}
 _FILES = ("positive.review", "negative.review")

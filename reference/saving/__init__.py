@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from reference.errors import InputError, TooLargeError
+from reference.io.files import as_path
 from reference.saving import archive, atomic, records
 from reference.saving.fields import Record
 
@@ -35,7 +36,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     InputError
         If the file is damaged or of a newer version. It is a `TooLargeError` past a size limit.
     """
-    source = atomic.as_path(path)
+    source = as_path(path)
     try:
         with archive.opened(source) as reader:
             record = _record("kind", reader.content["kind"])

@@ -9,13 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from reference.errors import InputError
-
-
-def as_path(value: Any) -> Path:
-    """Return the argument `path` as a `Path`."""
-    if not isinstance(value, str | os.PathLike) or "\0" in str(value) or value == "":
-        raise InputError(f"path is {value!r:.60}; give the path of a file")
-    return Path(os.path.expanduser(value))
+from reference.io.files import as_path
 
 
 def require_writable(path: Any) -> Path:

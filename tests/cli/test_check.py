@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 import reference as ref
 from reference.cli import main
-from reference.validate.results import csv_matrix
+from reference.io.tables import matrix
 
 random = np.random.default_rng(2)
 TASKS = np.repeat([0, 1, 2], [4, 9, 7])  # The first task's X is square.
@@ -210,7 +210,7 @@ def test_folders_are_read_as_R_and_others_write_them(check, tmp_path, style):
 )
 def test_row_names_are_told_from_numbers(tmp_path, text, expected):
     (tmp_path / "W.csv").write_text(text)
-    np.testing.assert_array_equal(csv_matrix.read(tmp_path / "W.csv"), expected)
+    np.testing.assert_array_equal(matrix.read(tmp_path / "W.csv"), expected)
 
 
 def test_faults_in_a_folder_name_their_file(check, tmp_path):

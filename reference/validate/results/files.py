@@ -11,9 +11,9 @@ import scipy.sparse as sp
 
 from reference.errors import InputError
 from reference.io import files, limits, matlab, npz
-from reference.io.json_lines import _object
 from reference.io.names import listed, shown
-from reference.validate.results import csv_matrix
+from reference.io.tables import matrix
+from reference.io.tables.json_lines import unique_keys
 
 _TABLES = (".csv", ".tsv", ".txt")
 _DEPTH = 3  # Structs are searched to this depth.
@@ -66,10 +66,8 @@ class Result:
         value = self.stored[key]
         if not isinstance(value, Path):
             return value if sp.issparse(value) else _array(value)
-        try:
-            return csv_matrix.read(value)
-        except InputError as error:
-            raise type(error)(f"{value.name}: {error}") from error
+        with files.naming(value.name):
+            return matrix.read(value)
 
 
 def as_cells(items: Any) -> np.ndarray:
@@ -112,7 +110,7 @@ def _json(path: Path) -> dict[str, Any]:
     text = files.read_text(path, "utf-8-sig")
     limits.require(text.count(","), "cells")
     try:
-        record = json.loads(text, object_pairs_hook=_object)
+        record = json.loads(text, object_pairs_hook=unique_keys)
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not valid JSON ({error}); save it again") from error
     if not isinstance(record, dict):

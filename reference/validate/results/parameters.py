@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError
-from reference.io import cells
 from reference.io.names import listed, shown
+from reference.io.tables import cells
 from reference.problems import checks
 from reference.validate.results.files import Result
 from reference.validate.results.presets import REQUIRED, Preset

@@ -9,6 +9,7 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.io import arrays as io
+from reference.io import files
 from reference.validate import arrays
 from reference.validate.checking import examine
 from reference.validate.results import parameters
@@ -26,17 +27,13 @@ def check_file(
     spellings = {key.casefold(): key for key in PRESETS}
     preset = PRESETS[usual_name(spellings.get(name.casefold(), name))]
     parameters.require_known(preset, settings)
-    try:
+    with files.naming(path):
         result = Result(path)
         found = _variables(preset, result, settings)
         arguments = preset.arguments(**parameters.read(preset, result, settings))
         data = _labeled(found) if "Y" in found else _tasks(found, preset)
         problem = preset.problem(*data, **arguments)
         verdict, faults = examine(problem, _parts(found, preset, problem), tol, time_limit)
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: it cannot be opened ({error}); check the path") from error
     if preset.lenient:
         return explained(_with_labels_noted(verdict, problem), faults)
     return explained(verdict, faults, "fail" if faults else None)
@@ -59,8 +56,8 @@ def _variables(preset: Preset, result: Result, settings: Mapping[str, str]) -> F
 
 def _labeled(found: Found) -> tuple[Any, Any]:
     (x_name, X), (y_name, Y) = found.pop("X"), found.pop("Y")
-    X = io._numbers(X, x_name)
-    return X, io._label_matrix(io._aligned(io._numbers(Y, y_name), y_name, X.shape[0]), y_name)
+    X = io.numbers(X, x_name)
+    return X, io.label_matrix(io.aligned(io.numbers(Y, y_name), y_name, X.shape[0]), y_name)
 
 
 def _tasks(found: Found, preset: Preset) -> tuple[Any, Any, Any]:
@@ -68,26 +65,24 @@ def _tasks(found: Found, preset: Preset) -> tuple[Any, Any, Any]:
     (x_name, X), (y_name, y) = found.pop("X"), found.pop("y")
     tasks, starts = found.pop("tasks", None), found.pop("starts", None)
     if X.dtype == object or X.ndim == 3:
-        data = io._task_cells(
-            {x_name: _cells(X, x_name), y_name: _cells(y, y_name)}, x_name, y_name
-        )
+        data = io.task_cells({x_name: _cells(X, x_name), y_name: _cells(y, y_name)}, x_name, y_name)
         return data.X, data.y, data.tasks
-    X, y = io._numbers(X, x_name), io._numbers(y, y_name, words=True)
+    X, y = io.numbers(X, x_name), io.numbers(y, y_name, words=True)
     if 1 not in y.shape:
         raise InputError(
             f"{y_name} has shape {y.shape}; give a vector, with a value for each sample"
         )
-    X = io._samples_in_rows(X.T if preset.samples_in_columns else X, x_name, y)
+    X = io.samples_in_rows(X.T if preset.samples_in_columns else X, x_name, y)
     n = X.shape[0]
-    y = io._aligned(y, y_name, n)[:, 0]
+    y = io.aligned(y, y_name, n)[:, 0]
     if starts:
-        return X, y, io._tasks_from_starts(starts[1], starts[0], n)
+        return X, y, io.tasks_from_starts(starts[1], starts[0], n)
     if tasks:
         name, value = tasks
         return (
             X,
             y,
-            io._task_labels(io._aligned(io._numbers(value, name, words=True), name, n), name),
+            io.task_labels(io.aligned(io.numbers(value, name, words=True), name, n), name),
         )
     if "tasks" in preset.optional:
         raise InputError("the variable tasks is missing; save each row's task under that name")

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reference.errors import InputError
-from reference.io import cells, limits
-from reference.io.cells import Column
-from reference.io.columns import ROLES, assemble
+from reference.io import limits
 from reference.io.dataset import Dataset, Request
 from reference.io.names import as_list, find, folded, shown
+from reference.io.tables import cells, layout
+from reference.io.tables.cells import Column
+from reference.io.tables.columns import ROLES, assemble
 from reference.problems.checks import Floats
 
 USUAL_NAMES = {"text": "text", "labels": "labels", "targets": "target", "task": "task"}
@@ -85,7 +86,7 @@ def _identifies(values: Floats) -> bool:
 
 
 def _decimal_mark(table: TextTable, request: Request) -> str | None:
-    """Return the mark that the numeric columns show to be decimal: 0,5 does, and 1,234 does not."""
+    """Return the mark that the numeric columns show to be decimal."""
 
     def named(*arguments: str | Sequence[str] | None) -> set[str]:
         return {folded(name) for argument in arguments for name in as_list(argument)}
@@ -97,10 +98,4 @@ def _decimal_mark(table: TextTable, request: Request) -> str | None:
     columns = [
         c for name, c in zip(table.names, table.cells, strict=True) if folded(name) in numeric
     ]
-    for mark in ".,":
-        decimal = re.compile(
-            rf"^ *[-+\u2212]?(?![1-9]\d?\d?[{mark}]\d\d\d *$)\d*[{mark}]\d+([eE][-+]?\d+)? *$", re.M
-        )
-        if any(decimal.search("\n".join(column)) for column in columns):
-            return mark
-    return table.decimal
+    return layout.decimal_mark(columns) or table.decimal

@@ -8,7 +8,7 @@ from reference.errors import InputError
 from reference.io import files, limits
 from reference.io.dataset import Dataset, Request
 from reference.io.names import folded, shown
-from reference.io.text_table import TextTable, to_dataset
+from reference.io.tables.text_table import TextTable, to_dataset
 
 
 def read(request: Request) -> Dataset:
@@ -42,7 +42,7 @@ def read(request: Request) -> Dataset:
 def _record(line: str, number: int) -> dict[str, Any]:
     try:
         # Numbers stay as they are written, since 1.10 can be the name of a label.
-        record = json.loads(line, parse_int=str, parse_float=str, object_pairs_hook=_object)
+        record = json.loads(line, parse_int=str, parse_float=str, object_pairs_hook=unique_keys)
     except (ValueError, RecursionError) as error:
         cause = error.msg if isinstance(error, json.JSONDecodeError) else error
         raise InputError(
@@ -53,7 +53,8 @@ def _record(line: str, number: int) -> dict[str, Any]:
     return record
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return a JSON object as a dict, and refuse a key that it has twice."""
     record = {}
     for key, value in pairs:
         if key in record:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reference.io import limits
-from reference.io.cells import Column, warn_of_lookalikes
+from reference.io.tables.cells import Column, warn_of_lookalikes
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ITEM = re.compile(rf"(?:np\.\w+\()?({_QUOTED}|-?\d+(?:\.\d+)?)\)?(?:\s*,\s*|\s+|$)")

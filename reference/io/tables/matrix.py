@@ -6,29 +6,29 @@ from pathlib import Path
 import numpy as np
 
 from reference.errors import InputError
-from reference.io import cells, files, limits
-from reference.io.delimited import _ROW_NUMBERS, _records
+from reference.io import files, limits
 from reference.io.names import shown
+from reference.io.tables import cells, layout
 
 
 def read(path: Path) -> np.ndarray:
     """Return the numbers, without any header or row names. A lone column may hold words."""
     text = files.read_text(path, "utf-8-sig")
     files.require_few_rows(text)
-    text = re.sub(r'\A"?sep=.*', "", text)  # Excel's own first line.
-    body = text.lstrip().partition("\n")[2].strip() or text  # Names may hold any of the marks.
-    delimiter = next((mark for mark in "\t;," if mark in body), " ")
+    text = layout.DECLARED.sub("\n", text, count=1)
+    body = re.sub(r"\A.*?[\r\n]", "", text.strip())  # Names may hold any of the marks.
+    delimiter, _ = layout.find(body if re.search(r"\w", body) else text, "\t;, ", set())
     if delimiter == "," and _is_column_with_decimal_commas(text):
         delimiter = ";"
     limits.require(text.count(delimiter), "cells")
-    records = list(_records(text, delimiter))
-    if not records:
-        raise InputError("it is empty; save the variable again")
-    decimal = _decimal_mark(body, delimiter)
+    records = list(layout.records(text, delimiter))
+    # Semicolons go with decimal commas. No program groups thousands in a matrix.
+    shown_mark = layout.decimal_mark([record.fields for record in records])
+    decimal = shown_mark or ("," if delimiter == ";" else ".")
 
     header = [name.strip() for name in records[0].fields]
     has_fractions = any(re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", n.lower()) for n in header)
-    has_corner = len(header) > 1 and header[0] in _ROW_NUMBERS and not has_fractions
+    has_corner = len(header) > 1 and header[0] in layout.ROW_NUMBERS and not has_fractions
     words = [
         cells.number(name, decimal) is None and not re.match(r"[-+.]?\d", name)
         for name in header
@@ -59,14 +59,6 @@ def _is_column_with_decimal_commas(text: str) -> bool:
     are_numbered = len(rows) > 1 and all(row.startswith(f"{i},") for i, row in enumerate(rows, 1))
     are_numbers = all(cells.number(row, ",") is not None for row in rows)
     return "," not in header and are_numbers and not are_numbered
-
-
-def _decimal_mark(body: str, delimiter: str) -> str | None:
-    if delimiter != "," and re.search(r"\d,\d", body):
-        return ","
-    # Where semicolons separate fields, 1.234 often means 1234.
-    plain = r"(?<!\d)0\.|\d{4}\.|\.(?!\d{3}(?!\d))"
-    return "." if delimiter != ";" or re.search(plain, body) else None
 
 
 def _numbers(rows: list[tuple[int, list[str]]], decimal: str | None) -> np.ndarray:

@@ -4,29 +4,16 @@ import csv
 import itertools
 import re
 import warnings
-from collections.abc import Iterator
-from typing import NamedTuple
 
 from reference.errors import InputError, TooLargeError
-from reference.io import cells, files, limits
-from reference.io.columns import ROLES
+from reference.io import files, limits
 from reference.io.dataset import Dataset, Request
 from reference.io.names import as_list, folded, listed, shown
-from reference.io.text_table import USUAL_NAMES, TextTable, to_dataset
+from reference.io.tables import cells, layout
+from reference.io.tables.columns import ROLES
+from reference.io.tables.text_table import USUAL_NAMES, TextTable, to_dataset
 
-_DELIMITERS = "\t;,|"
 _TOTAL = re.compile(r"(grand |sub ?)?totals?:?|sum:?|average:?|mean:?|summe|gesamt|合計|平均")
-_HEAD = 30  # The header is among this many first rows.
-_ROW_NUMBERS = ("", "Unnamed: 0")  # What pandas and R call a first column that numbers the rows.
-
-
-class _Record(NamedTuple):
-    line: int
-    fields: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(field.strip()) for field in self.fields)
 
 
 def read(request: Request) -> Dataset:
@@ -37,7 +24,8 @@ def read(request: Request) -> Dataset:
     previous = csv.field_size_limit(limits.LIMITS["characters in a line"])
     try:
         suffix = files.plain_name(request.path).suffix.lower()
-        delimiter, start = _layout(text, named or set(USUAL_NAMES.values()), suffix)
+        marks = "\t|;," if suffix in (".tsv", ".tab") else ",|;\t"
+        delimiter, start = layout.find(text, marks, named or set(USUAL_NAMES.values()))
         table = _tabbed(text, start) if delimiter == "\t" else _table(text, delimiter, start)
     finally:
         csv.field_size_limit(previous)
@@ -62,64 +50,6 @@ def _refuse_totals(table: TextTable) -> None:
 
 def _has_number(row: list[str]) -> bool:
     return any(re.fullmatch(r"[-+]?[\d.,]+", cell.strip()) for cell in row)
-
-
-def _records(
-    text: str, delimiter: str, start: int = 1, *, quoted: bool = True, strict: bool = True
-) -> Iterator[_Record]:
-    """Yield the rows from line `start` on, except the empty ones."""
-    reader = csv.reader(
-        itertools.islice(files.lines(text), start - 1, None),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=strict,
-    )
-    line = start
-    try:
-        for fields in reader:
-            if any(map(str.strip, fields)):
-                yield _Record(line, fields)
-            line = start + reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"line {line} has a quote that is not closed at the end of its field ({error}); "
-            'put the whole field in quotes, and write a quote inside it as ""'
-        ) from error
-
-
-def _layout(text: str, named: set[str], suffix: str) -> tuple[str, int]:
-    """Return the delimiter and the header's line: those that best fit the names and the rows."""
-    declared = re.match(r'"?sep=([^\r\n"])"?[\r\n]', text)  # Excel's own first line.
-    usual = "\t" if suffix in (".tsv", ".tab") else ","
-    layouts = []
-    for delimiter in declared[1] if declared else _DELIMITERS:
-        records = _records(text, delimiter, 2 if declared else 1, strict=False)
-        try:
-            head = list(itertools.islice(records, _HEAD))
-        except TooLargeError:
-            raise
-        except InputError:  # A stray quote swallowed the file.
-            head = list(itertools.islice(_records(text, delimiter, quoted=False), _HEAD))
-        if head:
-            header, found = _header(head, named)
-            width = len(header.fields)
-            even = sum(len(record.fields) == width for record in head) if width > 1 else 0
-            layouts.append(((found, even, delimiter == usual), delimiter, header.line))
-    if not layouts:
-        raise InputError("it is empty; give a header and at least one row")
-    return max(layouts)[1:]
-
-
-def _header(head: list[_Record], named: set[str]) -> tuple[_Record, int]:
-    """Return the header and how many of the names it has. What is above it is a title."""
-    candidates, widest = [], 0
-    for record in head:
-        found = len(named.intersection(map(folded, record.fields)))
-        if record.filled > widest or 0 < found == len(named):
-            candidates.append((record, found))
-        widest = max(widest, record.filled)
-    return max(candidates, key=lambda pair: (pair[1], pair[0].filled > 1))
 
 
 def _tabbed(text: str, start: int) -> TextTable:
@@ -150,10 +80,10 @@ def _tabbed(text: str, start: int) -> TextTable:
 
 def _table(text: str, delimiter: str, start: int, *, quoted: bool = True) -> TextTable:
     count = 0
-    for n, record in enumerate(_records(text, delimiter, start, quoted=quoted)):
+    for n, record in enumerate(layout.records(text, delimiter, start, quoted=quoted)):
         limits.require(n, "rows")  # Measure first, keeping nothing.
         limits.require(count := count + len(record.fields), "cells")
-    records = _records(text, delimiter, start, quoted=quoted)
+    records = layout.records(text, delimiter, start, quoted=quoted)
     header = next(records).fields
     limits.require(len(header), "features")
     rows = [row for row in records if row.fields != header]  # Joined files repeat the header.
@@ -165,7 +95,7 @@ def _table(text: str, delimiter: str, start: int, *, quoted: bool = True) -> Tex
     lines = [row.line for row in rows]
     kept = []
     for j, (name, column) in enumerate(itertools.zip_longest(names, columns, fillvalue="")):
-        if j == 0 and name in _ROW_NUMBERS and len(set(column)) == len(column):
+        if j == 0 and name in layout.ROW_NUMBERS and len(set(column)) == len(column):
             continue
         if name:
             kept.append(j)
@@ -180,7 +110,7 @@ def _table(text: str, delimiter: str, start: int, *, quoted: bool = True) -> Tex
     return TextTable([names[j] for j in kept], [columns[j] for j in kept], lines, decimal)
 
 
-def _require_even(rows: list[_Record], width: int, named_width: int, start: int) -> None:
+def _require_even(rows: list[layout.Record], width: int, named_width: int, start: int) -> None:
     """Require the header's width of each row, unless they all differ from it by empty fields."""
     widths = {len(row.fields) for row in rows}
     if len(widths) == 1 and min(widths) >= named_width:

@@ -10,11 +10,12 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from reference.errors import InputError
-from reference.io import cells, limits
-from reference.io.cells import Column
+from reference.io import limits
 from reference.io.dataset import Dataset, Request
-from reference.io.label_lists import label_lists
 from reference.io.names import as_list, find, shown
+from reference.io.tables import cells
+from reference.io.tables.cells import Column
+from reference.io.tables.label_lists import label_lists
 from reference.problems.checks import Matrix
 
 ROLES = ("text", "labels", "targets", "task")

@@ -12,12 +12,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from reference.errors import InputError
-from reference.io import arff_syntax, cells, files, limits
-from reference.io.arff_syntax import Attribute, Relation
-from reference.io.cells import Column
-from reference.io.columns import assemble
+from reference.io import files, limits
 from reference.io.dataset import Dataset, Request
 from reference.io.names import find, shown
+from reference.io.tables import arff_syntax, cells
+from reference.io.tables.arff_syntax import Attribute, Relation
+from reference.io.tables.cells import Column
+from reference.io.tables.columns import assemble
 from reference.problems.checks import Floats, Matrix
 
 # Attributes with the same number of values share one matrix.

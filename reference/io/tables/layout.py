@@ -1,0 +1,95 @@
+"""Split delimited text into rows, and find its delimiter, its header and its decimal mark."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reference.errors import InputError, TooLargeError
+from reference.io import files
+from reference.io.names import folded
+
+ROW_NUMBERS = ("", "Unnamed: 0")  # What pandas and R call a first column that numbers the rows.
+DECLARED = re.compile(r'\A"?sep=([^\r\n"])"?[\r\n]')  # Excel's own first line.
+_HEAD = 30  # The header is among this many first rows.
+
+
+class Record(NamedTuple):
+    line: int
+    fields: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(field.strip()) for field in self.fields)
+
+
+def records(
+    text: str, delimiter: str, start: int = 1, *, quoted: bool = True, strict: bool = True
+) -> Iterator[Record]:
+    """Yield the rows from line `start` on, except the empty ones."""
+    reader = csv.reader(
+        itertools.islice(files.lines(text), start - 1, None),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=strict,
+    )
+    line = start
+    try:
+        for fields in reader:
+            if any(map(str.strip, fields)):
+                yield Record(line, fields)
+            line = start + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"line {line} has a quote that is not closed at the end of its field ({error}); "
+            'put the whole field in quotes, and write a quote inside it as ""'
+        ) from error
+
+
+def find(text: str, marks: str, named: set[str]) -> tuple[str, int]:
+    """Return the delimiter and the header's line: those that best fit the names and the rows.
+
+    Of `marks` that fit equally well, the first is taken.
+    """
+    declared = DECLARED.match(text)
+    layouts = []
+    for delimiter in declared[1] if declared else marks:
+        try:
+            rows = records(text, delimiter, 2 if declared else 1, strict=False)
+            head = list(itertools.islice(rows, _HEAD))
+        except TooLargeError:
+            raise
+        except InputError:  # A stray quote swallowed the file.
+            head = list(itertools.islice(records(text, delimiter, quoted=False), _HEAD))
+        if head:
+            header, found = _header(head, named)
+            width = len(header.fields)
+            even = sum(len(record.fields) == width for record in head) if width > 1 else 0
+            layouts.append(((found, even), delimiter, header.line))
+    if not layouts:
+        raise InputError("it is empty; give at least one row, and a header if it is a data set")
+    return max(layouts, key=lambda layout: layout[0])[1:]
+
+
+def _header(head: list[Record], named: set[str]) -> tuple[Record, int]:
+    """Return the header and how many of the names it has. What is above it is a title."""
+    candidates, widest = [], 0
+    for record in head:
+        found = len(named.intersection(map(folded, record.fields)))
+        if record.filled > widest or 0 < found == len(named):
+            candidates.append((record, found))
+        widest = max(widest, record.filled)
+    return max(candidates, key=lambda pair: (pair[1], pair[0].filled > 1))
+
+
+def decimal_mark(columns: Sequence[Sequence[str]]) -> str | None:
+    """Return the mark that some number shows to be decimal: 0,5 does, and 1,234 does not."""
+    for mark in ".,":
+        decimal = re.compile(
+            rf"^ *[-+\u2212]?(?![1-9]\d?\d?[{mark}]\d\d\d *$)\d*[{mark}]\d+([eE][-+]?\d+)? *$", re.M
+        )
+        if any(decimal.search("\n".join(column)) for column in columns):
+            return mark
+    return None
