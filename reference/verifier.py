@@ -1,0 +1,1134 @@
+"""Check a proof of bounds on an optimum. This file stands alone: python -I -S verifier.py FILE.
+
+The exit code is 0 if the proof is accepted, 1 if it is rejected, and 2 if it cannot be read.
+
+A proof holds a problem, a point and a dual point. The objective at the point is at least the
+optimum. The dual value, if the dual point is feasible, is at most the optimum. Products of matrices
+are exact, in integers. Everything after them is enclosed in intervals that are rounded outwards.
+Nothing in the witness is trusted, and nothing is repaired. docs/proof-files.md gives the format.
+
+Equation numbers are those of Kazawa et al. (MML), and section numbers those of Hamaguchi et al.
+"""
+
+import gzip
+import hashlib
+import json
+import math
+import reprlib
+import sys
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
+from functools import cache
+from itertools import accumulate
+from operator import mul
+from typing import Any, NamedTuple, TypeVar
+
+FORMAT, VERSION = "reference-proof", 1
+
+MAX_BYTES = 2**28  # Of the file, once decompressed.
+MAX_VALUES = 25_000_000  # Commas and opening brackets in the file, and entries of a matrix.
+MAX_DIGITS = 40  # Characters of one number.
+MAX_LABELS = 1000
+MAX_STEPS = 2_000_000_000  # A step is about one product of integers.
+SLOW = 200  # The steps that are charged for one piece of work in fractions or intervals.
+
+T = TypeVar("T")
+
+
+class Refusal(Exception):
+    """The proof is not accepted. `rule` names the rule of the specification that it breaks."""
+
+    code, word = 1, "REJECTED"
+
+    def __init__(self, rule: str, reason: str) -> None:
+        super().__init__(f"{reason} (rule: {rule})")
+        self.rule = rule
+
+
+class Unreadable(Refusal):
+    """The file is malformed or past a limit, so its claims were not examined to the end."""
+
+    code, word = 2, "UNREADABLE"
+
+
+def require(holds: bool, rule: str, reason: str) -> None:
+    """Reject the proof unless a mathematical condition holds."""
+    if not holds:
+        raise Refusal(rule, reason)
+
+
+def expect(holds: bool, rule: str, reason: str) -> None:
+    """Refuse the file unless it is well formed."""
+    if not holds:
+        raise Unreadable(rule, reason)
+
+
+@dataclass
+class Budget:
+    """The steps that are left. Work is paid for before it is done."""
+
+    steps: int = MAX_STEPS
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        expect(self.steps >= 0, "work", "the proof takes more steps to check than the limit")
+
+
+# ---- Intervals ----
+
+DOWN = Context(prec=60, rounding=ROUND_FLOOR, Emin=-99999, Emax=99999)
+UP = Context(prec=60, rounding=ROUND_CEILING, Emin=-99999, Emax=99999)
+ZERO = Decimal(0)
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    """A real number that is known to lie from `low` to `high`. It mixes with exact numbers."""
+
+    low: Decimal
+    high: Decimal
+
+    def __add__(self, other: Any) -> "Interval":
+        other = enclose(other)
+        return Interval(DOWN.add(self.low, other.low), UP.add(self.high, other.high))
+
+    def __neg__(self) -> "Interval":
+        return Interval(self.high.copy_negate(), self.low.copy_negate())
+
+    def __sub__(self, other: Any) -> "Interval":
+        return self + -other
+
+    def __rsub__(self, other: Any) -> "Interval":
+        return -self + other
+
+    def __mul__(self, other: Any) -> "Interval":
+        other = enclose(other)
+        ends = [(a, b) for a in (self.low, self.high) for b in (other.low, other.high)]
+        return Interval(min(DOWN.multiply(*e) for e in ends), max(UP.multiply(*e) for e in ends))
+
+    def __truediv__(self, other: Any) -> "Interval":
+        """Divide by a number that is known to be positive."""
+        other = enclose(other)
+        return self * Interval(DOWN.divide(1, other.high), UP.divide(1, other.low))
+
+    def __rtruediv__(self, other: Any) -> "Interval":
+        return enclose(other) / self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def enclose(x: Interval | Fraction | int) -> Interval:
+    """Return an interval around an exact number."""
+    if isinstance(x, Interval):
+        return x
+    p, q = Decimal(x.numerator), Decimal(x.denominator)
+    return Interval(DOWN.divide(p, q), UP.divide(p, q))
+
+
+def between(a: Any, b: Any) -> Interval:
+    """Return the interval from the lower end of a to the upper end of b."""
+    return Interval(enclose(a).low, enclose(b).high)
+
+
+def positive_part(x: Any) -> Interval:
+    """Return max(0, x)."""
+    x = enclose(x)
+    return Interval(max(ZERO, x.low), max(ZERO, x.high))
+
+
+def increasing(f: Callable[[Decimal], Decimal], x: Any) -> Interval:
+    """Return f(x). `decimal` rounds exp, ln and sqrt to the nearest, so one step out encloses."""
+    x = enclose(x)
+    return Interval(DOWN.next_minus(f(x.low)), UP.next_plus(f(x.high)))
+
+
+def exp(x: Any) -> Interval:
+    return increasing(UP.exp, x)
+
+
+def ln(x: Any) -> Interval:
+    return increasing(UP.ln, x)
+
+
+def sqrt(x: Any) -> Interval:
+    """Return the root of a number that is known not to be negative."""
+    x = positive_part(x)
+    return increasing(UP.sqrt, x) if x.high else x
+
+
+# ---- Formulas: pure functions, which run on fractions, on intervals and on symbols ----
+#
+# Each loss comes with its conjugate: loss(y, z) >= g z - conjugate(y, g) for every z, provided
+# that g is in the conjugate's domain.
+
+
+def squared_loss(y: Any, z: Any) -> Any:
+    return (y - z) * (y - z)
+
+
+def squared_conjugate(y: Any, g: Any) -> Any:
+    """The domain is every g."""
+    return g * y + g * g / 4
+
+
+def hinge_shortfall(y: Any, z: Any) -> Any:
+    """The hinge loss is the positive part of this, for y = -1 or +1."""
+    return 1 - y * z
+
+
+def hinge_conjugate(y: Any, g: Any) -> Any:
+    """The domain is 0 <= -y g <= 1."""
+    return y * g
+
+
+def softmax_loss(y: Sequence[Any], z: Sequence[Any], exp: Any = exp, ln: Any = ln) -> Any:
+    """The target y is a distribution, so adding a constant to every z_k changes nothing."""
+    return ln(sum(map(exp, z))) - sum(map(mul, y, z))
+
+
+def softmax_conjugate(p: Sequence[Any], ln: Any = ln) -> Any:
+    """Here p = y + g, and the domain is that p is a distribution (Gibbs' inequality)."""
+    return sum(p_k * ln(p_k) for p_k in p if p_k != 0)
+
+
+def penalty_value(trace_squared: Any, trace: Any, ridge: Any, nuclear: Any, squares: Any) -> Any:
+    """R(W), from nuclear = ‖W‖_* and squares = ‖W‖_F²."""
+    return trace_squared * nuclear * nuclear + trace * nuclear + ridge * squares
+
+
+def quadratic_conjugate(weight: Any, excess_squared: Any) -> Any:
+    """excess·w - weight·w² is at most this for every w, if weight > 0."""
+    return excess_squared / (4 * weight)
+
+
+def dice(s: Any, t: Any) -> Any:
+    """What one shared label adds to the similarity F of sets of sizes s, t >= 1: eq. (1)."""
+    return 2 / (s + t)
+
+
+def cosine(s: Any, t: Any, sqrt: Any = sqrt) -> Any:
+    return 1 / sqrt(s * t)
+
+
+def squared_distance(F: Any) -> Any:
+    """‖φ(A) - φ(B)‖² for sets of similarity F, since every φ has length 1."""
+    return 2 * (1 - F)
+
+
+def labeling_primal(squares: Any, C: Any, slack: Any) -> Any:
+    """Eq. (4), from squares = ‖W‖² and the sum of the slacks."""
+    return squares / 2 + C * slack
+
+
+def labeling_dual(alpha_sum: Any, squares: Any) -> Any:
+    """Eq. (5), from Σ α and the ‖W‖² of the W that α stands for."""
+    return alpha_sum - squares / 2
+
+
+def chord(count: Any, total: Any, worst: Any, best: Any) -> Any:
+    """Bound Σ max(0, v) over `count` values v of sum `total`, if worst <= v <= best.
+
+    It needs worst <= 0 < best. A convex function lies under its chord.
+    """
+    return best * (total - count * worst) / (best - worst)
+
+
+def fridge_loss(with_truth: Any, squares: Any) -> Any:
+    """‖φ - z‖², from ⟨φ, z⟩ and ‖z‖²."""
+    return 1 - 2 * with_truth + squares
+
+
+def fridge_dual(with_truths: Any, squares: Any, pulled_squares: Any, ridge: Any) -> Any:
+    """From Σ ⟨e_i, φ_i⟩, Σ ‖e_i‖² and ‖Σ e_i x_iᵀ‖², for any vectors e_i.
+
+    ‖φ - W x‖² >= 2⟨e, φ - W x⟩ - ‖e‖², and ridge·‖W‖² - 2⟨M, W⟩ >= -‖M‖² / ridge.
+    """
+    return 2 * with_truths - squares - pulled_squares / ridge
+
+
+def excess(value: Any, optimum: Any, tol: Any) -> Any:
+    """An objective is within tol of the optimum if this is at most 0."""
+    return value - (1 + tol) * optimum
+
+
+def deficit(dual_value: Any, optimum: Any, tol: Any) -> Any:
+    """A dual value is within tol of the optimum if this is at most 0."""
+    return (1 - tol) * optimum - dual_value
+
+
+# ---- Reading ----
+
+
+def load(path: str) -> Any:
+    """Return the JSON in a file, which is gzipped if its name ends in .gz."""
+    try:
+        with gzip.open(path) if path.endswith(".gz") else open(path, "rb") as file:
+            text = file.read(MAX_BYTES + 1)
+        expect(len(text) <= MAX_BYTES, "size", f"the file holds over {MAX_BYTES:,} bytes")
+        values = sum(map(text.count, b",[{"))
+        expect(values <= MAX_VALUES, "size", f"the file holds over {MAX_VALUES:,} values")
+        return json.loads(text, parse_int=_int, parse_float=_float, object_pairs_hook=_object)
+    except RecursionError:
+        raise Unreadable("nesting", "the file is nested too deeply to be a proof") from None
+    except (OSError, EOFError, zlib.error, ValueError) as error:
+        raise Unreadable("json", f"the file cannot be read as JSON: {error}") from None
+
+
+def _int(text: str) -> int:
+    expect(len(text) <= MAX_DIGITS, "number", "a number has too many digits")
+    return int(text)
+
+
+def _float(text: str) -> float:
+    expect(len(text) <= MAX_DIGITS, "number", "a number has too many digits")
+    x = float(text)
+    in_range = math.isfinite(x) if x else not text.lower().partition("e")[0].strip("-.0")
+    expect(in_range, "number", "a number is outside the range of a 64-bit float")
+    return x
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    expect(len(dict(pairs)) == len(pairs), "keys", "an object has the same key twice")
+    return dict(pairs)
+
+
+def show(value: Any) -> str:
+    """Quote a part of the file briefly, with no character that could act on a terminal."""
+    return reprlib.repr(value).encode("ascii", "backslashreplace").decode()
+
+
+def fields(value: Any, name: str, required: str, optional: str = "") -> dict[str, Any]:
+    """Return an object that has every required key. To ignore a key might change the problem."""
+    expect(type(value) is dict, "type", f"{name} must be an object")
+    for key in required.split():
+        expect(key in value, "keys", f"{name} lacks the key {key!r}")
+    for key in value:
+        expect(key in f"{required} {optional}".split(), "keys", f"{name} has the key {show(key)}")
+    return value
+
+
+def items(value: Any, name: str, length: int | None = None) -> list[Any]:
+    expect(type(value) is list, "type", f"{name} must be a list")
+    expect(length in (None, len(value)), "shape", f"{name} must have {length} entries")
+    return value
+
+
+def lookup(table: Mapping[str, T], value: Any, name: str) -> T:
+    known = type(value) is str and value in table
+    expect(known, "name", f"{name} is {show(value)}, not one of {', '.join(table)}")
+    return table[value]
+
+
+def flag(value: Any, name: str) -> bool:
+    expect(type(value) is bool, "type", f"{name} must be true or false")
+    return value
+
+
+def index(value: Any, name: str, stop: int) -> int:
+    if not (type(value) is int and 0 <= value < stop):
+        raise Unreadable("index", f"{name} holds {show(value)}, not one of 0 to {stop - 1}")
+    return value
+
+
+def ratio(value: Any) -> tuple[int, int]:
+    """Return the exact value of an integer or a float. Its denominator is a power of 2."""
+    if not (type(value) is int or (type(value) is float and math.isfinite(value))):
+        raise Unreadable("number", f"{show(value)} is not a finite number")
+    return value.as_integer_ratio()
+
+
+def number(value: Any) -> Fraction:
+    return Fraction(*ratio(value))
+
+
+def setting(holder: dict[str, Any], name: str, *, zero: bool = False) -> Fraction:
+    """Return a number that is positive, or may be 0 too."""
+    x = number(holder[name])
+    expect(x > 0 or (zero and x == 0), "sign", f"{name} cannot be {holder[name]}")
+    return x
+
+
+def entry(value: Any) -> tuple[int, int]:
+    """Return an entry of a matrix: a number, or a list of numbers that stands for their sum."""
+    return sum(map(number, value)).as_integer_ratio() if type(value) is list else ratio(value)
+
+
+def encode(labels: list[Any], name: str) -> tuple[list[Any], list[int]]:
+    """Return the distinct labels in increasing order, and the position of each among them."""
+    kinds = set(map(type, labels))
+    alike = kinds == {str} or (kinds <= {int, float} and all(map(math.isfinite, labels)))
+    expect(alike, "labels", f"{name} must hold only strings or only finite numbers")
+    position = {label: k for k, label in enumerate(sorted(set(labels)))}
+    return list(position), [position[label] for label in labels]
+
+
+def members(rows: list[Any], name: str) -> tuple[list[frozenset[int]], int]:
+    """Return the sets that rows of 0 and 1 mark, and the length of a row."""
+    width = len(items(rows[0], name))
+    marks = [[index(mark, name, 2) for mark in items(row, name, width)] for row in rows]
+    return [frozenset(l for l in range(width) if row[l]) for row in marks], width
+
+
+# ---- Exact matrices: integers over one denominator ----
+
+
+class Dense(NamedTuple):
+    rows: list[list[int]]
+    denominator: int
+
+
+class Sparse(NamedTuple):
+    rows: list[dict[int, int]]
+    denominator: int
+
+
+def dense(value: Any, name: str, height: int | None = None, width: int | None = None) -> Dense:
+    rows = [items(row, f"a row of {name}", width) for row in items(value, name, height)]
+    unit = max((entry(x)[1] for row in rows for x in row), default=1)
+    return Dense([[p * (unit // q) for p, q in map(entry, row)] for row in rows], unit)
+
+
+def sparse(value: Any, name: str, height: int | None, width: int) -> Sparse:
+    """Read rows that are each [columns, entries]."""
+    pairs = [items(row, f"a row of {name}", 2) for row in items(value, name, height)]
+    entries, rows = dense([pair[1] for pair in pairs], name), []
+    for (listed, _), values in zip(pairs, entries.rows, strict=True):
+        columns = [index(j, name, width) for j in items(listed, name, len(values))]
+        expect(len(set(columns)) == len(columns), "repeat", f"a row of {name} repeats a column")
+        rows.append({j: x for j, x in zip(columns, values, strict=True) if x})
+    return Sparse(rows, entries.denominator)
+
+
+def features(problem: dict[str, Any]) -> tuple[Sparse, int, int]:
+    """Return X, and its numbers of rows and of columns."""
+    d = index(problem["n_features"], "n_features", MAX_VALUES)
+    X = sparse(problem["X"], "X", None, d)
+    expect(d > 0 and len(X.rows) > 0, "empty", "X must have a row and a column")
+    return X, len(X.rows), d
+
+
+def dot(a: Iterable[int], b: Iterable[int]) -> int:
+    return sum(map(mul, a, b))
+
+
+def inner_products(A: Dense, B: Dense, budget: Budget) -> Dense:
+    """Return A Bᵀ."""
+    budget.spend(len(A.rows) * len(B.rows) * len(A.rows[0]))
+    return Dense([[dot(a, b) for b in B.rows] for a in A.rows], A.denominator * B.denominator)
+
+
+def frobenius(A: Dense, B: Dense) -> Fraction:
+    """Return Σ A_jk B_jk."""
+    return Fraction(sum(map(dot, A.rows, B.rows)), A.denominator * B.denominator)
+
+
+def transposed(A: Sparse, width: int) -> Sparse:
+    rows: list[dict[int, int]] = [{} for _ in range(width)]
+    for i, row in enumerate(A.rows):
+        for j, x in row.items():
+            rows[j][i] = x
+    return Sparse(rows, A.denominator)
+
+
+def product(A: Sparse, B: Sparse, budget: Budget) -> Sparse:
+    """Return A B."""
+    budget.spend(2 * sum(len(B.rows[j]) for row in A.rows for j in row))
+    rows: list[dict[int, int]] = []
+    held = 0
+    for row in A.rows:
+        total: dict[int, int] = defaultdict(int)
+        for j, a in row.items():
+            for k, b in B.rows[j].items():
+                total[k] += a * b
+        rows.append(total)
+        held += len(total)
+        expect(held <= MAX_VALUES, "size", "a product of matrices is too large")
+    return Sparse(rows, A.denominator * B.denominator)
+
+
+# ---- Singular values, with no decomposition ----
+
+
+def gram(A: Dense, budget: Budget) -> Dense:
+    """Return A Aᵀ, or Aᵀ A if that is smaller. Its eigenvalues are the squared singular values."""
+    if len(A.rows) > len(A.rows[0]):
+        A = Dense([list(column) for column in zip(*A.rows, strict=True)], A.denominator)
+    return inner_products(A, A, budget)
+
+
+def rotated_gram(A: Dense, basis: Any, budget: Budget) -> tuple[Dense, Fraction]:
+    """Return H = V gram(A) Vᵀ and c > 0 with V Vᵀ ⪰ c I, for the witness's square matrix V.
+
+    H is the Gram matrix of B = V A (or V Aᵀ). No vector shrinks under V by more than √c, so each
+    singular value of A is at most that of B over √c. A good V makes H diagonal and c = 1.
+    """
+    side = min(len(A.rows), len(A.rows[0]))
+    V = dense(basis, "basis", side, side)
+    # Gershgorin: no eigenvalue of Q is under the least Q_jj - Σ_{k≠j} |Q_jk|.
+    Q = inner_products(V, V, budget)
+    c = min(2 * row[j] - sum(map(abs, row)) for j, row in enumerate(Q.rows))
+    require(c > 0, "basis", "the basis is too far from orthogonal")
+    H = inner_products(inner_products(V, gram(A, budget), budget), V, budget)
+    return H, Fraction(c, Q.denominator)
+
+
+def eigenvalue_caps(H: Dense) -> list[Fraction]:
+    """Return r with H ⪯ diag(r), so the k-th largest eigenvalue is at most the k-th largest r_j.
+
+    With r_j = Σ_k |H_jk|, diag(r) - H is diagonally dominant.
+    """
+    return [Fraction(sum(map(abs, row)), H.denominator) for row in H.rows]
+
+
+def singular_value_caps(A: Dense, basis: Any, budget: Budget) -> list[Interval]:
+    """Return numbers whose k-th largest is at least the k-th largest singular value of A."""
+    H, c = rotated_gram(A, basis, budget)
+    return [sqrt(r / c) for r in eigenvalue_caps(H)]
+
+
+def trace_norm(W: Dense, point: dict[str, Any], budget: Budget) -> Interval:
+    """Enclose ‖W‖_*."""
+    # ‖B‖_* <= Σ_j ‖row j of B‖, by the triangle inequality.
+    H, c = rotated_gram(W, point.get("basis"), budget)
+    above = sum(sqrt(Fraction(row[j], H.denominator) / c) for j, row in enumerate(H.rows))
+    if "polar" not in point:
+        return between(0, above)
+    # ‖W‖_* >= ⟨N, W⟩ / ‖N‖₂ for any N. A good N is W with its singular values set to 1.
+    N = dense(point["polar"], "polar", len(W.rows), len(W.rows[0]))
+    cap = max(eigenvalue_caps(gram(N, budget)))
+    require(cap > 0, "polar", "the polar factor is 0")
+    return between(positive_part(frobenius(N, W) / sqrt(cap)), above)
+
+
+# ---- Multi-task models ----
+
+Vector = list[Fraction]
+
+
+def real_targets(y: list[Any]) -> list[Vector]:
+    return [[number(value)] for value in y]
+
+
+def class_targets(y: list[Any]) -> list[Vector]:
+    """A row of 0 with a 1 at the class."""
+    classes, positions = encode(y, "y")
+    expect(len(classes) >= 2, "classes", "y must hold two classes or more")
+    expect(len(y) * len(classes) <= MAX_VALUES, "size", "y holds too many classes")
+    marks = Fraction(0), Fraction(1)
+    rows = [[marks[k == own] for k in range(len(classes))] for own in range(len(classes))]
+    return [rows[own] for own in positions]
+
+
+def sign_targets(y: list[Any]) -> list[Vector]:
+    """-1 for the lesser class, and +1 for the greater."""
+    classes, positions = encode(y, "y")
+    expect(len(classes) == 2, "classes", "y must hold exactly two classes")
+    return [[Fraction(2 * own - 1)] for own in positions]
+
+
+def softmax_value(y: Vector, z: Vector) -> Interval:
+    top = max(z)  # Then no exponential overflows.
+    return softmax_loss(y, [z_k - top for z_k in z])
+
+
+def softmax_cost(y: Vector, g: Vector) -> Interval:
+    p = [y_k + g_k for y_k, g_k in zip(y, g, strict=True)]
+    require(min(p) >= 0 and sum(p) == 1, "distribution", "y + G / s is not a distribution")
+    return softmax_conjugate(p)
+
+
+# ln(1 + exp(-y z)) is the softmax loss of the scores (0, z), with the target (1 - y, 1 + y) / 2.
+def logistic_value(y: Vector, z: Vector) -> Interval:
+    return softmax_value([(1 - y[0]) / 2, (1 + y[0]) / 2], [Fraction(0), z[0]])
+
+
+def logistic_cost(y: Vector, g: Vector) -> Interval:
+    return softmax_cost([(1 - y[0]) / 2, (1 + y[0]) / 2], [-g[0], g[0]])
+
+
+def hinge_cost(y: Vector, g: Vector) -> Fraction:
+    require(0 <= -y[0] * g[0] <= 1, "hinge", "-y G / s is outside [0, 1]")
+    return hinge_conjugate(y[0], g[0])
+
+
+class Loss(NamedTuple):
+    words: str
+    targets: Callable[[list[Any]], list[Vector]]
+    value: Callable[[Vector, Vector], Any]
+    conjugate: Callable[[Vector, Vector], Any]  # It rejects a slope outside its domain.
+
+
+LOSSES = {
+    "squared": Loss(
+        "(y - z)^2",
+        real_targets,
+        lambda y, z: squared_loss(y[0], z[0]),
+        lambda y, g: squared_conjugate(y[0], g[0]),
+    ),
+    "logistic": Loss("ln(1 + exp(-y z))", sign_targets, logistic_value, logistic_cost),
+    "hinge": Loss(
+        "max(0, 1 - y z)",
+        sign_targets,
+        lambda y, z: max(0, hinge_shortfall(y[0], z[0])),
+        hinge_cost,
+    ),
+    "multinomial": Loss("ln sum_k exp(z_k) - z_y", class_targets, softmax_value, softmax_cost),
+}
+PENALTIES = {"trace_squared": "||W||_*^2", "trace": "||W||_*", "ridge": "||W||_F^2"}
+WEIGHTED_PENALTIES = {"mtfl": "trace_squared", "mtrl": "trace_squared", "stl": "ridge"}
+
+
+class Penalty(NamedTuple):
+    """R(W) = trace_squared·‖W‖_*² + trace·‖W‖_* + ridge·‖W‖_F²."""
+
+    trace_squared: Fraction = Fraction(0)
+    trace: Fraction = Fraction(0)
+    ridge: Fraction = Fraction(0)
+
+    def words(self) -> str:
+        return " + ".join(f"{float(w)} {PENALTIES[key]}" for key, w in self._asdict().items() if w)
+
+    def value(self, W: Dense, point: dict[str, Any], budget: Budget) -> Interval:
+        nuclear = trace_norm(W, point, budget) if self.trace_squared or self.trace else 0
+        return enclose(penalty_value(*self, nuclear, frobenius(W, W)))
+
+    def conjugate(self, M: Dense, dual: dict[str, Any], budget: Budget) -> Any:
+        """Return a number that is at least |⟨M, W⟩| - R(W) for every W.
+
+        Let m_j and w_j be their singular values, in order. Then |⟨M, W⟩| <= Σ m_j w_j (von
+        Neumann), and m_j <= θ + max(0, m_j - θ) for any θ. So |⟨M, W⟩| - R(W) is at most
+            (θ - trace) Σ w_j - trace_squared (Σ w_j)² + Σ (max(0, m_j - θ) w_j - ridge w_j²).
+        """
+        if not (self.trace_squared or self.trace):
+            return quadratic_conjugate(self.ridge, frobenius(M, M))
+        caps = singular_value_caps(M, dual.get("basis"), budget)
+        if not self.ridge:  # Take θ at the largest cap, and the last sum is 0.
+            return overshoot(Fraction(max(m.high for m in caps)) - self.trace, self.trace_squared)
+        theta = number(dual.get("threshold"))
+        shared = overshoot(theta - self.trace, self.trace_squared)
+        return shared + sum(overshoot(m - theta, self.ridge) for m in caps)
+
+
+def overshoot(slope: Any, weight: Fraction) -> Interval:
+    """Bound slope·w - weight·w² over w >= 0."""
+    slope = positive_part(slope)
+    if weight:
+        return quadratic_conjugate(weight, slope * slope)
+    require(slope.high == 0, "spectral", "the dual point needs a norm of at most `trace`")
+    return slope
+
+
+class Term(NamedTuple):
+    """weight · loss(target, z), for the scores z of one row of X in some columns of W."""
+
+    row: int
+    columns: range
+    weight: Fraction
+    target: Vector
+
+
+@dataclass
+class Linear:
+    """Minimise a sum of terms plus R(W). The score of x in column c is ⟨x, w_c⟩ + b_c."""
+
+    words: str
+    X: Sparse
+    n_features: int
+    n_columns: int
+    terms: list[Term]
+    loss: Loss
+    penalty: Penalty
+    intercept: bool
+    budget: Budget
+    constant = Fraction(0)
+    truncated = False
+
+    def __post_init__(self) -> None:
+        expect(self.n_features * self.n_columns <= MAX_VALUES, "size", "W is too large")
+        sizes = (len(t.columns) * (len(self.X.rows[t.row]) + 5 * SLOW) for t in self.terms)
+        self.steps = sum(sizes)
+
+    def objective(self, point: Any) -> Interval:
+        """Enclose the objective at a point."""
+        self.budget.spend(self.steps)
+        fields(point, "the point", "W" + " intercept" * self.intercept, "basis polar")
+        W = dense(point["W"], "W", self.n_columns, self.n_features)
+        intercepts = point["intercept"] if self.intercept else [0] * self.n_columns
+        b = [Fraction(*entry(b_c)) for b_c in items(intercepts, "intercept", self.n_columns)]
+        total, unit = self.penalty.value(W, point, self.budget), self.X.denominator * W.denominator
+        for term in self.terms:
+            x, z = self.X.rows[term.row], []
+            for c in term.columns:
+                z.append(Fraction(dot(x.values(), map(W.rows[c].__getitem__, x)), unit) + b[c])
+            total += term.weight * self.loss.value(term.target, z)
+        return total
+
+    def dual_value(self, dual: Any) -> Interval:
+        """Enclose a number that no objective is under.
+
+        For a term of weight s with the slopes G, s·loss(y, z) >= ⟨G, z⟩ - s·conjugate(y, G / s).
+        Over all terms, the ⟨G, z⟩ add up to ⟨M, W⟩ + Σ_c b_c (the sum of G in column c).
+        """
+        self.budget.spend(self.steps)
+        G = dense(fields(dual, "the dual", "G", "basis threshold")["G"], "G", len(self.terms))
+        total, sums = enclose(0), [0] * self.n_columns
+        for term, slopes in zip(self.terms, G.rows, strict=True):
+            items(slopes, "a row of G", len(term.columns))
+            g = [Fraction(slope, G.denominator) / term.weight for slope in slopes]
+            total -= term.weight * self.loss.conjugate(term.target, g)
+            for c, slope in zip(term.columns, slopes, strict=True):
+                sums[c] += slope
+        require(not (self.intercept and any(sums)), "balance", "G does not sum to 0 in a column")
+        return total - self.penalty.conjugate(self.pulled_back(G), dual, self.budget)
+
+    def pulled_back(self, G: Dense) -> Dense:
+        """Return M = Σ x Gᵀ over the terms, laid out like W."""
+        M = [[0] * self.n_features for _ in range(self.n_columns)]
+        for term, slopes in zip(self.terms, G.rows, strict=True):
+            for c, slope in zip(term.columns, slopes, strict=True):
+                for j, x in self.X.rows[term.row].items():
+                    M[c][j] += slope * x
+        return Dense(M, self.X.denominator * G.denominator)
+
+
+def multitask(problem: Any, budget: Budget) -> Linear:
+    """§3: each row has one term, in the K columns of its task."""
+    options = "loss loss_scale task_mean intercept " + " ".join(PENALTIES)
+    fields(problem, "the problem", "model n_features X y tasks " + options)
+    X, n, d = features(problem)
+    loss = lookup(LOSSES, problem["loss"], "loss")
+    penalty = Penalty(**{name: setting(problem, name, zero=True) for name in PENALTIES})
+    expect(any(penalty), "penalty", "the problem has no penalty")
+    scale, mean = setting(problem, "loss_scale"), flag(problem["task_mean"], "task_mean")
+    intercept = flag(problem["intercept"], "intercept")
+    y = loss.targets(items(problem["y"], "y", n))
+    names, tasks = encode(items(problem["tasks"], "tasks", n), "tasks")
+    K, counts, terms = len(y[0]), Counter(tasks), []
+    for i, t in enumerate(tasks):
+        terms.append(Term(i, range(t * K, t * K + K), scale / counts[t] if mean else scale, y[i]))
+    words = (
+        f"Multi-task learning (rows: {n}, features: {d}, tasks: {len(names)}, outputs: {K}).\n"
+        f"Minimise {float(scale)} times the sum over tasks t of the {'mean' if mean else 'sum'} "
+        f"over t's rows of {loss.words},\nplus {penalty.words()}, "
+        f"where z = <x, w_t>{' + b_t with b_t free' * intercept}."
+    )
+    return Linear(words, X, d, len(names) * K, terms, loss, penalty, intercept, budget)
+
+
+def weighted(problem: Any, budget: Budget) -> Linear:
+    """Stage 1 of §5: a row with m tasks has a term in the gate, and 1 / m of one in each expert."""
+    fields(problem, "the problem", "model n_features X y tasks lam penalty")
+    X, n, d = features(problem)
+    name = lookup(WEIGHTED_PENALTIES, problem["penalty"], "penalty")
+    penalty, y = (
+        Penalty(**{name: setting(problem, "lam")}),
+        class_targets(items(problem["y"], "y", n)),
+    )
+    if type(items(problem["tasks"], "tasks", n)[0]) is list:
+        tasks, T = members(problem["tasks"], "tasks")
+    else:
+        names, positions = encode(problem["tasks"], "tasks")
+        tasks, T = [frozenset([t]) for t in positions], len(names)
+    expect(any(tasks), "empty", "no row has a task")
+    expect(n * T <= MAX_VALUES, "size", "there are too many tasks")
+    K, terms, nothing = len(y[0]), [], Fraction(0)
+    for i, own in enumerate(tasks):
+        if own:
+            share = Fraction(1, len(own))
+            gate = [share if l in own else nothing for l in range(T)]
+            terms.append(Term(i, range(T), Fraction(1), gate))
+            terms += [Term(i, range(T + l * K, T + l * K + K), share, y[i]) for l in sorted(own)]
+    words = (
+        f"Stage 1 of weighted multi-task learning (rows: {n}, features: {d}, tasks: {T}, "
+        f"classes: {K}).\nMinimise the sum over rows of the mean over the row's tasks l of "
+        f"-ln p(l | x) - ln p(y | x, l),\nplus {penalty.words()}, where each p is a softmax of "
+        "columns of W. Nothing is said of stage 2."
+    )
+    return Linear(words, X, d, T + T * K, terms, LOSSES["multinomial"], penalty, False, budget)
+
+
+# ---- F-space ----
+#
+# Take vectors ψ(s, l) with ⟨ψ(s, l), ψ(t, l)⟩ = similarity(s, t), orthogonal for different l. Then
+# φ(A) = Σ_{l∈A} ψ(|A|, l) has ⟨φ(A), φ(B)⟩ = F(A, B), which is eq. (3). Of the two extra labels, L
+# stands for the empty set, with φ(∅) = ψ(1, L), and L + 1 is in no set. A vector is held as its
+# coefficients on the ψ, with that of ψ(s, l) in column (s - 1)(L + 2) + l.
+
+SIMILARITIES: dict[str, Callable[[Any, Any], Any]] = {"dice": dice, "cosine": cosine}
+RIVALS = {"all": MAX_LABELS, "neighbors": 1}  # In how many labels a rival may differ.
+GRID = 10**55
+
+
+@cache
+def on_grid(similarity: Callable[[Any, Any], Any], s: int, t: int) -> int:
+    """Return GRID·similarity(s, t), with an error under 2: the interval is narrower than 1."""
+    return math.floor((similarity(enclose(s), t) * GRID).low)
+
+
+@cache
+def distance(similarity: Callable[[Any, Any], Any], s: int, t: int, shared: int) -> Interval:
+    """Return ‖φ(A) - φ(B)‖ for different sets of sizes s and t, with `shared` labels in both."""
+    return sqrt(squared_distance(shared * similarity(enclose(s), t) if shared else 0))
+
+
+class Image:
+    """A vector z of F-space, with its inner products against the ψ in multiples of 1 / `unit`."""
+
+    def __init__(self, space: "FSpace", z: dict[int, int], denominator: int) -> None:
+        self.space, self.unit = space, denominator * GRID
+        self.sizes = sorted({column // space.stride + 1 for column in z})
+        space.budget.spend(space.stride * len(self.sizes) + SLOW)
+        starts = [(t - 1) * space.stride for t in self.sizes]
+        self.by_label = [[z.get(start + l, 0) for start in starts] for l in range(space.stride)]
+        # A coefficient of z counts towards one label only. So this bounds the error of any sum of
+        # `scores` over distinct labels.
+        self.error = 2 * sum(map(abs, z.values()))
+        self.known: dict[int, list[int]] = {}
+
+    def scores(self, s: int) -> list[int]:
+        """Return ⟨z, ψ(s, l)⟩ for each l."""
+        if s not in self.known:
+            self.space.budget.spend((self.space.stride + SLOW // 10) * (len(self.sizes) + 5))
+            weights = [on_grid(self.space.similarity, s, t) for t in self.sizes]
+            self.known[s] = [dot(weights, coefficients) for coefficients in self.by_label]
+        return self.known[s]
+
+    def inner(self, u: dict[int, int], denominator: int) -> Interval:
+        """Return ⟨z, u⟩."""
+        stride, error = self.space.stride, self.error * max(map(abs, u.values()), default=0)
+        total = sum(u_k * self.scores(k // stride + 1)[k % stride] for k, u_k in u.items())
+        error *= len({k // stride for k in u})  # One sum over distinct labels for each size.
+        return between(total - error, total + error) / (self.unit * denominator)
+
+
+class FSpace:
+    """The data of a model that maps x to W x in F-space."""
+
+    constant = Fraction(0)
+    truncated = False
+
+    def __init__(self, problem: dict[str, Any], similarity: Any, budget: Budget) -> None:
+        self.X, self.n, self.d = features(problem)
+        self.sets, self.L = members(items(problem["Y"], "Y", self.n), "Y")
+        expect(self.L > 0, "empty", "Y must have a column")
+        expect(self.L <= MAX_LABELS, "size", f"Y has over {MAX_LABELS} labels")
+        self.similarity, self.budget, self.stride = similarity, budget, self.L + 2
+        self.sizes = f"(rows: {self.n}, features: {self.d}, labels: {self.L})"
+        budget.spend(SLOW * self.d)
+
+    def phi(self, A: frozenset[int]) -> dict[int, int]:
+        return {(len(A) - 1) * self.stride + l: 1 for l in A} if A else {self.L: 1}
+
+    def vectors(self, value: Any, name: str, height: int) -> Sparse:
+        return sparse(value, name, height, self.L * self.stride)
+
+    def inner(self, A: Sparse, B: Sparse) -> Interval:
+        """Return Σ_i ⟨a_i, b_i⟩."""
+        pairs = ((a, b) for a, b in zip(A.rows, B.rows, strict=True) if a and b)
+        return enclose(sum(Image(self, a, A.denominator).inner(b, B.denominator) for a, b in pairs))
+
+    def expand(self, U: Sparse) -> tuple[Sparse, Interval]:
+        """Return every W x_i, and ‖W‖² = Σ_i ⟨W x_i, u_i⟩, for W = Σ_i u_i x_iᵀ."""
+        X, Xt, budget = self.X, transposed(self.X, self.d), self.budget
+        if self.n * self.n < 8 * sum(map(len, X.rows)):  # Either order gives X Xᵀ U.
+            Z = product(product(X, Xt, budget), U, budget)
+        else:
+            Z = product(X, product(Xt, U, budget), budget)
+        return Z, self.inner(Z, U)
+
+    def weights(self, point: dict[str, Any]) -> tuple[Sparse, Interval]:
+        """Return every W x_i and ‖W‖², for a W that is given by `samples` or by `features`."""
+        expect(("samples" in point) != ("features" in point), "keys", "a point must give one W")
+        if "samples" in point:
+            return self.expand(self.vectors(point["samples"], "samples", self.n))
+        W = self.vectors(point["features"], "features", self.d)
+        return product(self.X, W, self.budget), self.inner(W, W)
+
+
+class Ridge(FSpace):
+    """Ridge regression in F-space."""
+
+    def __init__(self, problem: Any, budget: Budget) -> None:
+        super().__init__(fields(problem, "the problem", "model n_features X Y ridge"), dice, budget)
+        self.ridge, self.truths = setting(problem, "ridge"), Sparse([*map(self.phi, self.sets)], 1)
+        self.words = (
+            f"Ridge regression in F-space {self.sizes}.\nMinimise the sum over rows of "
+            f"||phi(L_i) - W x_i||^2, plus {float(self.ridge)} ||W||_F^2,\n"
+            "where <phi(A), phi(B)> is the dice similarity."
+        )
+
+    def objective(self, point: Any) -> Interval:
+        Z, squares = self.weights(fields(point, "the point", "", "samples features"))
+        total = self.ridge * squares
+        for z, truth in zip(Z.rows, self.truths.rows, strict=True):
+            image = Image(self, z, Z.denominator)
+            total += fridge_loss(image.inner(truth, 1), image.inner(z, Z.denominator))
+        return total
+
+    def dual_value(self, dual: Any) -> Interval:
+        E = self.vectors(fields(dual, "the dual", "residuals")["residuals"], "residuals", self.n)
+        _, pulled_squares = self.expand(E)
+        return fridge_dual(self.inner(E, self.truths), self.inner(E, E), pulled_squares, self.ridge)
+
+
+class Choice(NamedTuple):
+    """Every way to take `need` of some scores, in decreasing order, from position `start` on."""
+
+    sums: list[int]  # sums[k] is the sum of the first k scores.
+    start: int
+    need: int
+
+    def best(self) -> int:
+        return self.sums[self.start + self.need] - self.sums[self.start]
+
+    def worst(self) -> int:
+        return self.sums[-1] - self.sums[-1 - self.need]
+
+    def ways(self) -> int:
+        return math.comb(len(self.sums) - 1 - self.start, self.need)
+
+    def total(self) -> int:
+        """Return the sum over all the ways. Each score is taken equally often."""
+        often = math.comb(len(self.sums) - 2 - self.start, self.need - 1) if self.need else 0
+        return often * (self.sums[-1] - self.sums[self.start])
+
+
+def running_sums(scores: Iterable[int]) -> list[int]:
+    return list(accumulate(sorted(scores, reverse=True), initial=0))
+
+
+class Multipliers(NamedTuple):
+    """β_i^ω = α_i^ω / ‖φ(L_i) - φ(ω)‖ makes W = Σ_i u_i x_iᵀ rational."""
+
+    U: Sparse
+    alpha_sum: Interval
+    feasible: bool  # It is shown that 0 <= α <= C on rivals, and that α = 0 elsewhere.
+    infeasible: bool  # The opposite is shown.
+
+
+class Labeling(FSpace):
+    """Maximal Margin Labeling. An all-zero row has a slack of 1 for each rival, whatever W is.
+
+    Those rows make up `constant`, which `objective` and `dual_value` leave out.
+    """
+
+    def __init__(self, problem: Any, budget: Budget) -> None:
+        fields(problem, "the problem", "model n_features X Y C similarity rivals")
+        super().__init__(problem, lookup(SIMILARITIES, problem["similarity"], "similarity"), budget)
+        self.C = setting(problem, "C")
+        self.reach = min(self.L, lookup(RIVALS, problem["rivals"], "rivals"))
+        rivals = sum(math.comb(self.L, k) for k in range(1, self.reach + 1))
+        self.constant = self.C * rivals * sum(not x for x in self.X.rows)
+        self.words = (
+            f"Maximal Margin Labeling {self.sizes}.\nMinimise ||W||^2 / 2 plus {float(self.C)} "
+            "times the sum over rows i and rivals w of\n"
+            "max(0, 1 - <W x_i, phi(L_i) - phi(w)> / ||phi(L_i) - phi(w)||),\n"
+            f"where <phi(A), phi(B)> is the {problem['similarity']} similarity, and a rival "
+            f"differs from L_i in 1 to {self.reach} labels."
+        )
+
+    def multipliers(self, value: Any) -> Multipliers:
+        """Read entries that are each [i, the labels of ω, β]."""
+        entries = [items(each, "a multiplier", 3) for each in items(value, "multipliers")]
+        self.budget.spend(SLOW * len(entries))
+        (betas,), unit = dense([[beta for _, _, beta in entries]], "multipliers")
+        U: list[dict[int, int]] = [defaultdict(int) for _ in range(self.n)]
+        seen, alpha_sum, feasible, infeasible = set(), enclose(0), True, False
+        for (i, labels, _), beta in zip(entries, betas, strict=True):
+            truth = self.sets[index(i, "a multiplier's row", self.n)]
+            rival = frozenset(index(l, "a rival", self.L) for l in items(labels, "a rival"))
+            expect(len(rival) == len(labels), "repeat", "a rival repeats a label")
+            require(rival != truth, "rival", "a multiplier is on a row's own label set")
+            require((i, rival) not in seen, "twice", "two multipliers have one row and rival")
+            seen.add((i, rival))
+            length = distance(self.similarity, len(truth), len(rival), len(truth & rival))
+            alpha = length * Fraction(beta, unit)
+            room = (self.C if self.X.rows[i] and len(truth ^ rival) <= self.reach else 0) - alpha
+            feasible &= beta >= 0 and room.low >= 0
+            infeasible |= beta < 0 or room.high < 0
+            alpha_sum += alpha
+            for k in self.phi(truth):
+                U[i][k] += beta
+            for k in self.phi(rival):
+                U[i][k] -= beta
+        return Multipliers(Sparse(U, unit), alpha_sum, feasible, infeasible)
+
+    def dual_value(self, dual: Any) -> Interval:
+        """Enclose eq. (5). If 0 <= α <= C, then C max(0, 1 - margin) >= α (1 - margin).
+
+        These add up to Σ α - ⟨W_α, W⟩, and ‖W‖² / 2 - ⟨W_α, W⟩ >= -‖W_α‖² / 2.
+        """
+        alpha = self.multipliers(fields(dual, "the dual", "multipliers")["multipliers"])
+        require(alpha.feasible, "multiplier", "a multiplier is outside its range")
+        return labeling_dual(alpha.alpha_sum, self.expand(alpha.U)[1])
+
+    def objective(self, point: Any) -> Interval:
+        """Enclose eq. (4)."""
+        if "multipliers" in fields(point, "the point", "splits", "samples features multipliers"):
+            fields(point, "the point", "splits multipliers")
+            Z, squares = self.expand(self.multipliers(point["multipliers"]).U)
+        else:
+            Z, squares = self.weights(point)
+        self.splits, slack = index(point["splits"], "splits", MAX_STEPS), enclose(0)
+        for x, z, truth in zip(self.X.rows, Z.rows, self.sets, strict=True):
+            if x:
+                slack += self.slack(Image(self, z, Z.denominator), truth)
+        return labeling_primal(squares, self.C, slack)
+
+    def slack(self, z: Image, truth: frozenset[int]) -> Interval:
+        """Enclose the sum of one row's slacks.
+
+        Rivals that keep as many labels of the truth, and add as many, share one length N. The slack
+        of each is max(0, its score - cut) / N, where cut = the truth's score - N.
+        """
+        t, L, total = len(truth), self.L, enclose(0)
+        empty = z.scores(1)[L]
+        own = sum(z.scores(t)[l] for l in truth) if truth else empty
+        for s in range(max(0, t - self.reach), min(L, t + self.reach) + 1):
+            scores = z.scores(max(s, 1))
+            inside = running_sums(scores[l] for l in truth)
+            outside = running_sums(scores[l] for l in range(L) if l not in truth)
+            for kept in range(max(0, s - (L - t)), min(s, t) + 1):
+                self.budget.spend(SLOW)
+                if not 1 <= (t - kept) + (s - kept) <= self.reach:
+                    continue
+                N = distance(self.similarity, t, s, kept) * z.unit
+                # The truth's score and the rival's may each be off by z.error.
+                least = own - math.ceil(N.high) - 2 * z.error
+                most = own - math.floor(N.low) + 2 * z.error
+                choices = Choice(inside, 0, kept), Choice(outside, 0, s - kept)
+                low, high, count = self.hinges((0 if s else empty) - least, *choices)
+                if count:
+                    total += between(max(0, low - count * (most - least)), high) / N
+        return total
+
+    def hinges(self, offset: int, first: Choice, second: Choice) -> tuple[int, int, int]:
+        """Bound Σ max(0, v) over v = offset + a way of `first` + a way of `second`.
+
+        Return a lower bound, an upper bound, and how many of the v they count. The rest are <= 0.
+        """
+        low = high = counted = 0
+        families = [(offset, first, second)]
+        while families:
+            offset, a, b = families.pop()
+            best, worst = offset + a.best() + b.best(), offset + a.worst() + b.worst()
+            if best <= 0:
+                continue
+            if worst < 0 and self.splits:  # A score of `a` is either taken or left.
+                self.splits -= 1
+                self.budget.spend(SLOW // 2)
+                if a.best() == a.worst():
+                    a, b = b, a
+                head = a.sums[a.start + 1] - a.sums[a.start]
+                families.append((offset + head, Choice(a.sums, a.start + 1, a.need - 1), b))
+                families.append((offset, Choice(a.sums, a.start + 1, a.need), b))
+                continue
+            count = a.ways() * b.ways()
+            total = count * offset + a.total() * b.ways() + b.total() * a.ways()
+            counted += count
+            low += max(0, total)
+            high += math.ceil(chord(count, total, worst, Fraction(best))) if worst < 0 else total
+            self.truncated |= worst < 0
+        return low, high, counted
+
+
+# ---- Claims ----
+
+Model = Linear | Ridge | Labeling
+MODELS: dict[str, Callable[[Any, Budget], Model]] = {
+    "labeling": Labeling,
+    "fridge": Ridge,
+    "multitask": multitask,
+    "weighted": weighted,
+}
+
+
+def read_model(problem: Any, budget: Budget) -> Model:
+    expect(type(problem) is dict, "type", "the problem must be an object")
+    return lookup(MODELS, problem.get("model"), "model")(problem, budget)
+
+
+def bound(model: Model, witness: Any) -> Interval:
+    """Enclose the optimum, less the model's constant. No objective is negative."""
+    fields(witness, "the witness", "point dual")
+    lower = positive_part(model.dual_value(witness["dual"]))
+    return between(lower, model.objective(witness["point"]))
+
+
+def judge(model: Model, optimum: Interval, verdict: Any) -> str:
+    """Establish that a candidate is within tol of the optimum, or that it is not."""
+    candidate = fields(verdict, "the verdict", "candidate tol within")["candidate"]
+    tol, within = setting(verdict, "tol"), flag(verdict["within"], "within")
+    value = model.objective(candidate)
+    over = excess(value, optimum, tol)
+    near, far, figures = over.high <= 0, over.low > 0, f"Its objective is {span(value)}."
+    if isinstance(model, Labeling) and "multipliers" in candidate:  # Eq. (5) may pass it too.
+        alpha = model.multipliers(candidate["multipliers"])
+        dual = labeling_dual(alpha.alpha_sum, model.expand(alpha.U)[1])
+        under = deficit(dual, optimum, tol)
+        near |= alpha.feasible and under.high <= 0
+        far &= alpha.infeasible or under.low > 0
+        figures += f"\nIts dual value is {span(dual)}." if alpha.feasible else ""
+        figures += "\nIts multipliers are outside their range." * alpha.infeasible
+    claim = f"is {'within' if within else 'not within'} {float(tol)} of the optimum, relatively"
+    require(near if within else far, "verdict", f"it is not shown that the candidate {claim}")
+    return f"The candidate in the file {claim}.\n{figures}"
+
+
+def span(x: Interval) -> str:
+    low, high = Context(17, ROUND_FLOOR).plus(x.low), Context(17, ROUND_CEILING).plus(x.high)
+    return f"between {low if low else 0:g} and {high if high else 0:g}"
+
+
+def digest(problem: Any) -> str:
+    text = json.dumps(problem, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def verify(proof: Any, steps: int = MAX_STEPS) -> str:
+    """Return in words what a proof establishes. Raise `Refusal` unless that is all it claims."""
+    known = type(proof) is dict and proof.get("format") == FORMAT
+    expect(known, "format", "this is not a proof file")
+    version = proof.get("version")
+    expect(type(version) is int and version == VERSION, "version", f"version is {show(version)}")
+    keys = "format version package digest problem witness lower upper"
+    fields(proof, "the proof", keys, "verdict")
+    expect(type(proof["package"]) is str, "type", "package must be a string")
+    lower, upper = number(proof["lower"]), number(proof["upper"])
+    model = read_model(proof["problem"], Budget(steps))
+    require(proof["digest"] == digest(proof["problem"]), "digest", "the problem has been changed")
+    optimum = bound(model, proof["witness"])
+    low, high = (Fraction(end) + model.constant for end in (optimum.low, optimum.high))
+    shown = f"the witness shows only that the optimum is {span(between(low, high))}"
+    require(lower <= low, "lower", f"the lower bound is {proof['lower']}, but {shown}")
+    require(upper >= high, "upper", f"the upper bound is {proof['upper']}, but {shown}")
+    lines = [model.words, f"The problem's SHA-256 digest is {proof['digest']}."]
+    lines.append(f"The optimum is {span(between(lower, upper))}.")
+    if model.constant:
+        lines.append(f"All-zero rows add a constant {span(enclose(model.constant))}.")
+        lines.append(f"Without it, as in all that follows, the optimum is {span(optimum)}.")
+    if "verdict" in proof:
+        lines.append(judge(model, optimum, proof["verdict"]))
+    return "\n".join(lines)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Check the one file that is named, print the outcome, and return the exit code."""
+    try:
+        expect(len(arguments) == 1, "usage", "give one file: python -I -S verifier.py FILE")
+        print(f"{verify(load(arguments[0]))}\nACCEPTED")
+    except Refusal as refusal:
+        print(f"{refusal.word}: {refusal}")
+        return refusal.code
+    except MemoryError:
+        print("UNREADABLE: there is not enough memory to check this proof")
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

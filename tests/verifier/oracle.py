@@ -1,0 +1,238 @@
+"""The objectives and dual values of a proof file, worked out literally in python-flint's balls.
+
+It shares no method with the verifier: every rival is listed, W is a sum over label sets, and
+singular values are the roots of a characteristic polynomial.
+"""
+
+import itertools
+from fractions import Fraction
+
+from flint import arb, ctx, fmpq, fmpq_mat
+
+PRECISION = 4000  # Bits. Enough for products of four entries from 1e-60 to 1e60.
+
+
+def exact(x):
+    if isinstance(x, list):
+        return sum(map(exact, x), fmpq(0))
+    return fmpq(*Fraction(x).as_integer_ratio())
+
+
+def ball(x):
+    return arb(exact(x))
+
+
+def rows_of(matrix, width):
+    return [[exact(dict(zip(*row, strict=True)).get(j, 0)) for j in range(width)] for row in matrix]
+
+
+def inner(a, b):
+    return sum((p * q for p, q in zip(a, b, strict=True)), fmpq(0))
+
+
+def plus(x):
+    return arb(x).max(arb(0))
+
+
+def singular_values(rows):
+    A = fmpq_mat(rows)
+    P = A * A.transpose() if A.nrows() <= A.ncols() else A.transpose() * A
+    roots = P.charpoly().complex_roots()
+    values = [plus(root.real).nonnegative_part().sqrt() for root, k in roots for _ in range(k)]
+    return sorted(values, key=lambda value: -value.mid())
+
+
+class Linear:
+    def __init__(self, problem):
+        self.X, y = rows_of(problem["X"], problem["n_features"]), problem["y"]
+        tasks, classes, self.terms = problem["tasks"], sorted(set(y)), []
+        hot = [[fmpq(int(label == k)) for k in classes] for label in y]
+        if problem["model"] == "weighted":
+            self.loss, lam = "multinomial", ball(problem["lam"])
+            self.a, self.b, self.c = (0, 0, lam) if problem["penalty"] == "stl" else (lam, 0, 0)
+            if not isinstance(tasks[0], list):
+                tasks = [[int(task == l) for l in sorted(set(tasks))] for task in tasks]
+            T, K = len(tasks[0]), len(classes)
+            self.width = T + T * K
+            for i, marks in enumerate(tasks):
+                if m := sum(marks):
+                    self.terms.append((i, 0, fmpq(1), [fmpq(mark, m) for mark in marks]))
+                    self.terms += [(i, T + l * K, fmpq(1, m), hot[i]) for l in range(T) if marks[l]]
+            return
+        self.loss, names = problem["loss"], sorted(set(tasks))
+        self.a, self.b, self.c = (ball(problem[w]) for w in ("trace_squared", "trace", "ridge"))
+        for i, task in enumerate(tasks):
+            if self.loss == "squared":
+                target = [exact(y[i])]
+            else:
+                target = hot[i] if self.loss == "multinomial" else [hot[i][1] - hot[i][0]]
+            s = exact(problem["loss_scale"]) / (tasks.count(task) if problem["task_mean"] else 1)
+            self.terms.append((i, names.index(task) * len(target), s, target))
+        self.width = len(names) * len(target)
+
+    def objective(self, point):
+        W = [[exact(w) for w in column] for column in point["W"]]
+        b = [exact(b) for b in point.get("intercept", [0] * len(W))]
+        nuclear = sum(singular_values(W))
+        total = (self.a * nuclear + self.b) * nuclear + self.c * arb(sum(inner(w, w) for w in W))
+        for i, first, s, y in self.terms:
+            z = [inner(self.X[i], W[c]) + b[c] for c in range(first, first + len(y))]
+            if self.loss == "squared":
+                loss = arb((y[0] - z[0]) ** 2)
+            elif self.loss == "hinge":
+                loss = arb(max(0, 1 - y[0] * z[0]))
+            elif self.loss == "logistic":
+                loss = arb(-y[0] * z[0]).exp().log1p()
+            else:
+                loss = sum(arb(z_k - inner(y, z)).exp() for z_k in z).log()
+            total += s * loss
+        return total
+
+    def dual_value(self, dual):
+        """The dual point must be feasible, and that is asserted but for the intercepts."""
+        M, total = [[fmpq(0)] * len(self.X[0]) for _ in range(self.width)], arb(0)
+        for (i, first, s, y), G in zip(self.terms, dual["G"], strict=True):
+            g = [exact(G_k) / s for G_k in G]
+            for k, G_k in enumerate(G):
+                M[first + k] = [
+                    m + exact(G_k) * x for m, x in zip(M[first + k], self.X[i], strict=True)
+                ]
+            if self.loss == "squared":
+                total += s * (y[0] ** 2 - (y[0] + g[0] / 2) ** 2)
+                continue
+            p = [y_k + g_k for y_k, g_k in zip(y, g, strict=True)]
+            if self.loss != "multinomial":
+                p = [-y[0] * g[0], 1 + y[0] * g[0]]
+            assert min(p) >= 0
+            assert sum(p) == 1
+            entropy = -sum(q * arb(q).log() for q in p if q)
+            total += s * (p[0] if self.loss == "hinge" else entropy)
+        return total - self.conjugate(singular_values(M))
+
+    def conjugate(self, m):
+        """The most that Σ m_j w_j - R(w) can be: try each number k of non-zero w_j."""
+        a, b, c = self.a, self.b, self.c
+        if c == 0:
+            assert a > 0 or not m[0] > b
+            return plus(m[0] - b) * plus(m[0] - b) / (4 * a) if a > 0 else arb(0)
+        best = arb(0)
+        for k in range(1, len(m) + 1):
+            nuclear = (sum(m[:k]) - k * b) / (2 * c + 2 * k * a)
+            w = [plus((m_j - b - 2 * a * nuclear) / (2 * c)) for m_j in m]
+            gain = sum((m_j - b - c * w_j) * w_j for m_j, w_j in zip(m, w, strict=True))
+            best = best.max(gain - a * sum(w) * sum(w))
+        return best
+
+
+class FSpace:
+    """A vector is a list of (coefficient, size, labels), each a sum of ψ(size, l) over labels."""
+
+    def __init__(self, problem):
+        self.problem, self.L = problem, len(problem["Y"][0])
+        self.X = rows_of(problem["X"], problem["n_features"])
+        self.sets = [{l for l in range(self.L) if row[l]} for row in problem["Y"]]
+        sizes, cosine = range(1, self.L + 1), problem.get("similarity") == "cosine"
+        self.weight = {
+            (s, t): arb(s * t).rsqrt() if cosine else arb(2) / (s + t)
+            for s, t in itertools.product(sizes, sizes)
+        }
+
+    def phi(self, A, coefficient=1):
+        return [(coefficient, len(A), frozenset(A)) if A else (coefficient, 1, frozenset([self.L]))]
+
+    def dot(self, u, v):
+        pairs = itertools.product(u, v)
+        terms = (p * q * len(A & B) * self.weight[s, t] for (p, s, A), (q, t, B) in pairs if A & B)
+        return sum(terms, arb(0))
+
+    def combine(self, weights, vectors):
+        total = {}
+        for weight, vector in zip(weights, vectors, strict=True):
+            for p, s, A in vector:
+                total[s, A] = total.get((s, A), 0) + weight * p
+        return [(p, s, A) for (s, A), p in total.items()]
+
+    def read(self, matrix):
+        stride = self.L + 2
+        return [
+            [(exact(p), k // stride + 1, frozenset([k % stride])) for k, p in zip(*r, strict=True)]
+            for r in matrix
+        ]
+
+    def columns(self, point):
+        if "features" in point:
+            return self.read(point["features"])
+        samples = self.read(point["samples"]) if "samples" in point else [[] for _ in self.X]
+        for i, rival, beta in point.get("multipliers", []):
+            samples[i] += self.phi(self.sets[i], exact(beta)) + self.phi(rival, -exact(beta))
+        return [self.combine(column, samples) for column in zip(*self.X, strict=True)]
+
+    def squares(self, vectors):
+        return sum(self.dot(v, v) for v in vectors)
+
+    def difference(self, A, B):
+        return self.phi(A) + self.phi(B, -1)
+
+
+class Ridge(FSpace):
+    def objective(self, point):
+        W = self.columns(point)
+        misses = [
+            self.combine(x, W) + self.phi(A, -1) for x, A in zip(self.X, self.sets, strict=True)
+        ]
+        return self.squares(misses) + ball(self.problem["ridge"]) * self.squares(W)
+
+    def dual_value(self, dual):
+        E, M = self.read(dual["residuals"]), self.columns({"samples": dual["residuals"]})
+        misses = [e + self.phi(A, -1) for e, A in zip(E, self.sets, strict=True)]
+        return len(E) - self.squares(misses) - self.squares(M) / ball(self.problem["ridge"])
+
+
+class Labeling(FSpace):
+    """All-zero rows are left out."""
+
+    def rivals(self, truth):
+        sizes = range(self.L + 1)
+        every = [set(A) for s in sizes for A in itertools.combinations(range(self.L), s)]
+        near = self.problem["rivals"] == "neighbors"
+        return [A for A in every if (len(A ^ truth) == 1 if near else truth != A)]
+
+    def objective(self, point):
+        W, slack = self.columns(point), arb(0)
+        for x, truth in zip(self.X, self.sets, strict=True):
+            z = self.combine(x, W)
+            for rival in self.rivals(truth) if any(x) else []:
+                step = self.difference(truth, rival)
+                slack += plus(1 - self.dot(z, step) / self.squares([step]).sqrt())
+        return self.squares(W) / 2 + ball(self.problem["C"]) * slack
+
+    def dual_value(self, dual):
+        total = -self.squares(self.columns(dual)) / 2
+        for i, rival, beta in dual["multipliers"]:
+            alpha = ball(beta) * self.squares([self.difference(self.sets[i], rival)]).sqrt()
+            assert 0 <= alpha <= ball(self.problem["C"])
+            assert set(rival) in self.rivals(self.sets[i])
+            total += alpha
+        return total
+
+
+MODELS = {"multitask": Linear, "weighted": Linear, "fridge": Ridge, "labeling": Labeling}
+
+
+def objective(problem, point):
+    with ctx.workprec(PRECISION):
+        return ends(MODELS[problem["model"]](problem).objective(point))
+
+
+def dual_value(problem, dual):
+    with ctx.workprec(PRECISION):
+        return ends(MODELS[problem["model"]](problem).dual_value(dual))
+
+
+def ends(x):
+    """Return the ends of a ball as fractions. It must be too narrow to hide anything."""
+    assert x.is_finite()
+    assert x.rad() < arb(10) ** -150 * (1 + abs(x))
+    tiny = arb(2) ** -PRECISION  # exp(-1e100) is no fraction that could be written down.
+    pairs = (x - tiny).lower().man_exp(), (x + tiny).upper().man_exp()
+    return [int(mantissa) * Fraction(2) ** int(exponent) for mantissa, exponent in pairs]

@@ -1,0 +1,245 @@
+"""At arbitrary points, the verifier's intervals hold the oracle's values, and are narrow."""
+
+import itertools
+import math
+import random
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from reference import verifier
+from tests.verifier import oracle
+
+MIXTURES = [w for w in itertools.product([0, 0.75], [0, 1.25], [0, 0.375]) if any(w)]
+
+
+def stored(matrix):
+    return [[list(range(len(row))), row] for row in np.asarray(matrix).tolist()]
+
+
+def read(problem):
+    return verifier.read_model(problem, verifier.Budget())
+
+
+def assert_holds(interval, ends, width):
+    low, high = Fraction(interval.low), Fraction(interval.high)
+    assert low <= ends[1]
+    assert ends[0] <= high
+    assert high - low <= width * max(abs(high), abs(low))
+
+
+def assert_is_just_under(interval, ends, width):
+    assert ends[0] - Fraction(width) * abs(ends[0]) <= Fraction(interval.low) <= ends[1]
+
+
+def basis(A):
+    U, _, Vt = np.linalg.svd(A, full_matrices=False)
+    return U.T if A.shape[0] <= A.shape[1] else Vt
+
+
+def linear_point(W):
+    U, _, Vt = np.linalg.svd(W, full_matrices=False)
+    return {"W": W.tolist(), "basis": basis(W).tolist(), "polar": (U @ Vt).tolist()}
+
+
+def multitask(rng, loss, weights, d, **options):
+    y = {"squared": rng.normal(size=7).tolist(), "multinomial": [5, 2, 2.5, 5, 2, 2, 2.5]}
+    return {
+        "model": "multitask",
+        "n_features": d,
+        "X": stored(rng.normal(size=(7, d))),
+        "y": y.get(loss, list("babbaab")),
+        "tasks": [9, 10, 9, -1, 10, 9, -1],
+        "loss": loss,
+        **dict(zip(verifier.PENALTIES, weights, strict=True)),
+        "loss_scale": 1.5,
+        "task_mean": False,
+        "intercept": False,
+    } | options
+
+
+def linear_dual(rng, problem):
+    """Return a feasible dual point with the best basis and threshold, and M."""
+    model, G = oracle.Linear(problem), []
+    X, M = np.array(model.X, float), np.zeros((model.width, problem["n_features"]))
+    for i, first, _, y in model.terms:
+        g = rng.integers(1, 9, len(y)) / 128
+        if model.loss == "multinomial":
+            g[np.argmax(y)] -= g.sum()
+        elif model.loss != "squared":
+            g *= -float(y[0])
+        G.append(g.tolist())
+        M[first : first + len(y)] += np.outer(g, X[i])
+    a, b, c = (float(w) for w in (model.a, model.b, model.c))
+    m = np.linalg.svd(M, compute_uv=False)
+    thetas = [b + a * (m[:k].sum() - k * b) / (c + k * a) for k in range(1, len(m) + 1) if a]
+    return {"G": G, "basis": basis(M).tolist(), "threshold": float(max([b, *thetas]))}, M
+
+
+@pytest.mark.parametrize("loss", verifier.LOSSES)
+@pytest.mark.parametrize(("seed", "weights"), list(enumerate(MIXTURES)))
+def test_multitask_values_are_enclosed(loss, seed, weights):
+    rng = np.random.default_rng(seed)
+    d, options = [2, 4, 3][seed % 3], {"task_mean": seed % 2 == 0}
+    problem = multitask(rng, loss, weights, d, intercept=True, **options)
+    W = rng.normal(size=(9 if loss == "multinomial" else 3, d))
+    point = linear_point(W) | {"intercept": rng.normal(size=len(W)).tolist()}
+    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-13)
+
+    problem["intercept"] = False
+    if weights[0] or weights[2]:  # Small enough for the conjugate not to be 0.
+        problem["trace"] /= 64
+    dual, _ = linear_dual(rng, problem)
+    assert_is_just_under(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-12)
+
+
+@pytest.mark.parametrize("seed", range(14))
+def test_a_poor_basis_or_polar_factor_loosens_the_bounds_and_no_more(seed):
+    rng = np.random.default_rng(seed)
+    problem = multitask(rng, "squared", (0.5, 0.01, 0.25 * (seed % 2)), 4)
+    W = rng.normal(size=(3, 4))
+    dual, _ = linear_dual(rng, problem)
+    point, scale = linear_point(W), [0.1, 1, 10][seed % 3]
+    for holder, key in ((point, "basis"), (point, "polar"), (dual, "basis")):
+        spoilt = holder[key] + rng.normal(size=np.shape(holder[key])) * 0.1 * (seed > 5)
+        holder[key] = (scale * spoilt).tolist()
+    dual["threshold"] *= rng.uniform(-1, 2)
+    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1)
+    assert Fraction(read(problem).dual_value(dual).low) <= oracle.dual_value(problem, dual)[1]
+    del point["polar"]
+    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1)
+
+
+@pytest.mark.parametrize("penalty", verifier.WEIGHTED_PENALTIES)
+@pytest.mark.parametrize(
+    "tasks", [list("cabca"), [[1, 0, 1], [0, 0, 0], [1, 1, 1], [0, 1, 0], [0, 0, 1]]]
+)
+def test_weighted_values_are_enclosed(penalty, tasks):
+    rng = np.random.default_rng(0)
+    problem = {"model": "weighted", "n_features": 2, "X": stored(rng.normal(size=(5, 2)))}
+    problem |= {"y": [7, 3, 3, 7, 3], "tasks": tasks, "lam": 0.3, "penalty": penalty}
+    point, (dual, _) = linear_point(rng.normal(size=(9, 2))), linear_dual(rng, problem)
+    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-13)
+    assert_is_just_under(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-12)
+
+
+def test_huge_scores_do_not_overflow():
+    problem = multitask(np.random.default_rng(0), "logistic", (0, 0, 1e-300), 2)
+    point = {"W": [[1e60, -1e59]] * 3}
+    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-50)
+
+
+def labeled(rng, model, L, n=4, d=3, **options):
+    Y = rng.integers(0, 2, (n, L))
+    Y[0], Y[1] = 0, 1
+    X = rng.normal(size=(n, d)) * (rng.random((n, d)) < 0.8)
+    return {"model": model, "n_features": d, "X": stored(X), "Y": Y.tolist()} | options
+
+
+def vectors(rng, height, L):
+    columns = [rng.permutation(L * (L + 2))[: 2 * L].tolist() for _ in range(height)]
+    return [[listed, rng.normal(size=len(listed)).tolist()] for listed in columns]
+
+
+def multipliers(rng, problem):
+    model = oracle.Labeling(problem)
+    rows = [(i, truth) for i, truth in enumerate(model.sets) if any(model.X[i])]
+    pairs = [(i, sorted(rival)) for i, truth in rows for rival in model.rivals(truth)]
+    return [[*pairs[p], rng.uniform(0, 0.5)] for p in rng.permutation(len(pairs))[:9]]
+
+
+@pytest.mark.parametrize("similarity", verifier.SIMILARITIES)
+@pytest.mark.parametrize("rivals", verifier.RIVALS)
+@pytest.mark.parametrize("L", [1, 2, 3, 5])
+def test_labeling_values_are_enclosed(similarity, rivals, L):
+    rng = np.random.default_rng(L)
+    problem = labeled(rng, "labeling", L, C=0.75, similarity=similarity, rivals=rivals)
+    problem["X"][2] = [[1], [0.0]]
+    dual, model = {"multipliers": multipliers(rng, problem)}, read(problem)
+    assert model.constant == 0.75 * (2**L - 1 if rivals == "all" else L)
+    assert_holds(model.dual_value(dual), oracle.dual_value(problem, dual), 1e-50)
+    for W in (dual, {"samples": vectors(rng, 4, L)}, {"features": vectors(rng, 3, L)}):
+        ends = oracle.objective(problem, W)
+        assert_holds(model.objective(W | {"splits": 1000}), ends, 1e-50)
+        assert not model.truncated
+        for splits in (0, 3):
+            assert_holds(read(problem).objective(W | {"splits": splits}), ends, 1)
+
+
+@pytest.mark.parametrize("similarity", verifier.SIMILARITIES)
+def test_scores_that_cancel_are_still_enclosed(similarity):
+    # Huge coefficients magnify the rounding of the similarities far beyond that of the intervals.
+    with oracle.ctx.workprec(400):
+        k = oracle.FSpace(
+            {"Y": [[0] * 3], "X": [], "n_features": 1, "similarity": similarity}
+        ).weight
+        ratio = Fraction((k[2, 1] / k[2, 3]).mid().str(100, radius=False))
+    for sign, Y in itertools.product((1, -1), ([1, 1, 0], [0, 1, 1], [0, 0, 1])):
+        rest, parts = -sign * ratio * 2**200, []
+        for _ in range(5):
+            parts.append(float(rest))
+            rest -= Fraction(parts[-1])
+        problem = {"model": "labeling", "n_features": 1, "X": [[[0], [1]]], "Y": [Y], "C": 1e200}
+        problem |= {"similarity": similarity, "rivals": "all"}
+        point = {"features": [[[0, 10], [sign * 2.0**200, parts]]], "splits": 100}
+        assert_holds(read(problem).objective(point), oracle.objective(problem, point), 2)
+
+
+@pytest.mark.parametrize(("L", "n", "d"), [(1, 3, 2), (3, 4, 6), (4, 30, 2)])
+def test_ridge_values_are_enclosed(L, n, d):
+    rng = np.random.default_rng(L)
+    problem = labeled(rng, "fridge", L, n, d, ridge=0.3)
+    for point in ({"samples": vectors(rng, n, L)}, {"features": vectors(rng, d, L)}):
+        assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-50)
+    dual = {"residuals": vectors(rng, n, L)}
+    assert_holds(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-50)
+
+
+def test_a_zero_w_violates_all_rivals_of_200_labels_with_no_split():
+    problem = labeled(np.random.default_rng(0), "labeling", 200, 2, C=1)
+    problem |= {"similarity": "dice", "rivals": "all"}
+    value = read(problem).objective({"multipliers": [], "splits": 0})
+    assert_holds(value, [2 * (2**200 - 1)] * 2, 1e-45)
+
+
+def test_sums_of_hinges_are_exact_with_enough_splits_and_enclosed_without():
+    rng = random.Random(0)
+    problem = labeled(np.random.default_rng(0), "labeling", 1, C=1, similarity="dice", rivals="all")
+    for splits in [0, 1, 4, 1000] * 150:
+        pools = [[rng.randint(-4, 4) for _ in range(rng.randint(0, 5))] for _ in range(2)]
+        needs, offset = [rng.randint(0, len(pool)) for pool in pools], rng.randint(-5, 5)
+        ways = itertools.product(*map(itertools.combinations, pools, needs))
+        values = [offset + sum(a) + sum(b) for a, b in ways]
+        model = read(problem)
+        model.splits = splits
+        sums = map(verifier.running_sums, pools)
+        low, high, counted = model.hinges(offset, *map(verifier.Choice, sums, (0, 0), needs))
+        assert 0 <= low <= sum(v for v in values if v > 0) <= high
+        assert sum(v > 0 for v in values) <= counted <= len(values)
+        assert low == high or (model.truncated and splits < 1000)
+
+
+def test_interval_arithmetic_rounds_outwards():
+    rng = random.Random(0)
+    for _ in range(200):
+        a, b, c, d = (Fraction(rng.randint(-99, 99), rng.choice([1, 7, 3**90])) for _ in range(4))
+        x, y = verifier.between(*sorted((a, b))), verifier.between(*sorted((c, d)))
+        positive = verifier.between(*sorted((abs(c) + 1, abs(d) + 1)))
+        for p, q in itertools.product((a, b), (c, d)):
+            r = abs(q) + 1
+            cases = [(x + y, p + q), (x - y, p - q), (q - x, q - p), (x * y, p * q), (-x, -p)]
+            cases += [(x / positive, p / r), (p / positive, p / r)]
+            for interval, value in [*cases, (verifier.positive_part(x), max(0, p))]:
+                assert Fraction(interval.low) <= value <= Fraction(interval.high)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("exp", "exp"), ("ln", "log"), ("sqrt", "sqrt")])
+def test_functions_are_enclosed_to_the_last_digit(ours, theirs):
+    for k in range(2, 40):
+        with oracle.ctx.workprec(oracle.PRECISION):
+            ends = oracle.ends(getattr(oracle.arb(k), theirs)())
+        assert_holds(getattr(verifier, ours)(k), ends, 1e-58)
+    wide = getattr(verifier, ours)(verifier.between(2, 3))
+    expected = [getattr(math, theirs)(x) for x in (2, 3)]
+    assert [float(wide.low), float(wide.high)] == pytest.approx(expected)

@@ -1,0 +1,289 @@
+"""Stored proofs are accepted, and forged or damaged ones are refused under the right rule."""
+
+import ast
+import copy
+import gzip
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from reference import verifier
+
+HERE = Path(__file__).parent
+VALID = sorted((HERE / "version1").iterdir())
+INVALID = sorted((HERE / "invalid").iterdir())
+SOURCE = Path(verifier.__file__).read_text(encoding="utf-8")
+SPECIFICATION = (HERE.parents[1] / "docs" / "proof-files.md").read_text(encoding="utf-8")
+CODES = dict(re.findall(r"^\| `(\w+)` \| ([12]) \|", SPECIFICATION, re.MULTILINE))
+
+
+def stored(name):
+    return verifier.load(str(HERE / "version1" / f"{name}.json"))
+
+
+def outcome(proof, **limits):
+    """Return the rule that a proof breaks, or None. The digest is made to match."""
+    proof["digest"] = verifier.digest(proof.get("problem"))
+    try:
+        verifier.verify(proof, **limits)
+    except verifier.Refusal as refusal:
+        return refusal.rule
+    return None
+
+
+def changed(name, changes):
+    """Return a stored proof with the values at some paths replaced."""
+    proof = stored(name)
+    for path, value in changes.items():
+        *parents, last = (int(key) if key.isdigit() else key for key in path.split("/"))
+        holder = proof
+        for key in parents:
+            holder = holder[key]
+        holder[last] = value
+    return proof
+
+
+@pytest.mark.parametrize("path", VALID, ids=lambda path: path.name)
+def test_proofs_of_version_1_are_accepted(path, capsys):
+    assert verifier.main([str(path)]) == 0
+    assert capsys.readouterr().out.endswith("\nACCEPTED\n")
+
+
+@pytest.mark.parametrize("path", INVALID, ids=lambda path: path.stem)
+def test_an_invalid_proof_breaks_the_rule_that_it_is_named_for(path, capsys):
+    assert verifier.main([str(path)]) == int(CODES[path.stem])
+    assert capsys.readouterr().out.endswith(f"(rule: {path.stem})\n")
+
+
+def test_every_rule_is_specified_and_has_an_invalid_proof():
+    position = {"require": 1, "expect": 1, "Unreadable": 0}
+    calls = [node for node in ast.walk(ast.parse(SOURCE)) if isinstance(node, ast.Call)]
+    rules = [c.args[position[c.func.id]] for c in calls if getattr(c.func, "id", "") in position]
+    rules = {rule.value for rule in rules if isinstance(rule, ast.Constant)} - {"usage"}
+    assert rules == set(CODES) == {path.stem for path in INVALID}
+
+
+def test_a_lone_copy_needs_only_the_standard_library(tmp_path):
+    shutil.copy(verifier.__file__, tmp_path)
+    files = HERE / "version1/labeling.json", HERE / "invalid/lower.json", tmp_path / "missing"
+    for code, path in enumerate(files):
+        command = [sys.executable, "-I", "-S", "verifier.py", path]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+        assert (run.returncode, run.stderr) == (code, b"")
+
+
+def test_the_problem_is_printed_in_words():
+    text = verifier.verify(stored("intercept"))
+    assert "(rows: 2, features: 1, tasks: 1, outputs: 1)" in text
+    assert "the sum over t's rows of (y - z)^2,\nplus 1.0 ||W||_F^2, where" in text
+    assert "z = <x, w_t> + b_t with b_t free." in text
+    assert "The optimum is between 6 and 6." in text
+    assert "b_t" not in verifier.verify(stored("hinge"))
+    assert "add a constant between 2 and 2." in verifier.verify(stored("labeling"))
+    assert "is not within 0.1 of the optimum" in verifier.verify(stored("verdict"))
+
+
+def test_printed_bounds_are_rounded_outwards():
+    third = verifier.enclose(1) / 3
+    assert verifier.span(third) == "between 0.33333333333333333 and 0.33333333333333334"
+    assert verifier.span(2 * third) == "between 0.66666666666666666 and 0.66666666666666667"
+
+
+TINY = 2.0**-1000
+POINT, DUAL = "witness/point/", "witness/dual/"
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "rule"),
+    [
+        ("intercept", {DUAL + "G/0/0": [2, TINY]}, "balance"),
+        ("intercept", {DUAL + "G/0/0": [2, -TINY]}, "balance"),
+        ("intercept", {DUAL + "G/0/0": [1, 0.75, 0.25]}, None),
+        ("intercept", {"problem/tasks": [0, 1], POINT + "W": [[0], [0]]}, "balance"),
+        ("intercept", {"lower": 5, "upper": 7}, None),
+        ("intercept", {"problem/intercept": False}, "keys"),
+        ("intercept", {POINT + "intercept": [3, 3]}, "shape"),
+        ("intercept", {POINT + "W": [[-2, 0]]}, "shape"),
+        ("intercept", {POINT + "W": [[-2], [0]]}, "shape"),
+        ("intercept", {DUAL + "G/0": [2, 0]}, "shape"),
+        ("intercept", {DUAL + "G": [[20], [-20]], "lower": 0}, None),
+        ("intercept", {DUAL + "G": [[20], [-20]], "lower": TINY}, "lower"),
+        ("intercept", {"problem/loss_scale": 0}, "sign"),
+        ("intercept", {"problem/trace": -TINY}, "sign"),
+        ("intercept", {"problem/X": [], "problem/y": [], "problem/tasks": []}, "empty"),
+        ("intercept", {"problem/X": [[[], []]] * 2, "problem/n_features": 0}, "empty"),
+        ("intercept", {"problem/X/0/0/0": 1}, "index"),
+        ("intercept", {"problem/y": [0, 6, 6]}, "shape"),
+        ("intercept", {"version": 0}, "version"),
+        ("intercept", {"version": True}, "version"),
+        ("hinge", {DUAL + "G/0/0": [-1, -TINY]}, "hinge"),
+        ("hinge", {DUAL + "G/0/0": TINY}, "hinge"),
+        ("hinge", {DUAL + "G/0/0": 0, "lower": 0}, None),
+        ("hinge", {"problem/y": ["no", "yes"]}, "hinge"),
+        ("hinge", {"problem/y": [10, 9.5]}, None),
+        ("hinge", {"problem/loss": "logistic", DUAL + "G/0/0": TINY}, "distribution"),
+        ("hinge", {"problem/loss": "logistic", DUAL + "G/0/0": [-1, -TINY]}, "distribution"),
+        ("hinge", {"problem/loss": "logistic", "lower": 0}, None),
+        (
+            "hinge",
+            {"problem/X": [[[], []]] * 3, "problem/y": [0, 1, 2], "problem/tasks": [0, 0, 0]},
+            "classes",
+        ),
+        ("weighted", {"problem/y": [0, 0]}, "classes"),
+        ("weighted", {DUAL + "G/1/0": [-0.5, TINY]}, "distribution"),
+        ("weighted", {DUAL + "G/1/0": [-0.5, -TINY]}, "distribution"),
+        ("weighted", {DUAL + "G/1": [TINY, -TINY]}, "distribution"),
+        ("weighted", {"problem/tasks/0/0": 2}, "index"),
+        ("weighted", {"problem/lam": 0}, "sign"),
+        ("trace", {"problem/trace": 1, DUAL + "G/0/0": [-0.5, -TINY]}, "spectral"),
+        ("trace", {DUAL + "basis": [[TINY]], DUAL + "G/0/0": -0.51}, "spectral"),
+        ("trace", {DUAL + "threshold": 0, DUAL + "G/0/0": -0.51}, "spectral"),
+        ("trace", {"problem/ridge": 1, DUAL + "threshold": 1.01}, "spectral"),
+        ("labeling", {DUAL + "multipliers/0/2": -TINY}, "multiplier"),
+        ("labeling", {DUAL + "multipliers/0/2": 0, "lower": 2}, None),
+        ("labeling", {DUAL + "multipliers/0": [1, [0], TINY]}, "multiplier"),
+        ("labeling", {DUAL + "multipliers/0": [1, [0], 0], "lower": 2}, None),
+        ("labeling", {DUAL + "multipliers/0/1": [0, 0]}, "repeat"),
+        ("labeling", {DUAL + "multipliers/0/1": [1]}, "index"),
+        ("labeling", {"problem/Y": [[1, 0], [0, 0]], DUAL + "multipliers/0/1": [1]}, "upper"),
+        (
+            "labeling",
+            {"problem/Y": [[1, 0], [0, 0]], DUAL + "multipliers/0/1": [1]}
+            | {"problem/rivals": "neighbors"},
+            "multiplier",
+        ),
+        ("labeling", {"upper": 2.4999999}, "upper"),
+        ("labeling", {"lower": 2.5000001}, "lower"),
+        ("labeling", {POINT + "samples": [[[], []]] * 2}, "keys"),
+        ("labeling", {"problem/Y": [[], []]}, "empty"),
+        ("labeling", {"problem/Y": [[0] * 1001] * 2}, "size"),
+        ("labeling", {"problem/Y/1": [0, 1]}, "shape"),
+        ("fridge", {POINT + "samples": [[[], []]]}, "keys"),
+        ("fridge", {POINT + "features/0/0/0": 8}, "index"),
+    ],
+)
+def test_conditions_are_checked_exactly(name, changes, rule):
+    assert outcome(changed(name, changes)) == rule
+
+
+def verdicts(name, candidate, tol, changes=()):
+    """Return which of "within" and "not within" are accepted."""
+    claims = [{"candidate": candidate, "tol": tol, "within": within} for within in (True, False)]
+    return [outcome(changed(name, {"verdict": claim, **dict(changes)})) is None for claim in claims]
+
+
+WITHIN, NOT_WITHIN, NEITHER = [True, False], [False, True], [False, False]
+
+
+def test_a_verdict_turns_at_the_tolerance():
+    candidate = {"W": [[-1]], "intercept": [3]}  # Its objective is 9, and the optimum is 6.
+    assert verdicts("intercept", candidate, 0.5) == WITHIN
+    assert verdicts("intercept", candidate, 0.4999999999) == NOT_WITHIN
+
+
+def test_a_verdict_needs_the_far_end_of_each_interval():
+    candidate = {"W": [[-1]], "intercept": [3]}
+    assert verdicts("intercept", candidate, 0.6, {DUAL + "G": [[1], [-1]], "lower": 0}) == NEITHER
+    assert verdicts("intercept", candidate, 0.4, {POINT + "W": [[-1]], "upper": 9}) == NEITHER
+    assert verdicts("trace", {"W": [[0.25]], "basis": [[1]]}, 0.1) == NEITHER
+
+
+def test_multipliers_are_within_by_either_equation():
+    def alpha(value):  # The optimum is 1/2 at 1. Eq. (5) is off by (1 - value)², relatively.
+        return {"multipliers": [[0, [], value / 2**0.5]], "splits": 0}
+
+    assert verdicts("labeling", alpha(0.9), 0.0101) == WITHIN
+    assert verdicts("labeling", alpha(0.9), 0.0099) == NOT_WITHIN
+    loose = {POINT + "multipliers/0/2": 0.72, "upper": 3}
+    assert verdicts("labeling", alpha(0.9), 0.0101, loose) == NEITHER
+    loose = {DUAL + "multipliers/0/2": 0.6, "lower": 0}
+    assert verdicts("labeling", alpha(0.9), 0.0099, loose) == NEITHER
+    # Above C, eq. (5) counts for nothing. Eq. (4) is off by 0.21.
+    assert verdicts("labeling", alpha(1.1), 0.2, {"problem/C": 1.05, "lower": 0}) == NOT_WITHIN
+    assert verdicts("labeling", alpha(1.1), 0.22, {"problem/C": 1.05, "lower": 0}) == WITHIN
+
+
+def paths(value, path=()):
+    yield path
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from paths(value[key], (*path, key))
+
+
+@pytest.mark.parametrize("file", [f for f in VALID if f.suffix == ".json"], ids=lambda f: f.stem)
+def test_damage_anywhere_is_refused_without_a_crash(file):
+    original = stored(file.stem)
+    for *parents, last in list(paths(original))[1:]:
+        for junk in (
+            None,
+            {},
+            [[None]],
+            [None],
+            float("nan"),
+            float("inf"),
+            "delete",
+            -1,
+            [],
+            1e300,
+        ):
+            proof = holder = copy.deepcopy(original)
+            for key in parents:
+                holder = holder[key]
+            holder[last] = junk
+            if junk == "delete":
+                del holder[last]
+            rule = outcome(proof)
+            assert rule or junk in ("delete", -1, [], 1e300) or last == "digest"
+
+
+@pytest.mark.parametrize("name", ["trace", "weighted", "labeling", "fridge"])
+def test_running_out_of_steps_is_never_an_acceptance(name):
+    outcomes = [outcome(stored(name), steps=steps) for steps in range(0, 15000, 500)]
+    assert outcomes == sorted(outcomes, key=lambda rule: rule is None)
+    assert set(outcomes) == {"work", None}
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("1e-999999999", "number"),
+        ("-1e309", "number"),
+        ("1" * 41, "number"),
+        ("0." + "1" * 39, "number"),
+        ('{"a": 1, "a": 1}', "keys"),
+        ("", "json"),
+        ("[" + "0," * 100 + "0]", "size"),
+        (" " * 1001, "size"),
+    ],
+    ids=lambda text: text[:16],
+)
+def test_files_past_a_limit_are_refused(text, rule, tmp_path, monkeypatch):
+    monkeypatch.setattr(verifier, "MAX_BYTES", 1000)
+    monkeypatch.setattr(verifier, "MAX_VALUES", 100)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(text.encode()))
+    with pytest.raises(verifier.Unreadable, match=f"rule: {rule}"):
+        verifier.load(str(tmp_path / "a.gz"))
+
+
+def test_a_damaged_archive_is_unreadable(tmp_path):
+    whole = gzip.compress(json.dumps(stored("hinge")).encode())
+    for data, code in ((whole, 0), (whole[:-9], 2), (whole[:20] + b"xx" + whole[22:], 2)):
+        (tmp_path / "a.gz").write_bytes(data)
+        assert verifier.main([str(tmp_path / "a.gz")]) == code
+
+
+def test_a_message_cannot_carry_control_characters():
+    with pytest.raises(verifier.Unreadable) as caught:
+        verifier.verify(changed("hinge", {"problem/loss": "\x1b[2J\nACCEPTED\x9b"}))
+    assert str(caught.value).isascii()
+    assert str(caught.value).isprintable()
+
+
+def test_the_example_in_the_specification_is_a_stored_proof():
+    example = re.search(r"```json\n(.*?)```", SPECIFICATION, re.DOTALL)[1]
+    assert json.loads(example) == stored("intercept")
