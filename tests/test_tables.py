@@ -12,7 +12,7 @@ from reference.certificate.labeling import formulas
 from reference.certificate.multitask import intercepts
 from reference.certificate.multitask import losses as certificate_losses
 from reference.dual import weighted as dual_weighted
-from reference.dual.labeling import kernel, working_set
+from reference.dual.labeling import kernel
 from reference.dual.multitask import solver
 from reference.estimators import multitask as estimators
 from reference.primal import embedding, losses
@@ -27,10 +27,11 @@ from reference.validate import wording
 # The names that a problem allows, and then every table of them.
 TABLES = {
     "similarity": [m.SIMILARITIES for m in (labeling, embedding, kernel, formulas, decoding)],
+    "similarity's root": [labeling.SIMILARITIES, kernel.ROOTS],
     "rivals": [
         labeling.RIVALS,
         primal_labeling.RIVALS,
-        working_set.ONLY_NEIGHBORS,
+        kernel.ONLY_NEIGHBORS,
         formulas.RIVALS,
     ],
     "loss": [

@@ -1,10 +1,7 @@
 """`reference demo`: solve small generated problems by both routes, and catch a planted mistake."""
 
 import argparse
-import multiprocessing
-import os
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -44,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     codes = []
     for title, problem in _problems():
         print(f"\n{title}\n{problem}", flush=True)
-        results = [runs.run_route(problem, "primal"), _run_dual(problem)]
+        results = [runs.run_route(problem, route) for route in ("primal", "dual")]
         runs.print_runs(results)
         codes.append(runs.exit_code(results))
 
@@ -55,21 +52,6 @@ def run(arguments: argparse.Namespace) -> int:
     is_caught = verdict.status == "fail"
     print("The mistake is caught." if is_caught else "THE MISTAKE WAS MISSED. This is a bug.")
     return max(*codes, Exit.DONE if is_caught else Exit.FAIL)
-
-
-def _run_dual(problem: Any) -> runs.Run:
-    """Run MML's loops as plain Python: compiling them would take longer than the whole demo.
-
-    Numba's switch for that lasts as long as the process, so they get a process of their own.
-    """
-    if not isinstance(problem, LabelingProblem):
-        return runs.run_route(problem, "dual")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _stop_compiling) as worker:
-        return worker.submit(runs.run_route, problem, "dual").result()
-
-
-def _stop_compiling() -> None:
-    os.environ["NUMBA_DISABLE_JIT"] = "1"
 
 
 def _problems() -> Iterator[tuple[str, Any]]:

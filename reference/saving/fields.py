@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from reference.errors import InputError, TooLargeError
 from reference.problems import checks
-from reference.saving.archive import Reader, Writer, require_small
+from reference.saving.archive import FORMAT, Reader, Refusal, Writer, require_small
 
 _NUMERIC = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
 LABEL_TYPES = {name: np.dtype(name) for name in _NUMERIC.split()}
@@ -25,8 +25,15 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Added(Field):
+    """The type of a field that is left out of a file while it has its default. See `added`."""
+
+    default: float | str | None
+
+
+@dataclass(frozen=True)
 class Record:
-    """A kind of object, as a JSON object with "kind" and exactly these fields.
+    """A kind of object, as a JSON object with "kind" and these fields.
 
     Unless `parts` and `build` say otherwise, the fields are the class's attributes and arguments.
     `check` raises ValueError if the fields of a loaded object contradict one another.
@@ -43,6 +50,8 @@ class Record:
         parts = self.parts(obj) if self.parts else {n: getattr(obj, n) for n in self.fields}
         written: dict[str, Any] = {"kind": self.kind}
         for name, field in self.fields.items():
+            if isinstance(field, Added) and np.array_equal(parts[name], np.array(field.default)):
+                continue
             try:
                 written[name] = field.write(parts[name], writer)
             except TypeError as error:
@@ -51,13 +60,20 @@ class Record:
 
     def read(self, value: Any, reader: Reader) -> Any:
         require(_typed(value, dict).get("kind") == self.kind, f"it is not a {self.kind} record")
-        odd = sorted(value.keys() ^ {"kind", *self.fields})
-        require(not odd, f"{self.kind} has missing or unknown fields: {odd}")
-        parts = {}
+        if unknown := sorted(value.keys() - {"kind", *self.fields}):
+            raise Refusal(
+                f"its {self.kind} has the unknown fields {unknown!s:.300}, so it is from a "
+                f"newer release, or damaged; upgrade {FORMAT}"
+            )
+        parts = {n: field.default for n, field in self.fields.items() if isinstance(field, Added)}
+        missing = sorted(self.fields.keys() - value.keys() - parts.keys())
+        require(not missing, f"{self.kind} has missing fields: {missing}")
         for name, field in self.fields.items():
+            if name not in value:
+                continue
             try:
                 parts[name] = field.read(value[name], reader)
-            except TooLargeError:
+            except (Refusal, TooLargeError):
                 raise
             except (ValueError, TypeError, KeyError) as error:
                 raise ValueError(f"{name}: {error}") from error
@@ -84,6 +100,15 @@ def optional(field: Field | Record) -> Field:
         lambda value, writer: None if value is None else field.write(value, writer),
         lambda value, reader: None if value is None else field.read(value, reader),
     )
+
+
+def added(field: Field | Record, default: float | str | None = None) -> Added:
+    """Return the type of a field that a record gains without a new version of the format.
+
+    The default must mean what the record meant before. Older files then read as they did, and an
+    older release opens every file that does not use the field, and refuses those that do.
+    """
+    return Added(field.write, field.read, default)
 
 
 def one_of(*records: Record) -> Field:

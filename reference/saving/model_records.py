@@ -1,4 +1,4 @@
-"""The records of estimators and trained models. Their names and fields are fixed for version 1."""
+"""The records of estimators and trained models. A new field must be `added`, as in `records`."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -90,7 +90,7 @@ ESTIMATORS = (
         "mml-labeler",
         estimators.MaximalMarginLabeler,
         "C similarity rivals warm_start",
-        {"solution_": records.MML_SOLUTION, **_LABELER},
+        {"solution_": one_of(records.MML_SOLUTION, records.MML_EXPLICIT_SOLUTION), **_LABELER},
         _check_labeler,
     ),
     _estimator(

@@ -1,4 +1,4 @@
-"""The records of problems and solutions. Their names and fields are fixed for version 1."""
+"""The records of problems and solutions. A new field must be `added`, so that old files open."""
 
 from typing import Any
 

@@ -1,5 +1,6 @@
 """Scoring and decoding with an explicit W, over an embedding of every label set."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from reference.problems import checks
 from reference.problems.checks import Bools, Floats, Ints
 from reference.solutions import decoding
+from reference.solutions.expansion import BATCH_ENTRIES
 
 
 class ExplicitScoring:
@@ -28,10 +30,20 @@ class ExplicitScoring:
 
         Ties go to the smaller set, then to the lower label indices.
         """
-        scores = self.scores(X, self.label_sets)
-        return decoding.first_best(scores, self.label_sets).astype(np.intp)
+        parts = [decoding.first_best(scores, self.label_sets) for scores in self._all_scores(X)]
+        return np.concatenate(parts).astype(np.intp)
 
     def label_margins(self, X: Any) -> Floats:
         """Return the best score of a set with each label, less the best without it, as (n, L)."""
-        scores, sets = self.scores(X, self.label_sets), self.label_sets
-        return np.transpose([scores[:, has].max(1) - scores[:, ~has].max(1) for has in sets.T])
+        parts = [
+            [scores[:, has].max(axis=1) - scores[:, ~has].max(axis=1) for has in self.label_sets.T]
+            for scores in self._all_scores(X)
+        ]
+        return np.concatenate(parts, axis=1).T
+
+    def _all_scores(self, X: Any) -> Iterator[Floats]:
+        """Yield the scores of every set, for one batch of rows at a time."""
+        X = checks.features(X, n_features=self.W.shape[1])
+        step = max(1, BATCH_ENTRIES // len(self.label_sets))
+        for start in range(0, max(1, X.shape[0]), step):
+            yield X[start : start + step] @ self.W.T @ self.embedding.T

@@ -25,6 +25,16 @@ ROUNDING = 1e-11  # Two orders of summation over some thousands of terms of mixe
 many = settings(max_examples=max(100, settings.default.max_examples))
 
 
+@pytest.fixture(autouse=True, scope="module", params=["small", "large"])
+def size(request):
+    """Run each test twice: as it is, and with the compiled code that large problems take."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "large":
+            patch.setattr(mml_slack, "SMALL", 0)
+            patch.setattr(weights, "SMALL", 0)
+        yield
+
+
 def close(value):
     return pytest.approx(value, rel=ROUNDING, abs=ROUNDING)
 
@@ -172,6 +182,7 @@ def test_truncated_bounds_are_true(case, budget):
 
 def test_a_larger_budget_tightens_the_bound_until_it_is_exact(monkeypatch):
     literal, alpha = partly_violated()
+    monkeypatch.setattr(mml_slack, "SMALL", 0)
     results = []
     for budget in (0, 100, 10**6):
         monkeypatch.setattr(mml_slack, "BUDGET", budget)

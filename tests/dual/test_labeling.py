@@ -1,6 +1,5 @@
 import itertools
 import sys
-import warnings
 
 import numpy as np
 import pytest
@@ -9,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reference as ref
+from reference.certificate.labeling import slack, weights
 from reference.dual import clock
-from reference.dual.labeling import newton, working_set
+from reference.dual.labeling import newton, solver, working_set
 from reference.dual.labeling.pairs import Pairs
 
 
@@ -19,12 +19,25 @@ def sample(m, d, L, seed=0, density=0.4):
     return random.normal(size=(m, d)) / np.sqrt(d), random.random((m, L)) < density
 
 
+@pytest.fixture
+def large(monkeypatch):
+    """Treat every problem as too large to write out."""
+    monkeypatch.setattr(solver, "SMALL", 0)
+
+
+@pytest.fixture(params=["small", "large"])
+def either(request):
+    if request.param == "large":
+        request.getfixturevalue("large")
+
+
 def assert_encloses(bounds, optimum):
     assert bounds.lower <= optimum * (1 + 1e-12)
     assert bounds.upper >= optimum * (1 - 1e-12)
 
 
 @pytest.mark.parametrize("C", [1e-9, 0.1, 1, 1e4])
+@pytest.mark.usefixtures("either")
 def test_one_sample_and_one_label_by_hand(C):
     # Eq. (5) is α - 2α² on [0, C].
     alpha = min(C, 1 / 4)
@@ -33,6 +46,7 @@ def test_one_sample_and_one_label_by_hand(C):
     assert_encloses(solution.certificate, alpha - 2 * alpha**2)
 
 
+@pytest.mark.usefixtures("either")
 def test_equal_rows_with_opposite_labels_by_hand():
     # The two constraints cancel, so W = 0 and each pays a slack of 1.
     solution = ref.solve(ref.LabelingProblem([[1], [1]], [[1], [0]], C=3))
@@ -41,6 +55,7 @@ def test_equal_rows_with_opposite_labels_by_hand():
 
 
 @pytest.mark.parametrize(("rivals", "count"), [("all", 7), ("neighbors", 3)])
+@pytest.mark.usefixtures("either")
 def test_a_zero_row_adds_c_for_each_rival(rivals, count):
     X, Y = sample(5, 3, 3)
     without = ref.solve(ref.LabelingProblem(X[1:], Y[1:], C=2, rivals=rivals))
@@ -79,6 +94,7 @@ def test_more_than_64_labels():
 
 
 @pytest.mark.parametrize("direct", [newton.DIRECT, 0])
+@pytest.mark.usefixtures("large")
 def test_dense_data_of_low_rank_converges_with_either_linear_solver(monkeypatch, direct):
     monkeypatch.setattr(newton, "DIRECT", direct)
     X, Y = sample(60, 4, 4)
@@ -87,6 +103,7 @@ def test_dense_data_of_low_rank_converges_with_either_linear_solver(monkeypatch,
 
 @pytest.mark.parametrize("d", [3, 30])
 @pytest.mark.parametrize("similarity", ["dice", "cosine"])
+@pytest.mark.usefixtures("large")
 def test_a_crowded_working_set_converges_by_steps_in_w(monkeypatch, d, similarity):
     X, Y = sample(20, 3, 6)
     problem = ref.LabelingProblem(np.tile(X, d // 3), Y, similarity=similarity)
@@ -98,6 +115,7 @@ def test_a_crowded_working_set_converges_by_steps_in_w(monkeypatch, d, similarit
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
+@pytest.mark.usefixtures("either")
 def test_scaling_x_is_scaling_c(scale):
     X, Y = sample(10, 4, 3)
     plain = ref.solve(ref.LabelingProblem(X, Y)).certificate
@@ -107,16 +125,12 @@ def test_scaling_x_is_scaling_c(scale):
 
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
 @pytest.mark.parametrize("d", [2, 20])
-def test_extreme_features_are_solved_or_reported(scale, d):
+def test_extreme_features_are_solved(scale, d):
     X, Y = sample(10, d, 3)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        bounds = ref.solve(ref.LabelingProblem(scale * X, Y)).certificate
-    assert [w.category for w in caught] == [ref.ConvergenceWarning] * (bounds.gap > 1e-9)
-    assert 0 < bounds.lower <= bounds.upper * (1 + 1e-12)
-    assert bounds.gap <= 1e-9 or scale > 1
+    assert ref.solve(ref.LabelingProblem(scale * X, Y)).certificate.gap <= 1e-9
 
 
+@pytest.mark.usefixtures("large")
 def test_the_budget_stops_the_solver_with_true_bounds_and_advice(monkeypatch):
     problem = ref.LabelingProblem(*sample(20, 2, 7))
     optimum = ref.solve(problem).certificate.upper
@@ -128,7 +142,8 @@ def test_the_budget_stops_the_solver_with_true_bounds_and_advice(monkeypatch):
     assert_encloses(solution.certificate, optimum)
 
 
-@pytest.mark.parametrize("ticks", [1, 30, 100])
+@pytest.mark.parametrize("ticks", [1, 20, 40])
+@pytest.mark.usefixtures("either")
 def test_the_time_limit_stops_the_solver_with_true_bounds(monkeypatch, ticks):
     problem = ref.LabelingProblem(*sample(20, 5, 5))
     optimum = ref.solve(problem).certificate.upper
@@ -139,6 +154,7 @@ def test_the_time_limit_stops_the_solver_with_true_bounds(monkeypatch, ticks):
 
 
 @pytest.mark.parametrize("C", [0.5, 1, 2])
+@pytest.mark.usefixtures("either")
 def test_a_warm_start_sets_out_nearer_to_the_same_optimum(C):
     X, Y = sample(30, 20, 5)
     X[3] = 0
@@ -150,6 +166,7 @@ def test_a_warm_start_sets_out_nearer_to_the_same_optimum(C):
     assert warm[0] < cold[0] / 2
 
 
+@pytest.mark.usefixtures("either")
 def test_a_start_for_other_data_is_refused_or_harmless():
     problem = ref.LabelingProblem(*sample(10, 4, 3), rivals="neighbors")
     other = ref.solve(ref.LabelingProblem(*sample(10, 4, 3, seed=1), C=50))
@@ -158,8 +175,11 @@ def test_a_start_for_other_data_is_refused_or_harmless():
         ref.solve(ref.LabelingProblem(*sample(9, 4, 3)), start=other)
 
 
-def test_no_compiled_function_returns_an_array():
+@pytest.mark.usefixtures("large")
+def test_no_compiled_function_returns_an_array(monkeypatch):
     """Numba runs Python to hand one back, and reports a pending Ctrl-C there as a SystemError."""
+    monkeypatch.setattr(slack, "SMALL", 0)
+    monkeypatch.setattr(weights, "SMALL", 0)
     X, Y = sample(40, 200, 3)
     ref.solve(ref.LabelingProblem(sp.csr_array(X * (np.quantile(X, 0.98) < X)), Y))
     returned = {
@@ -169,5 +189,5 @@ def test_no_compiled_function_returns_an_array():
         for name, function in vars(module).items()
         for signature in getattr(function, "nopython_signatures", ())
     }
-    assert {"_walk", "_gather", "_through_sparse", "slack_sums"} <= set(returned)
+    assert {"_walk", "_gather", "through", "slack_sums"} <= set(returned)
     assert not [name for name, kind in returned.items() if "array" in kind.lower()]

@@ -81,6 +81,7 @@ def results(folder):
     ]
     solutions = [ref.solve(p, route=route) for p in problems for route in ("dual", "primal")]
     others = [solutions[0].multipliers, solutions[0].certificate]
+    others.append(ref.solve(ref.LabelingProblem(0 * X, Y)))  # It has multipliers alone.
     others += [
         ref.check(problems[2], W=solutions[4].W),
         ref.read_dataset(TICKETS[0], text="message", labels="topics"),

@@ -47,12 +47,12 @@ def rewrite(path, keys, value):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        ("version", 2, "format version 2.*upgrade"),
+        ("version", 3, "format version 3.*upgrade"),
         ("version", "1", "damaged.*version"),
         ("format", "other", "another program"),
         ("content.kind", "this.s", "damaged.*unknown"),
         ("content.problem.kind", "ridge-problem", "damaged.*not a mml-problem"),
-        ("content.extra", 1, "damaged.*extra"),
+        ("content.extra", 1, "extra.*newer release, or damaged"),
         ("content.problem.C", -1, "damaged.*C is -1"),
         ("content.certificate.gap", None, "damaged.*gap"),
         ("content.problem.Y.shape", [10**9, 10**9], "damaged.*shape"),

@@ -8,7 +8,7 @@ import math
 import numpy as np
 import scipy.sparse as sp
 
-from reference.certificate.labeling import explicit, formulas, multipliers
+from reference.certificate.labeling import explicit, formulas, multipliers, slack, weights
 from reference.errors import InputError
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Matrix
@@ -24,8 +24,6 @@ def certify(problem: LabelingProblem, solution: LabelingSolution) -> Certificate
     eq. (4) at the W that the solution predicts with: its own if it has one, and otherwise the W of
     its multipliers as given, so that the repair cannot make a wrong solution look right.
     """
-    from reference.certificate.labeling import slack, weights  # These load Numba.
-
     require_same_shape(problem, solution.problem)
     m, L = problem.Y.shape
     nonzero_rows = find_nonzero_rows(problem.X)

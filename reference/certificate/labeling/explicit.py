@@ -29,15 +29,23 @@ def objective(
             f"{(phi.shape[1], problem.X.shape[1])}: the embedding's dimension by the features"
         )
     W = W.astype(np.float64, copy=False)
-    images, Y = (problem.X @ W.T)[nonzero_rows], problem.Y[nonzero_rows]
-    slack_sum = 0.0
+    images = (problem.X @ W.T)[nonzero_rows]
+    slack = slack_sum(images, phi, sets, problem.Y[nonzero_rows], problem)
+    return float(formulas.primal_value(np.square(W).sum(), slack, problem.C))
+
+
+def slack_sum(
+    images: Floats, phi: Floats, sets: Bools, Y: Bools, problem: LabelingProblem
+) -> float:
+    """Return Σξ term by term, where sample i gives sets[k] the score images[i]·phi[k]."""
+    total = 0.0
     for batch, counts in _counts(Y, sets):
         scores = images[batch] @ phi.T
         distances = np.sqrt(formulas.distance_squared(*counts, problem.similarity))
         truth = scores[distances == 0][:, None]
         rival = formulas.is_rival(*counts, problem.rivals)
-        slack_sum += np.maximum(0, 1 - (truth - scores)[rival] / distances[rival]).sum()
-    return float(formulas.primal_value(np.square(W).sum(), slack_sum, problem.C))
+        total += np.maximum(0, 1 - (truth - scores)[rival] / distances[rival]).sum()
+    return float(total)
 
 
 def require_every_set(label_sets: Bools, L: int) -> Bools:

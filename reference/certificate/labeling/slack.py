@@ -4,11 +4,12 @@ import sys
 
 import numpy as np
 
-from reference.certificate.labeling import formulas, listing
+from reference.certificate.labeling import explicit, formulas
 from reference.certificate.labeling.weights import Images
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Floats
 
+SMALL = 2**20  # Up to this many samples times sets, every set is scored, and nothing is compiled.
 BUDGET = 50_000_000  # Branches that one certificate may make by splitting classes of rivals.
 BATCH_ENTRIES = 2**18  # Score-table entries in one compiled call; Ctrl-C is heard between calls.
 
@@ -16,6 +17,15 @@ BATCH_ENTRIES = 2**18  # Score-table entries in one compiled call; Ctrl-C is hea
 def slack_sum(images: Images, problem: LabelingProblem, nonzero_rows: Bools) -> tuple[float, bool]:
     """Return Σξ over `nonzero_rows`, and whether the budget ran out, making it an upper bound."""
     Y, L = problem.Y, problem.Y.shape[1]
+    if max(len(Y), L * L) * 2**L <= SMALL:
+        sets = (np.arange(2**L)[:, None] >> np.arange(L)) % 2 == 1
+        flat = np.column_stack([images.empty, images.labels.reshape(len(Y), -1)])
+        phi = images.R[sets.sum(axis=1), :, None] * sets[:, None, :]
+        phi = np.column_stack([~sets.any(axis=1), phi.reshape(len(sets), -1)])
+        return explicit.slack_sum(flat[nonzero_rows], phi, sets, Y[nonzero_rows], problem), False
+
+    from reference.certificate.labeling import listing  # This loads Numba.
+
     reach = formulas.RIVALS[problem.rivals].reach(L)  # Sizes differ by no more than labels do.
     budget = BUDGET if reach > 1 else sys.maxsize  # Neighbors can always be listed.
     binomials = listing.binomials(L)

@@ -7,17 +7,17 @@ lose twice as many digits when its terms cancel, as they do on large features.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 import scipy.sparse as sp
 
 from reference.certificate.labeling import formulas
 from reference.certificate.labeling.multipliers import counts
 from reference.problems import LabelingProblem
-from reference.problems.checks import Floats, Ints, Matrix
+from reference.problems.checks import Floats, Matrix
 from reference.solutions.multipliers import Multipliers
 
 BLOCK = 128  # Rows of W formed at once: few enough for the work to stay in the processor's cache.
+SMALL = 2**16  # Up to this many non-zeros, SciPy's product is done before Numba has loaded.
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,34 +86,12 @@ def _by_used_column(X: Matrix) -> Matrix:
 
 def _through(X: Matrix, A: Floats) -> tuple[Floats, float]:
     """Return XWᵀ and ‖W‖² for W = AᵀX."""
-    if sp.issparse(X):
+    if sp.issparse(X) and X.nnz > SMALL:
+        from reference.certificate.labeling import sparse_product  # This loads Numba.
+
         product, squares = np.zeros_like(A), np.zeros(A.shape[1])
         indptr, rows = X.indptr.astype(np.intp), X.indices.astype(np.intp)
-        _through_sparse(indptr, rows, X.data, A, product, squares)
+        sparse_product.through(indptr, rows, X.data, A, product, squares)
         return product, float(squares.sum())
-    W = A.T @ X
-    return X @ W.T, float(np.square(W).sum())
-
-
-@numba.njit(cache=True)
-def _through_sparse(
-    indptr: Ints, rows: Ints, data: Floats, A: Floats, product: Floats, squares: Floats
-) -> None:
-    """Add XWᵀ to `product` and ‖W_k‖² to squares[k], holding one column w of W at a time."""
-    n = A.shape[1]
-    w = np.zeros(n)
-    for feature in range(len(indptr) - 1):
-        start, stop = indptr[feature], indptr[feature + 1]
-        if start == stop:
-            continue
-        for p in range(start, stop):
-            x, i = data[p], rows[p]
-            for k in range(n):
-                w[k] += x * A[i, k]
-        for p in range(start, stop):
-            x, i = data[p], rows[p]
-            for k in range(n):
-                product[i, k] += x * w[k]
-        for k in range(n):
-            squares[k] += w[k] * w[k]
-            w[k] = 0.0
+    Wt = X.T @ A
+    return X @ Wt, float(np.square(Wt).sum())

@@ -26,7 +26,26 @@ def cosine_weight(s: Any, t: Any) -> Any:
     return 1 / (s * t) ** 0.5
 
 
+def dice_root(L: int) -> Floats:
+    """Return the Cholesky factor of `dice_weight` over the sizes 1 to L.
+
+    Eliminating size k multiplies row and column s by (s - k) / (s + k), so nothing cancels.
+    """
+    s, scale, R = np.arange(1.0, L + 1), np.ones(L), np.zeros((L, L))
+    for k in range(1, L + 1):
+        R[:, k - 1] = scale * dice_weight(s, k) / dice_weight(k, k) ** 0.5
+        scale *= (s - k) / (s + k)
+    return R
+
+
+def cosine_root(L: int) -> Floats:
+    """Return the same for `cosine_weight`, which has rank 1."""
+    return cosine_weight(np.arange(1.0, L + 1), 1)[:, None]
+
+
 SIMILARITIES = {"dice": dice_weight, "cosine": cosine_weight}
+ROOTS = {"dice": dice_root, "cosine": cosine_root}
+ONLY_NEIGHBORS = {"all": False, "neighbors": True}
 
 
 def squared_distance(F: Any) -> Any:
@@ -47,6 +66,14 @@ def size_weights(n_labels: int, similarity: str) -> Floats:
     M[0, 0] = 1
     M[1:, 1:] = weight(sizes[:, None], sizes)
     return M
+
+
+def coordinates(sets: Bools, similarity: str) -> Floats:
+    """Return a vector for each of `sets` (k, L), such that their inner products are F."""
+    sizes = sets.sum(axis=1)
+    by_size = ROOTS[similarity](sets.shape[1])[sizes - 1]
+    labels = (sets[:, :, None] * by_size[:, None, :]).reshape(len(sets), -1)
+    return np.column_stack([sizes == 0, labels])
 
 
 def members(sets: Bools) -> Matrix:

@@ -10,13 +10,11 @@ from itertools import islice
 
 import numpy as np
 
-from reference.dual.labeling import ascent, crowded, newton, search
+from reference.dual.labeling import ascent, crowded, kernel, newton, search
 from reference.dual.labeling.pairs import Pairs, box_gap
 from reference.problems import LabelingProblem
 from reference.problems.checks import Floats, Ints
 from reference.solutions import Multipliers
-
-ONLY_NEIGHBORS = {"all": False, "neighbors": True}
 
 # The budget: the working set holds at most this many rivals, or this many for each sample.
 MAX_PAIRS = 300_000
@@ -35,7 +33,7 @@ class WorkingSet:
 
     def __init__(self, problem: LabelingProblem, samples: Ints, tick: Callable[[], None]) -> None:
         self.Y, self.C, self.tick = problem.Y[samples], problem.C, tick
-        self.neighbors = ONLY_NEIGHBORS[problem.rivals]
+        self.neighbors = kernel.ONLY_NEIGHBORS[problem.rivals]
         self.pairs = Pairs.empty(problem.X[samples], self.Y, problem.similarity)
         self.alpha: Floats = np.zeros(0)
         self.newton = newton.Newton(tick)
@@ -50,6 +48,12 @@ class WorkingSet:
         used = (samples[rows] == start.rows) & is_rival & (start.values > 0)
         self.pairs, order = self.pairs.joined(rows[used], start.rivals[used], self.Y[rows[used]])
         self.alpha = np.minimum(start.values[used][order], self.C)
+
+    def multipliers(self, samples: Ints) -> Multipliers:
+        """Return the multipliers that are not 0."""
+        used = np.flatnonzero(self.alpha)
+        rivals = self.pairs.rivals[used].toarray()[:, :-1]
+        return Multipliers(samples[self.pairs.rows[used]], rivals, self.alpha[used])
 
     def rounds(self, tol: float) -> Iterator[float]:
         """Improve `alpha`, and yield the relative gap before each round."""

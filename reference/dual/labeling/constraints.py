@@ -1,0 +1,118 @@
+"""Every constraint of eq. (4), written out in coordinates that come from factoring the kernel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from reference.dual.labeling import kernel
+from reference.problems import LabelingProblem
+from reference.problems.checks import Bools, Floats, Ints
+from reference.solutions import ExplicitLabelingSolution, Multipliers
+
+MAX_LABELS = 10  # The solution embeds every label set.
+MAX_ENTRIES = 2**24  # Of any one array.
+NO_SPREAD = 1e-11  # Rounding. With 10 labels, the least true singular value of F-space is 3e-6.
+
+
+def operations(problem: LabelingProblem, m: int) -> float:
+    """Estimate the cost of an interior-point step on m of the samples. Infinity means no room."""
+    d, L = problem.X.shape[1], problem.Y.shape[1]
+    if L > MAX_LABELS:
+        return np.inf
+    r, n_rivals = kernel.coordinates(problem.Y[:1], problem.similarity).size, len(_flips(problem))
+    n = r * min(m, d)
+    used = min(d, problem.X.size)  # The size of a sparse matrix counts its non-zeros.
+    if max(n * n, m * r * max(n_rivals, n), m * used, r * d) > MAX_ENTRIES:
+        return np.inf
+    return n**3 / 3 + m * n**2 + 2 * m * n_rivals * r * (r + 100)
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """The margin of sample i against its rival number j is Z[i] @ W @ U[i, j].
+
+    Z = X[samples][:, features] @ basis, for an orthonormal basis of the rows' span that makes the
+    columns of Z orthogonal too. So a large mean, which many features may share, is one column's.
+    U[i, j] is the unit vector from the rival to the truth, on orthonormal `axes` of the span of
+    such vectors. A set's number has a bit for each label.
+    """
+
+    problem: LabelingProblem
+    samples: Ints
+    features: Ints
+    basis: Floats
+    Z: Floats
+    sets: Bools
+    phi: Floats
+    rivals: Ints
+    axes: Floats
+    U: Floats
+
+    @classmethod
+    def of(cls, problem: LabelingProblem, samples: Ints) -> "Constraints":
+        """Write out the constraints of these samples."""
+        X, L = problem.X[samples], problem.Y.shape[1]
+        features = np.flatnonzero(abs(X).sum(axis=0))
+        X = X[:, features].toarray() if sp.issparse(X) else X[:, features]
+        basis = np.linalg.svd(X, full_matrices=False).Vh.T
+        sets = (np.arange(2**L)[:, None] >> np.arange(L)) % 2 == 1
+        phi = kernel.coordinates(sets, problem.similarity)
+        truths = _numbers(problem.Y[samples])[:, None]
+        rivals = truths ^ _flips(problem)
+        U = phi[truths] - phi[rivals]
+        U /= np.linalg.norm(U, axis=2, keepdims=True)
+        _, spread, axes = np.linalg.svd(np.linalg.qr(np.concatenate(U), "r"), full_matrices=False)
+        axes = axes[spread > NO_SPREAD].T
+        return cls(problem, samples, features, basis, X @ basis, sets, phi, rivals, axes, U @ axes)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the multipliers: samples by rivals."""
+        return self.rivals.shape
+
+    def margins(self, W: Floats) -> Floats:
+        """Return A W, the left side of each constraint."""
+        return (self.U @ (self.Z @ W)[:, :, None])[:, :, 0]
+
+    def weights(self, alpha: Floats) -> Floats:
+        """Return Aᵀα, the W that multipliers stand for."""
+        return self.Z.T @ (alpha[:, None, :] @ self.U)[:, 0]
+
+    def normal_matrix(self, D: Floats, tick: Callable[[], None]) -> Floats:
+        """Return the upper triangle of I + Aᵀ D A = I + Σ_i (z_i z_iᵀ) ⊗ (Σ_j D_ij u_ij u_ijᵀ)."""
+        (m, k), r = self.Z.shape, self.U.shape[2]
+        H = (self.U.transpose(0, 2, 1) @ (D[:, :, None] * self.U)).reshape(m, r * r)
+        matrix = np.zeros((k, r, k, r))
+        for a in range(k):
+            tick()
+            blocks = (self.Z[:, a, None] * self.Z[:, a:]).T @ H
+            matrix[a, :, a:] = blocks.reshape(-1, r, r).transpose(1, 0, 2)
+        square = matrix.reshape(k * r, k * r)
+        square[np.diag_indices(k * r)] += 1
+        return square
+
+    def placed(self, start: Multipliers) -> Floats:
+        """Return the nearest feasible multipliers to those of the same data at another C."""
+        by_set = np.zeros((len(self.problem.Y), len(self.sets)))
+        by_set[start.rows, _numbers(start.rivals)] = start.values
+        return by_set[self.samples[:, None], self.rivals].clip(0, self.problem.C)
+
+    def solution(self, W: Floats, alpha: Floats) -> ExplicitLabelingSolution:
+        """Return W on the problem's own features, with the multipliers that are not 0."""
+        full = np.zeros((len(self.axes), self.problem.X.shape[1]))
+        full[:, self.features] = self.axes @ (self.basis @ W).T
+        i, j = np.nonzero(alpha)
+        multipliers = Multipliers(self.samples[i], self.sets[self.rivals[i, j]], alpha[i, j])
+        return ExplicitLabelingSolution(self.problem, multipliers, full, self.sets, self.phi)
+
+
+def _numbers(sets: Bools) -> Ints:
+    return sets @ 2 ** np.arange(sets.shape[1])
+
+
+def _flips(problem: LabelingProblem) -> Ints:
+    """Return the numbers of the sets of labels in which a rival can differ from the truth."""
+    L = problem.Y.shape[1]
+    return 2 ** np.arange(L) if kernel.ONLY_NEIGHBORS[problem.rivals] else np.arange(1, 2**L)
