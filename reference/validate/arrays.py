@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from reference.errors import InputError
 from reference.problems import checks
-from reference.problems.checks import Floats
+from reference.problems.checks import Floats, Matrix
 
 
 def numbers(value: Any, name: str) -> Floats:
@@ -37,6 +37,11 @@ def shaped(value: Any, name: str, shape: tuple[int, ...], layout: str) -> Floats
 def usable(array: Floats) -> bool:
     """Return whether every entry is finite, and small enough to compute with."""
     return bool((abs(array) <= checks.LARGEST / 2).all())
+
+
+def row_norms(X: Matrix) -> Floats:
+    """Return the length of each row."""
+    return np.sqrt((X * X).sum(axis=1))
 
 
 def distance(difference: Any, size: Any) -> float:

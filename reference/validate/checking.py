@@ -7,6 +7,8 @@ from typing import Any
 from reference import api
 from reference.errors import InputError
 from reference.problems import Problem, checks
+from reference.problems.multitask import flag
+from reference.solutions import Solution
 from reference.validate.verdict import Finding, Verdict, explained
 
 
@@ -26,6 +28,8 @@ def check(
     X: Any = None,
     tol: float = 1e-6,
     time_limit: float | None = None,
+    optimum: Solution | None = None,
+    diagnose: bool = True,
 ) -> Verdict:
     """Judge another solver's answer against certified bounds on the optimum.
 
@@ -39,9 +43,11 @@ def check(
     intercept, D, Omega : array, optional
         What a multi-task solver learned beside W.
     objective : float, optional
-        The objective that the solver reported.
-    alpha : mapping, optional
-        For a labeling problem: (row, tuple of label indices) to its multiplier in eq. (5).
+        The objective that the solver reported. Alone, it is compared with the optimum.
+    alpha : mapping or array, optional
+        For a labeling problem, the multipliers of eq. (5): a mapping from (row, tuple of label
+        indices), or a table whose rows hold a sample, a label set as 0/1 and a multiplier, or a
+        matrix with a row for each sample and a column for each row of `label_sets`.
     embedding, label_sets : arrays of shapes (2^L, r) and (2^L, L), optional
         The φ that a labeling problem's W goes with. By default it is `reference.embedding`.
     predictions : array of shape (n, L), optional
@@ -54,6 +60,10 @@ def check(
         The largest suboptimality that passes.
     time_limit : float, optional
         Seconds for finding the optimum. If they are too few, the verdict may be "undecided".
+    optimum : solution, optional
+        What `solve` returned for this problem, to save solving it again.
+    diagnose : bool
+        Whether to look for the cause of a failure.
 
     Examples
     --------
@@ -67,7 +77,7 @@ def check(
     parts = {"W": W, "intercept": intercept, "D": D, "Omega": Omega, "objective": objective}
     parts |= {"alpha": alpha, "embedding": embedding, "label_sets": label_sets}
     parts |= {"predictions": predictions, "probabilities": probabilities, "X": X}
-    verdict, faults = examine(problem, parts, tol, time_limit)
+    verdict, faults = examine(problem, parts, tol, time_limit, optimum, flag(diagnose, "diagnose"))
     return explained(verdict, faults, "fail" if faults else None)
 
 
@@ -82,9 +92,17 @@ def _judges() -> dict[type, ModuleType]:
 
 
 def examine(
-    problem: Problem, parts: dict[str, Any], tol: float, time_limit: float | None
+    problem: Problem,
+    parts: dict[str, Any],
+    tol: float,
+    time_limit: float | None,
+    optimum: Solution | None = None,
+    diagnose: bool = True,
 ) -> tuple[Verdict, list[Finding]]:
     """Return the verdict on a candidate's model, and the faults in what it reports beside that."""
+    from reference.validate import reported
+    from reference.validate.optimum import Request
+
     judge = _judges()[api.kind_of(problem)].check
     tol = checks.number(tol, "tol")
     time_limit = None if time_limit is None else checks.number(time_limit, "time_limit")
@@ -97,4 +115,7 @@ def examine(
         )
     if "X" in given and not given.keys() & {"predictions", "probabilities"}:
         raise InputError("X holds the rows of predictions or probabilities; give those, or drop X")
-    return judge(problem, tol, time_limit, **given)
+    request = Request(tol, time_limit, optimum, diagnose)
+    if given.keys() == {"objective"}:
+        return reported.value_alone(problem, request, given["objective"]), []
+    return judge(problem, request, **given)

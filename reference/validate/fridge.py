@@ -5,26 +5,24 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from reference import api
 from reference.errors import InputError
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Floats
 from reference.solutions import ExplicitFSpaceRidgeSolution
-from reference.validate import arrays, reported
+from reference.validate import reported
 from reference.validate.hypotheses import Hypothesis, Inquiry
 from reference.validate.labeling import embeddings
 from reference.validate.labeling import predictions as decoded
 from reference.validate.labeling.embeddings import Embedded
-from reference.validate.optimum import Optimum
+from reference.validate.optimum import Optimum, Request
 from reference.validate.verdict import Finding, Verdict, explained
 
 
 def check(
     problem: FSpaceRidgeProblem,
-    tol: float,
-    time_limit: float | None,
+    request: Request,
     *,
     W: Any = None,
     embedding: Any = None,
@@ -37,26 +35,26 @@ def check(
     predicted = None if predictions is None else decoded.read(problem, predictions, X)
     if W is None:
         if predicted is None or any(p is not None for p in (embedding, label_sets, objective)):
-            raise InputError("W is missing; give W=, or predictions= alone")
-        return decoded.judge(Optimum.of(problem, tol, time_limit), *predicted, tol), []
+            raise InputError("W is missing; give W=, or predictions= or objective= alone")
+        return decoded.judge(request.optimum(problem), *predicted, request), []
     own = Embedded.read(problem, W, label_sets, embedding)
     objective = reported.read_objective(objective)
 
-    optimum = Optimum.of(problem, tol, time_limit)
+    optimum, tol = request.optimum(problem), request.tol
     if (refusal := own.refusal(optimum, tol)) is not None:
         return refusal, []
     W, error = own.rotated("dice"), own.error("dice")
     value = _objective(problem, W)
     verdict = optimum.verdict(
-        optimum.excess(value), value, tol, _distance(optimum, W), _solution(problem, W)
+        optimum.excess(value), value, tol, embeddings.distance(optimum, W), _solution(problem, W)
     )
     doubtful = error > (tol if verdict.status == "pass" else embeddings.EXACT)
     if doubtful and embeddings.could_explain(error, verdict):
         return embeddings.inexact(error, verdict), []
-    if verdict.status == "fail":
+    if verdict.status == "fail" and request.diagnose:
         verdict = explained(verdict, _diagnose(optimum, W, verdict))
     faults = reported.objective(objective, [value], 2 * tol * optimum.scale)
-    return verdict, faults + decoded.faults(optimum, predicted, verdict)
+    return verdict, faults + decoded.faults(predicted, verdict)
 
 
 def _solution(problem: FSpaceRidgeProblem, W: Floats) -> ExplicitFSpaceRidgeSolution:
@@ -65,15 +63,6 @@ def _solution(problem: FSpaceRidgeProblem, W: Floats) -> ExplicitFSpaceRidgeSolu
 
 def _objective(problem: FSpaceRidgeProblem, W: Floats) -> float:
     return api.certify(problem, _solution(problem, W)).upper
-
-
-def _distance(optimum: Optimum, W: Floats) -> float:
-    """Recover the optimum's W from its scores for each feature, a block of features at a time."""
-    sets, phi = embeddings.exact(optimum.problem, padding=1)
-    inverse, features = np.linalg.pinv(phi, rtol=1e-10), sp.eye_array(W.shape[1], format="csr")
-    blocks = (features[k : k + 1024] for k in range(0, W.shape[1], 1024))
-    best = np.hstack([inverse @ optimum.solution.scores(block, sets).T for block in blocks])
-    return arrays.distance(np.linalg.norm(W - best), np.linalg.norm(best))
 
 
 def _diagnose(optimum: Optimum, W: Floats, verdict: Verdict) -> list[Finding]:

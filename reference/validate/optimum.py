@@ -3,14 +3,19 @@
 import math
 import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from reference import api
-from reference.errors import ConvergenceWarning
+from reference.certificate.multitask.bounds import intercepts_alone_fit
+from reference.errors import ConvergenceWarning, InputError
+from reference.problems import MultiTaskProblem
 from reference.solutions import Solution
 from reference.validate import wording
-from reference.validate.labeling import svm
+from reference.validate.multitask import linear, uniqueness
 from reference.validate.verdict import Evidence, Finding, Verdict, explained, not_finite
 
 # Relative differences below this can come from float64 alone, and decide nothing.
@@ -25,24 +30,18 @@ class Excess(NamedTuple):
 
     def status(self, tol: float) -> str:
         """Return "pass" or "fail" only if the bounds show it."""
-        if self.high + ROUNDING <= tol:
+        if self.high + ROUNDING <= tol:  # suboptimality ≤ high ≤ tol.
             return "pass"
         return "fail" if self.low - ROUNDING > tol else "undecided"
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """A solved problem. Objectives here are net: they leave out MML's constant.
-
-    `unit` stands in for an optimum of 0, relative to which nothing can be measured.
-    """
+    """A solved problem, with bounds that leave out MML's constant, and the CPU time it took."""
 
     problem: Any
     solution: Any
-    lower: float
-    upper: float
-    seconds: float
-    unit: float = 1.0
+    seconds: float = 0.0
 
     @classmethod
     def of(cls, problem: Any, tol: float, time_limit: float | None, start: Any = None) -> "Optimum":
@@ -50,30 +49,57 @@ class Optimum:
         began, gap = time.process_time(), min(max(tol / 1000, ROUNDING), 1e-9)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # The bounds hold all the same.
-            if svm.is_small(problem):
-                solution: Any = svm.solve(problem, gap, time_limit)
-            else:
-                solution = api.solve(problem, tol=gap, time_limit=time_limit, start=start)
-        lower, upper = sorted((solution.certificate.net_lower, solution.certificate.net_upper))
-        if solution.certificate.gap == 0 and lower < upper:  # It is 0 up to rounding.
-            lower = upper = 0.0
-        return cls(problem, solution, lower, upper, time.process_time() - began)
+            solution = api.solve(problem, tol=gap, time_limit=time_limit, start=start)
+        return cls(problem, solution, time.process_time() - began)
+
+    @property
+    def lower(self) -> float:
+        return min(self.solution.certificate.net_lower, self.upper)
+
+    @property
+    def upper(self) -> float:
+        return max(self.solution.certificate.net_lower, self.solution.certificate.net_upper)
+
+    @cached_property
+    def is_unique(self) -> bool:
+        """Whether a linear model is known to have one optimal W, and ours is near it."""
+        return self.solution.certificate.gap <= 1e-8 and uniqueness.is_unique(
+            self.problem, self.solution
+        )
+
+    @cached_property
+    def divisors(self) -> tuple[float, float]:
+        """The least and the greatest size that a difference of objectives may be relative to.
+
+        They are the bounds on the optimum, unless that is 0. Differences are then absolute, or
+        relative to the objective at the origin if that is below 1. Large targets magnify errors:
+        so scores right to twelve digits pass the usual tolerance, and to six they do not fail it.
+        """
+        problem, origin = self.problem, self.solution.certificate.constant
+        is_linear = isinstance(problem, MultiTaskProblem)
+        if self.upper and not (is_linear and intercepts_alone_fit(problem)):
+            return self.lower, self.upper
+        if is_linear:
+            W = np.zeros(self.solution.W.shape)
+            origin = linear.objective(problem, linear.Point(W, W[0]))
+        unit = min(origin, 1) or 1
+        return max(unit, 1e-18 * origin), max(unit, 1e-6 * origin)
 
     @property
     def scale(self) -> float:
         """The size that differences between objectives are relative to."""
-        return self.upper or self.unit
+        return self.divisors[1]
 
     def relative(self, low: float, high: float) -> Excess:
         """Return bounds on a difference between objectives as bounds on a suboptimality."""
-        least = self.lower if self.upper else self.unit
+        least, greatest = self.divisors
         return Excess(
-            low / self.scale if low > 0 and self.scale < math.inf else 0.0,
+            low / greatest if low > 0 and greatest < math.inf else 0.0,
             max(high, 0) / least if least > 0 else math.inf,
         )
 
     def excess(self, objective: float) -> Excess:
-        """Return bounds on the suboptimality of a candidate with this objective."""
+        """Bound (objective - optimum) / optimum, from lower ≤ optimum ≤ upper."""
         return self.relative(objective - self.upper, objective - self.lower)
 
     def verdict(
@@ -86,18 +112,9 @@ class Optimum:
     ) -> Verdict:
         """Return the verdict that the bounds support, with the reason if it is undecided."""
         constant, status = self.solution.certificate.constant, excess.status(tol)
-        bounds = self.lower + constant, self.upper + constant
-        formula = wording.formula(self.problem)
-        verdict = Verdict(
-            status,
-            excess.low,
-            objective + constant,
-            *bounds,
-            distance,
-            formula,
-            tol,
-            evidence=Evidence(self.solution, candidate),
-        )
+        figures = excess.low, objective + constant, self.lower + constant, self.upper + constant
+        formula, evidence = wording.formula(self.problem), Evidence(self.solution, candidate)
+        verdict = Verdict(status, *figures, distance, formula, tol, evidence=evidence)
         if status != "undecided":
             return verdict
         sentence = (
@@ -107,7 +124,39 @@ class Optimum:
         )
         return explained(verdict, [Finding("bounds", sentence)])
 
+    def about(self, covers: str, status: str, tol: float, findings: list[Finding]) -> Verdict:
+        """Return a verdict on outputs. They pass as those of our W, so that must pass itself."""
+        own = self.verdict(self.excess(self.upper), math.nan, tol)
+        own = replace(own, suboptimality=math.nan, covers=covers)
+        if own.status == "pass" or status == "fail":
+            return explained(replace(own, diagnosis=(), causes=()), findings, status)
+        return own
+
     def diverged(self, name: str, tol: float) -> Verdict:
         """Return the verdict on a candidate whose numbers cannot be used."""
         verdict = self.verdict(Excess(math.inf, math.inf), math.inf, tol)
         return explained(verdict, [not_finite(name)])
+
+
+class Request(NamedTuple):
+    """How to judge: the arguments of `check` that are no part of the candidate."""
+
+    tol: float
+    time_limit: float | None = None
+    solution: Any = None
+    diagnose: bool = True
+
+    def optimum(self, problem: Any) -> Optimum:
+        """Return the optimum from the solution that was given, or else from a solve."""
+        if self.solution is None:
+            return Optimum.of(problem, self.tol, self.time_limit)
+        if not api.can_start(self.solution, problem):
+            raise InputError(f"optimum does not fit {problem!r}; give what solve returns for it")
+        return _certified_again(problem, getattr(self.solution, "stage1", None) or self.solution)
+
+
+@lru_cache(maxsize=1)  # For a loop over iterates.
+def _certified_again(problem: Any, solution: Any) -> Optimum:
+    """Trust none of a solution's own bounds: it may be for another λ, or for other data."""
+    solution = replace(solution, problem=problem)
+    return Optimum(problem, replace(solution, certificate=api.certify(problem, solution)))

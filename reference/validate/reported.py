@@ -1,4 +1,4 @@
-"""Compare what a solver reports beside W with what follows from that W."""
+"""Compare what a solver reports beside W, or in its place, with what it should be."""
 
 import math
 from typing import Any
@@ -10,7 +10,8 @@ from reference.problems.checks import Floats
 from reference.solutions import factors
 from reference.validate import arrays
 from reference.validate.multitask import linear
-from reference.validate.verdict import Finding
+from reference.validate.optimum import Request
+from reference.validate.verdict import Finding, Verdict, explained
 
 
 def read_objective(value: Any) -> float | None:
@@ -33,18 +34,51 @@ def read_covariances(W: Floats, D: Any, Omega: Any) -> dict[str, Floats]:
     }
 
 
+def value_alone(problem: Any, request: Request, given: Any) -> Verdict:
+    """Judge an objective that comes with no weights. MML's may leave out its constant."""
+    value = read_objective(given)
+    if getattr(problem, "refine", False):
+        raise InputError("stage 2 has no one right objective; give W= with it")
+    optimum, tol = request.optimum(problem), request.tol
+    if value is None or not math.isfinite(value):
+        return optimum.diverged("objective", tol)
+    constant = optimum.solution.certificate.constant
+    noise = 0.0
+    if abs(value - constant - optimum.upper) < abs(value - optimum.upper):
+        value, noise = value - constant, math.ulp(value)
+    # |value - optimum| lies between its distances from the nearer and the further bound.
+    above, below = value - optimum.upper, optimum.lower - value
+    excess = optimum.relative(max(above, below) - noise, noise - min(above, below))
+    verdict = optimum.verdict(excess, value, tol)
+    if verdict.status == "undecided":
+        return verdict
+    if verdict.status == "pass":
+        sentence = "The value is the optimum. That says nothing of the weights: give them too."
+        return explained(verdict, [Finding("value_only", sentence)])
+    ratio = f", at {value / optimum.upper:.6g} times the optimum" if optimum.upper else ""
+    if above > 0:
+        sentence = (
+            f"The value is too high{ratio}. A slow solver, a bug and another formula for the "
+            "objective look alike from one number: give the weights to tell them apart."
+        )
+        return explained(verdict, [Finding("unconverged", sentence)])
+    sentence = f"No weights have so low an objective{ratio}: it is a dual value, or comes from "
+    return explained(verdict, [Finding("reported_objective", sentence + "another formula.")])
+
+
 def faults(
     problem: Any,
     W: Floats,
-    value: float,
+    verdict: Verdict,
     claimed: float | None,
     covariances: dict[str, Floats],
-    allowance: float,
+    scale: float,
 ) -> list[Finding]:
-    """Return what does not fit a linear model's W, whose objective is `value`."""
-    found = objective(claimed, [value], allowance)
+    """Return what does not fit a linear model's W, by more than twice tol of `scale`."""
+    allowance = 2 * verdict.tol * scale
+    found = objective(claimed, [verdict.objective], allowance)
     for name, given in covariances.items():
-        found += _covariance(problem, W, name, given, allowance)
+        found += _covariance(problem, W, name, given, allowance, 10 * math.sqrt(verdict.tol))
     return found
 
 
@@ -62,31 +96,41 @@ def objective(reported: float | None, values: list[float], allowance: float) -> 
 
 
 def _covariance(
-    problem: Any, W: Floats, name: str, given: Floats, allowance: float
+    problem: Any, W: Floats, name: str, given: Floats, allowance: float, near: float
 ) -> list[Finding]:
-    """Return a finding if D or Omega adds more than the allowance to the objective at W.
+    """Return a finding unless D or Omega is that of W, or serves as well.
 
-    For any D ⪰ 0 of trace 1, tr(WᵀD⁺W) is at least ‖W‖_*² (1 + ‖D - D_W‖_F²), where D_W is the
-    best. So a D is refused only if it costs something, and any D will do at W = 0.
+    With D_W the best, any D ⪰ 0 of trace 1 has tr(WᵀD⁺W) ≥ ‖W‖_*² (1 + ‖D - D_W‖_F²). That can only
+    refuse a D. To pass, it must also be within `near` of D_W, or be feasible and cost little.
     """
     A = W if name == "D" else W.T
     best, norm = factors.covariance(A, name), np.linalg.norm(A, "nuc")
     alpha, beta, _ = linear.penalty(problem)
-    price = alpha * norm**2 + beta * norm / 2
 
-    def fits(other: Floats) -> bool:
-        return arrays.usable(given) and price * np.square(given - other).sum() <= allowance
+    def is_near(other: Floats) -> bool:
+        return bool(np.linalg.norm(given - other) <= near)
 
-    if fits(best):
-        return []
+    def costs_little() -> bool:
+        values, vectors = np.linalg.eigh(given)
+        feasible = is_near(given.T) and values[0] >= -near and abs(values.sum() - 1) <= near
+        root = math.sqrt(np.square(vectors.T @ A).sum(axis=1) @ (1 / values.clip(near**2)))
+        return feasible and alpha * (root**2 - norm**2) + beta * (root - norm) <= allowance
+
+    remark = ""
+    if arrays.usable(given):
+        least = (alpha * norm**2 + beta * norm / 2) * np.square(given - best).sum()
+        if least <= allowance and (not (alpha or beta) or is_near(best) or costs_little()):
+            return []
+        mistakes = {
+            "It is not divided by its trace.": best * norm,
+            "It lacks the square root.": A @ A.T / (np.square(A).sum() or 1),
+            "It is still the identity over its size.": np.eye(len(A)) / len(A),
+        }
+        if A.shape[0] == A.shape[1]:
+            mistakes["D and Omega are swapped."] = factors.covariance(A.T, name)
+        apart = {text: np.linalg.norm(given - other) for text, other in mistakes.items()}
+        error = np.linalg.norm(given - best)
+        remark = next((text for text in apart if apart[text] <= error / 1000), "")
     product = "W W'" if name == "D" else "W' W"
-    mistakes = {
-        "It is not divided by its trace.": best * norm,
-        "It lacks the square root.": A @ A.T / (np.square(A).sum() or 1),
-        "It is still the identity over its size.": np.eye(len(A)) / len(A),
-    }
-    if A.shape[0] == A.shape[1]:
-        mistakes["D and Omega are swapped."] = factors.covariance(A.T, name)
-    remark = next((text for text, other in mistakes.items() if fits(other)), "")
     sentence = f"{name} is not ({product})^(1/2) over its trace, for the reported W. {remark}"
     return [Finding("covariance", sentence.strip())]

@@ -47,6 +47,9 @@ class Verdict:
         Sentences, the likeliest cause first.
     causes : tuple of str
         A stable id for each sentence.
+    covers : {"objective", "predictions", "probabilities"}
+        What the verdict is about. Predictions and probabilities cannot show that an objective is
+        near its optimum, so their verdicts have no suboptimality.
     """
 
     status: str
@@ -60,6 +63,7 @@ class Verdict:
     diagnosis: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
     _: KW_ONLY
+    covers: str = "objective"
     evidence: InitVar[Evidence | None] = None  # Not a field, so that `asdict` gives figures alone.
 
     def __post_init__(self, evidence: Evidence | None) -> None:
@@ -70,7 +74,8 @@ class Verdict:
 
     def __repr__(self) -> str:
         figure = f"suboptimality {self.suboptimality:.3g}, " * (not math.isnan(self.suboptimality))
-        lines = [f"{self.status.upper()}: {figure}tolerance {self.tol:g}"]
+        scope = f"covers the {self.covers} only, " * (self.covers != "objective")
+        lines = [f"{self.status.upper()}: {scope}{figure}tolerance {self.tol:g}"]
         lines.append(f"  objective  {self.formula}")
         if not math.isnan(self.objective):
             lines.append(f"  candidate  {self.objective:.12g}")
@@ -93,6 +98,11 @@ def explained(verdict: Verdict, findings: Iterable[Finding], status: str | None 
         diagnosis=verdict.diagnosis + tuple(finding.sentence for finding in findings),
         causes=verdict.causes + tuple(finding.cause for finding in findings),
     )
+
+
+def findings_of(verdict: Verdict) -> list[Finding]:
+    """Return a verdict's own findings."""
+    return list(map(Finding, verdict.causes, verdict.diagnosis))
 
 
 def not_finite(name: str) -> Finding:

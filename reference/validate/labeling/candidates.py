@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reference import api
+from reference.certificate.labeling import formulas, weights
 from reference.certificate.labeling import multipliers as mml_multipliers
-from reference.certificate.labeling import weights
 from reference.errors import InputError
-from reference.problems import LabelingProblem
-from reference.problems.checks import Floats
-from reference.solutions import ExplicitLabelingSolution, Multipliers
+from reference.problems import LabelingProblem, checks
+from reference.problems.checks import Bools, Floats
+from reference.solutions import ExplicitLabelingSolution, LabelingSolution, Multipliers
+from reference.solutions.decoding import all_sets
 from reference.validate import arrays
-from reference.validate.labeling import embeddings, svm
+from reference.validate.labeling import embeddings
 from reference.validate.labeling.embeddings import Embedded
 from reference.validate.optimum import Excess, Optimum
+from reference.validate.verdict import Finding
 
 AT_BOUND = 1e-3  # A multiplier this close to C may be C, rounded.
 
@@ -38,32 +40,47 @@ class Alpha:
     multipliers: Multipliers
 
     @classmethod
-    def read(cls, problem: LabelingProblem, alpha: Any) -> "Alpha":
-        """Read a mapping from (row, tuple of labels) to a value, which may be NaN."""
+    def read(cls, problem: LabelingProblem, alpha: Any, label_sets: Any = None) -> "Alpha":
+        """Read a mapping, a table, or a matrix over `label_sets`. A value may be NaN."""
         if not isinstance(alpha, Mapping):
-            raise InputError(
-                f"alpha is a {type(alpha).__name__}; give a mapping from (row, tuple of label "
-                "indices) to a multiplier"
-            )
+            return cls(_from_array(problem, arrays.numbers(alpha, "alpha"), label_sets))
         keys = Multipliers.from_dict(dict.fromkeys(alpha, 0.0), *problem.Y.shape)
         values = arrays.shaped(list(alpha.values()), "alpha", (len(alpha),), "a number a key")
         return cls(Multipliers(keys.rows, keys.rivals, values))
 
+    def outside_the_box(self, problem: LabelingProblem) -> list[Finding]:
+        """Return a finding if α breaks a constraint of eq. (5) by more than its rounding."""
+        given = _effective(self.multipliers, problem)
+        is_rival = formulas.is_rival(*mml_multipliers.counts(given, problem.Y), problem.rivals)
+        beyond = np.maximum(given.values - problem.C * is_rival, -given.values)
+        count = int((beyond > AT_BOUND * problem.C).sum())
+        if not count:
+            return []
+        p = int(beyond.argmax())
+        value, labels = given.values[p], np.flatnonzero(given.rivals[p]).tolist()
+        how = "negative" if value < 0 else f"above C = {problem.C:.6g}"
+        how = how if is_rival[p] else "for a set that is not one of its rivals"
+        sentence = (
+            f"The multiplier of sample {given.rows[p]} and label set {labels} is {value:.6g}, "
+            f"which is {how}. Eq. (5) needs 0 <= alpha <= C, and {count} of them are outside."
+        )
+        return [Finding("infeasible", sentence)]
+
     def score(self, optimum: Optimum) -> Score:
         """Score α both ways. Rounding α moves eq. (4) in the first order, but not eq. (5).
 
-        Eq. (5) is taken at a feasible point near α. The way there is charged at ½‖ΔW‖², which is
-        the least that it could cost, so that no repair can make a wrong α pass.
+        Eq. (5) is taken at a feasible point α' near α. As ½‖W(α') - W*‖² ≤ optimum - D(α'), and
+        the way there is charged at ½‖W(α) - W(α')‖², a pass puts W(α) near W* too.
         """
         problem, given = optimum.problem, self.multipliers
-        bounds = svm.certify(problem, given)
+        bounds = api.certify(problem, LabelingSolution(problem, given))
         by_primal = optimum.excess(bounds.net_upper)
         listed = _effective(given, problem)
         clipped = mml_multipliers.feasible(listed, problem)
         snapped = np.where(clipped.values > (1 - AT_BOUND) * problem.C, problem.C, clipped.values)
         duals = []
         for near in (clipped, Multipliers(clipped.rows, clipped.rivals, snapped)):
-            value = svm.certify(problem, near).net_lower
+            value = api.certify(problem, LabelingSolution(problem, near)).net_lower
             duals.append(value - _squared_distance(listed, near, problem) / 2)
         dual = max(duals)
         by_dual = optimum.relative(optimum.lower - dual, optimum.upper - dual)
@@ -104,12 +121,52 @@ class Explicit:
 
     def distance(self, optimum: Optimum) -> float:
         """Return the distance from the optimum's W, relative to its norm."""
-        W = np.pad(svm.weights(optimum.problem, optimum.solution.multipliers), ((0, 1), (0, 0)))
-        return arrays.distance(np.linalg.norm(self.W - W), np.linalg.norm(W))
+        return embeddings.distance(optimum, self.W)
 
     def norm_squared(self, problem: LabelingProblem) -> float:
         """Return ‖W‖²."""
         return float(np.square(self.W).sum())
+
+
+def _from_array(problem: LabelingProblem, alpha: Floats, label_sets: Any) -> Multipliers:
+    """Read a matrix with a column for each of `label_sets`, or else a table of L + 2 columns."""
+    (m, L), table = problem.Y.shape, np.atleast_2d(alpha)
+    if label_sets is not None:
+        sets = checks.indicators(label_sets, "label_sets", L)
+        layout = "a row for each sample, a column for each row of label_sets"
+        matrix = arrays.shaped(alpha, "alpha", (m, len(sets)), layout)
+        rows, columns = np.nonzero(matrix)
+        table = np.column_stack([rows, sets[columns], matrix[rows, columns]])
+    table = table.reshape(0, L + 2) if not table.size else table
+    is_table = table.shape[1:] == (L + 2,) and np.isin(table[:, 1:-1], (0, 1)).all()
+    is_table = is_table and np.isin(table[:, 0], range(m)).all()
+    repeats = is_table and len(np.unique(table[:, :-1], axis=0)) < len(table)
+    if label_sets is None and table.shape == (m, 2**L) and (repeats or not is_table):
+        return _from_array(problem, table, _column_order(problem, table))
+    if not is_table:
+        raise InputError(
+            f"alpha has shape {alpha.shape}; give a mapping, or a table of {L + 2} columns (the "
+            f"sample, counted from 0 to {m - 1}, the {L} labels of the rival as 0/1, and the "
+            "multiplier), or a row for each sample and a column for each row of label_sets"
+        )
+    if repeats:
+        raise InputError("alpha has two rows for the same sample and label set; keep one")
+    return Multipliers(table[:, 0].astype(np.intp), table[:, 1:-1] == 1, table[:, -1])
+
+
+def _column_order(problem: LabelingProblem, alpha: Floats) -> Bools:
+    """Return the sets of a matrix's 2^L columns. A sample's own set has no multiplier."""
+    L = problem.Y.shape[1]
+    binary = (np.arange(2**L)[:, None] >> np.arange(L)) % 2 == 1
+    orders = np.unique([binary, binary[:, ::-1], all_sets(L)], axis=0)
+    fits = [sets for sets in orders if not alpha[(problem.Y[:, None] == sets).all(axis=2)].any()]
+    used = alpha.any(axis=0)
+    if len(orders) > 1 and len({sets[used].tobytes() for sets in fits}) != 1:
+        raise InputError(
+            "alpha has a column for each label set, but their order is not clear; give "
+            "label_sets, with each column's set as a row of 0/1"
+        )
+    return (fits or orders)[0]
 
 
 def norm_squared(alpha: Multipliers, problem: LabelingProblem) -> float:

@@ -1,9 +1,8 @@
-"""Judge predicted label sets, accepting any member of a tie.
+"""Judge predicted label sets. They cannot show that an objective is near its optimum.
 
-The objective is strongly convex: it is at least μ‖W - W*‖² above the optimum, where μ is ½ for MML
-and the ridge for regression. To prefer a set A to the best set B at x, a W must be at least
-(score(B) - score(A)) / (‖x‖ ‖φ(B) - φ(A)‖) from W*. So each prediction gives a least suboptimality
-for any W that makes it.
+At a row x, the *lead* is how far the best set B outscores the predicted set A, over ‖φ(B) - φ(A)‖.
+Predictions pass if every lead under our own W is 0 or a near tie. They fail if the leads show that
+no W within tol could make them. Between the two, nothing is decided.
 """
 
 import math
@@ -12,17 +11,21 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import solve_triangular
 
-from reference.certificate.labeling.formulas import distance_squared
+from reference.certificate.labeling.formulas import distance_squared, is_rival
 from reference.errors import InputError
 from reference.problems import LabelingProblem, checks
 from reference.problems.checks import Bools, Floats, Matrix
+from reference.solutions.expansion import dense
+from reference.validate import arrays
 from reference.validate.hypotheses import Inquiry
 from reference.validate.labeling import diagnosis, embeddings
-from reference.validate.optimum import Optimum
-from reference.validate.verdict import Finding, Verdict, explained
+from reference.validate.optimum import Optimum, Request
+from reference.validate.verdict import Finding, Verdict
 
 BATCH = 256  # Rows are scored against the sets of their own batch.
+MAX_SIDE = 2000  # Of the Gram matrix from which ridge's leverages are worked out.
 
 
 def read(problem: Any, predictions: Any, X: Any) -> tuple[Matrix, Bools]:
@@ -35,60 +38,135 @@ def read(problem: Any, predictions: Any, X: Any) -> tuple[Matrix, Bools]:
     return X, sets
 
 
-def judge(optimum: Optimum, X: Matrix, predicted: Bools, tol: float) -> Verdict:
-    """Pass predictions if each is the optimum's own, or ties with it within the tolerance."""
+def judge(optimum: Optimum, X: Matrix, predicted: Bools, request: Request) -> Verdict:
+    """Return the verdict on predictions that come with no weights."""
+    problem, tol = optimum.problem, request.tol
     best = optimum.solution.predict(X).astype(bool)
-    needed = _moves(optimum, X, predicted, best) * math.sqrt(
-        getattr(optimum.problem, "ridge", 1 / 2)
-    )
-    ours = math.sqrt(optimum.upper - optimum.lower)
-    excess = optimum.relative(max(0, needed.max() - ours) ** 2, (needed.max() + ours) ** 2)
-    verdict = optimum.verdict(excess, math.nan, tol)
-    if verdict.status != "fail":
-        return verdict
-    wrong, row = needed > ours + math.sqrt(tol * optimum.scale), int(needed.argmax())
-    sentence = (
-        f"{wrong.sum()} of {len(wrong)} predictions differ from the optimum's by more than a tie. "
-        f"The clearest is row {row}: labels {np.flatnonzero(predicted[row]).tolist()} instead of "
-        f"{np.flatnonzero(best[row]).tolist()}."
-    )
-    if not best[wrong].any() and predicted.any(axis=1).all():
-        named = [
-            Finding(
-                "no_empty_set",
-                "It is wrong only where the empty set is best, and never predicts it.",
-            )
-        ]
-    else:
-        named = _other_models(Inquiry(optimum, excess.low, tol), X, predicted)
-    return explained(verdict, [*named, Finding("predictions", sentence)])
+    leads = _leads(optimum.solution, X, predicted, best)
+    refuted = _least_excess(optimum, X, predicted, leads) > tol
+    differing = refuted | (leads > _ties(optimum.solution, X, tol))
+    if not differing.any():
+        return optimum.about("predictions", "pass", tol, _too_easy(problem, X, predicted, best))
+
+    sentence = _difference(differing, leads, predicted, best, "the optimum's")
+    if not refuted.any():
+        sentence += " On features of this scale a W within tol might make them: give W or alpha."
+        return optimum.about("predictions", "undecided", tol, [Finding("predictions", sentence)])
+    named = []
+    if not best[differing].any() and predicted.any(axis=1).all():
+        never = "It is wrong only where the empty set is best, and never predicts it."
+        named = [Finding("no_empty_set", never)]
+    elif request.diagnose:
+        named = _other_models(Inquiry(optimum, math.inf, tol), X, predicted)
+    return optimum.about("predictions", "fail", tol, [*named, Finding("predictions", sentence)])
 
 
-def faults(
-    optimum: Optimum, predicted: tuple[Matrix, Bools] | None, model: Verdict
-) -> list[Finding]:
-    """Return what is wrong with the predictions of a model that has passed."""
+def faults(predicted: tuple[Matrix, Bools] | None, model: Verdict) -> list[Finding]:
+    """Return a finding if a model has passed, but neither it nor ours makes these predictions."""
     if predicted is None or model.status != "pass":
         return []
-    verdict = judge(optimum, *predicted, model.tol)
-    return list(map(Finding, verdict.causes, verdict.diagnosis)) * (verdict.status == "fail")
+    (X, sets), (ours, theirs) = predicted, vars(model)["evidence"]
+    differing = np.ones(len(sets), bool)
+    for solution in (ours, theirs):
+        best = solution.predict(X).astype(bool)
+        leads = _leads(solution, X, sets, best)
+        differing &= leads > _ties(solution, X, model.tol)
+    if not differing.any():
+        return []
+    return [
+        Finding("predictions", _difference(differing, leads, sets, best, "the reported model's"))
+    ]
 
 
-def _moves(optimum: Optimum, X: Matrix, predicted: Bools, best: Bools) -> Floats:
-    """Return how far W must move for each prediction to tie with the best set."""
-    moves = np.zeros(len(best))
-    lengths = (sp.linalg.norm if sp.issparse(X) else np.linalg.norm)(X, axis=1)
-    differing = np.flatnonzero((predicted != best).any(axis=1) & (lengths > 0))
+def _leads(solution: Any, X: Matrix, A: Bools, B: Bools) -> Floats:
+    leads = np.zeros(len(A))
+    differing = np.flatnonzero((A != B).any(axis=1))
     for start in range(0, len(differing), BATCH):
         rows = differing[start : start + BATCH]
-        A, B = predicted[rows], best[rows]
-        lead = (
-            optimum.solution.scores(X[rows], B) - optimum.solution.scores(X[rows], A)
-        ).diagonal()
-        counts = (A & B).sum(axis=1), A.sum(axis=1), B.sum(axis=1)
-        apart = np.sqrt(distance_squared(*counts, embeddings.similarity_of(optimum.problem)))
-        moves[rows] = np.maximum(lead, 0) / (lengths[rows] * apart)
-    return moves
+        lead = solution.scores(X[rows], B[rows]) - solution.scores(X[rows], A[rows])
+        counts = (A[rows] & B[rows]).sum(axis=1), A[rows].sum(axis=1), B[rows].sum(axis=1)
+        apart = np.sqrt(distance_squared(*counts, embeddings.similarity_of(solution.problem)))
+        leads[rows] = lead.diagonal().clip(0) / apart
+    return leads
+
+
+def _ties(solution: Any, X: Matrix, tol: float) -> Floats:
+    """Return the greatest lead at each row that is a near tie: a small share of a usual lead.
+
+    The usual lead is the best set's over its complement, on training rows, and less at a shorter
+    row. A lead that is a billionth of what one sample can add to a score is a tie in any case.
+    """
+    problem = solution.problem
+    rows = np.flatnonzero(arrays.row_norms(problem.X))
+    if not len(rows):
+        return np.full(X.shape[0], np.inf)
+    some = problem.X[rows[:: 1 + len(rows) // BATCH]]
+    best, length = solution.predict(some).astype(bool), np.median(arrays.row_norms(some))
+    usual = min(1, np.median(_leads(solution, some, ~best, best)))
+    price = problem.C if isinstance(problem, LabelingProblem) else 1 / problem.ridge
+    width = max(min(10 * math.sqrt(tol), 0.05) * usual, 1e-9 * min(1, price * length**2))
+    return width * np.minimum(1, arrays.row_norms(X) / length)
+
+
+def _least_excess(optimum: Optimum, X: Matrix, predicted: Bools, leads: Floats) -> Floats:
+    """Bound from below, for each row, the suboptimality of any W that makes its prediction.
+
+    A W that is e above the optimum has a lead within √(e·h(x)) of the optimum's, where h(x) is
+    2‖x‖² for MML and the leverage for ridge. Ours is within the gap.
+    """
+    problem, gap = optimum.problem, optimum.upper - optimum.lower
+    is_mml = isinstance(problem, LabelingProblem)
+    h = 2 * arrays.row_norms(X) ** 2 if is_mml else _leverages(problem, X)
+    moves = np.divide(leads, np.sqrt(h), out=np.zeros(len(h)), where=h > 0)
+    excess = (moves - math.sqrt(gap)).clip(0) ** 2
+    if is_mml and _are_training_rows(problem, X):
+        # For feasible α, eq. (4) at W less eq. (5) at α is at least (C - α) ξ for any one pair. A
+        # rival that is predicted has ξ ≥ 1.
+        alpha, Y = optimum.solution.multipliers, problem.Y
+        same = (alpha.rivals == predicted[alpha.rows]).all(axis=1)
+        spare = problem.C - np.bincount(alpha.rows[same], alpha.values[same], len(Y))
+        counts = (Y & predicted).sum(axis=1), Y.sum(axis=1), predicted.sum(axis=1)
+        excess = np.maximum(excess, (is_rival(*counts, problem.rivals) & (h > 0)) * spare - gap)
+    return excess / optimum.scale
+
+
+def _leverages(problem: Any, X: Matrix) -> Floats:
+    """Return an upper bound on xᵀ(XᵀX + ridge·I)⁻¹x for each row x."""
+    h, d = arrays.row_norms(X) ** 2 / problem.ridge, X.shape[1]
+    if _are_training_rows(problem, X):
+        h = np.minimum(h, 1)
+    if d <= MAX_SIDE and max(X.shape[0], len(problem.Y)) * d <= MAX_SIDE**2:
+        R = np.linalg.qr(np.vstack([dense(problem.X), math.sqrt(problem.ridge) * np.eye(d)]), "r")
+        exact = np.square(solve_triangular(R, dense(X).T, trans="T")).sum(axis=0)
+        h = np.minimum(h, 2 * exact)  # Doubled, to outweigh rounding.
+    return h
+
+
+def _are_training_rows(problem: Any, X: Matrix) -> bool:
+    return X.shape == problem.X.shape and not (sp.csr_array(X) != sp.csr_array(problem.X)).nnz
+
+
+def _too_easy(problem: Any, X: Matrix, predicted: Bools, best: Bools) -> list[Finding]:
+    """Return a warning if an answer that took no learning would have passed too."""
+    if _are_training_rows(problem, X) and np.array_equal(best, problem.Y):
+        why = "copying the training labels would pass"
+    elif (predicted != best).any(axis=1).mean() >= 1 / 2:
+        why = "at least half of the rows are ties, where several label sets pass"
+    elif (best == best[0]).all():
+        why = "one label set for every row would pass"
+    else:
+        return []
+    sentence = f"This test is too easy to mean much: {why}. Give W or alpha, or many new rows as X."
+    return [Finding("too_easy", sentence)]
+
+
+def _difference(differing: Bools, leads: Floats, predicted: Bools, best: Bools, whose: str) -> str:
+    row = int(np.where(differing, leads, -1).argmax())
+    return (
+        f"{differing.sum()} of {len(differing)} predictions differ from {whose} by more than a "
+        f"tie. The clearest is row {row}: labels {np.flatnonzero(predicted[row]).tolist()} "
+        f"instead of {np.flatnonzero(best[row]).tolist()}."
+    )
 
 
 def _other_models(inquiry: Inquiry, X: Matrix, predicted: Bools) -> list[Finding]:

@@ -8,16 +8,15 @@ import numpy as np
 from reference.errors import InputError
 from reference.problems import MultiTaskProblem
 from reference.validate import arrays, reported
-from reference.validate.multitask import diagnosis, linear, uniqueness
+from reference.validate.multitask import diagnosis, linear
 from reference.validate.multitask.linear import Point
-from reference.validate.optimum import Optimum
+from reference.validate.optimum import Optimum, Request
 from reference.validate.verdict import Finding, Verdict, explained
 
 
 def check(
     problem: Any,
-    tol: float,
-    time_limit: float | None,
+    request: Request,
     *,
     W: Any = None,
     intercept: Any = None,
@@ -35,30 +34,21 @@ def check(
     covariances = reported.read_covariances(W, D, Omega)
     objective = reported.read_objective(objective)
 
-    optimum = Optimum.of(problem, tol, time_limit)
-    if not optimum.upper:
-        optimum = replace(
-            optimum,
-            unit=linear.objective(problem, Point(np.zeros(W.shape), np.zeros(b.shape))) or 1.0,
-        )
+    optimum = request.optimum(problem)
     for name, array in (("W", W), ("intercept", b)):
         if not arrays.usable(array):
-            return optimum.diverged(name, tol), []
-    verdict = _judge(optimum, Point(W, b), tol, intercept is not None)
-    allowance = 2 * tol * optimum.scale
-    return verdict, reported.faults(
-        problem, W, verdict.objective, objective, covariances, allowance
-    )
+            return optimum.diverged(name, request.tol), []
+    verdict = _judge(optimum, Point(W, b), request, intercept is not None)
+    return verdict, reported.faults(problem, W, verdict, objective, covariances, optimum.scale)
 
 
-def _judge(optimum: Optimum, point: Point, tol: float, has_intercepts: bool) -> Verdict:
-    problem, ours = optimum.problem, Point.of(optimum.solution)
+def _judge(optimum: Optimum, point: Point, request: Request, has_intercepts: bool) -> Verdict:
+    problem, ours, tol = optimum.problem, Point.of(optimum.solution), request.tol
     value, distance = linear.objective(problem, point), None
-    if optimum.solution.certificate.gap <= 1e-8 and uniqueness.is_unique(problem, optimum.solution):
+    if optimum.is_unique:
         distance = arrays.distance(np.linalg.norm(point.W - ours.W), np.linalg.norm(ours.W))
-    verdict = optimum.verdict(
-        optimum.excess(value), value, tol, distance, linear.as_solution(problem, point)
-    )
+    candidate = linear.as_solution(problem, point)
+    verdict = optimum.verdict(optimum.excess(value), value, tol, distance, candidate)
 
     if verdict.status != "fail":
         return _without_stray_intercepts(optimum, point, verdict)
@@ -67,19 +57,28 @@ def _judge(optimum: Optimum, point: Point, tol: float, has_intercepts: bool) -> 
         if completed.status(tol) == "pass":
             sentence = "W is optimal, but no intercepts came with it. Give them too."
             return explained(verdict, [Finding("missing_intercept", sentence)], "undecided")
+    if not request.diagnose:
+        return verdict
     return explained(verdict, diagnosis.diagnose(optimum, point, verdict.suboptimality, tol))
 
 
 def _without_stray_intercepts(optimum: Optimum, point: Point, verdict: Verdict) -> Verdict:
-    """Fail a model with intercepts that the problem does not allow, even if its W is right."""
+    """Pass intercepts that the problem does not have only if they are too small to matter.
+
+    The objective is convex. So if neither b nor -b raises it by more than δ, nothing between
+    them moves it by more than δ.
+    """
     problem = optimum.problem
     if not point.b.any() or problem.intercept:
         return verdict
     try:
-        change = abs(linear.objective(replace(problem, intercept=True), point) - verdict.objective)
-    except InputError:  # With intercepts, the optimum is not attained.
-        change = optimum.scale * abs(point.b).max()
-    if optimum.relative(change, change).status(verdict.tol) != "fail":
+        free = replace(problem, intercept=True)
+        values = [linear.objective(free, Point(point.W, b)) for b in (point.b, -point.b)]
+        change = max(values) - verdict.objective
+    except InputError:  # With intercepts the optimum is not attained. No slope is above 2.
+        change = 2 * problem.loss_scale * len(problem.y) * abs(point.b).max()
+    status = optimum.relative(change, change).status(verdict.tol)
+    if status == "pass":
         return verdict
     sentence = "It has intercepts, but the problem has none. Drop them, or set intercept=True."
-    return explained(verdict, [Finding("intercept", sentence)], "fail")
+    return explained(verdict, [Finding("intercept", sentence)], status)

@@ -15,14 +15,13 @@ from reference.problems.checks import Floats
 from reference.solutions import WeightedSolution
 from reference.validate import arrays, reported, wording
 from reference.validate.multitask import linear
-from reference.validate.optimum import Excess, Optimum
+from reference.validate.optimum import Excess, Optimum, Request
 from reference.validate.verdict import Finding, Verdict, explained, not_finite
 
 
 def check(
     problem: WeightedMultiTaskProblem,
-    tol: float,
-    time_limit: float | None,
+    request: Request,
     *,
     W: Any,
     D: Any,
@@ -32,7 +31,7 @@ def check(
     """Return the verdict on W, and what is wrong with the other parts."""
     W, objective = linear.read_weights(problem, W), reported.read_objective(objective)
     covariances = reported.read_covariances(W, D, Omega)
-    formula = wording.formula(problem)
+    formula, tol, time_limit = wording.formula(problem), request.tol, request.time_limit
     if not arrays.usable(W):
         verdict = Verdict("fail", math.inf, math.inf, 0.0, math.inf, None, formula, tol)
         return explained(verdict, [not_finite("W")]), []
@@ -42,14 +41,14 @@ def check(
     status = Excess(fall, math.inf).status(tol)
     verdict = Verdict(status, fall, value, 0.0, reached, None, formula, tol)
     if status == "fail":
-        findings = [_cause(problem, W, fall, tol, time_limit)]
+        findings = [_cause(problem, W, fall, tol, time_limit)] if request.diagnose else []
     else:
         sentence = (
             f"No fault was found: its stationarity is {stationarity:.2g}, and descent from it "
             f"gains {fall:.2g}. Stage 2 is not convex, so no W can be shown to be optimal."
         )
         findings = [Finding("not_convex", sentence)]
-    faults = reported.faults(problem, W, value, objective, covariances, 2 * tol * reached)
+    faults = reported.faults(problem, W, verdict, objective, covariances, reached)
     return explained(verdict, findings), faults
 
 
