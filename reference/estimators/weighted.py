@@ -77,7 +77,7 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         y, labels = self._target(y, classes=True), None
         if not _is_membership(tasks):
             tasks = categories.column(tasks, "tasks", X)
-            known = _known(tasks)
+            known = categories.known(tasks)
             if not known.all():  # The problem then numbers the tasks, so their labels stay here.
                 labels = categories.encode(tasks[known], "tasks")[0]
                 tasks = _membership(tasks, labels, X)
@@ -129,16 +129,6 @@ def _is_membership(tasks: Any) -> bool:
     return categories.is_matrix(tasks) and np.shape(tasks)[1] > 1
 
 
-def _known(tasks: Labels) -> Bools:
-    def is_known(label: Any) -> bool:
-        try:
-            return label is not None and bool(label == label)
-        except TypeError:  # pandas.NA is neither true nor false.
-            return False
-
-    return np.array([is_known(label) for label in tasks], bool)
-
-
 def _membership(tasks: Any, labels: Labels, X: Matrix) -> Bools:
     """Return which of `labels` each row of X has, as (n, T)."""
     if _is_membership(tasks):
@@ -146,7 +136,7 @@ def _membership(tasks: Any, labels: Labels, X: Matrix) -> Bools:
         checks.same_rows(membership, "tasks", X)
         return membership
     tasks = categories.column(tasks, "tasks", X)
-    rows = np.flatnonzero(_known(tasks))
+    rows = np.flatnonzero(categories.known(tasks))
     membership = np.zeros((len(tasks), len(labels)), bool)
     membership[rows, categories.locate_tasks(tasks[rows], labels, rows)] = True
     return membership

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reference.errors import InputError
 from reference.problems import checks
-from reference.problems.checks import Ints, Matrix
+from reference.problems.checks import Bools, Ints, Matrix
 
 Labels: TypeAlias = NDArray[Any]
 
@@ -25,6 +25,20 @@ def column(value: Any, name: str, X: Matrix) -> Labels:
         raise InputError(f"{name} has shape {array.shape}; give one value for each row of X")
     checks.same_rows(array, name, X)
     return checks.frozen(array)
+
+
+def known(labels: Labels) -> Bools:
+    """Tell which entries are not None, NaN or pandas.NA."""
+
+    def is_known(label: Any) -> bool:
+        try:
+            return label is not None and bool(label == label)
+        except TypeError:  # pandas.NA is neither true nor false.
+            return False
+
+    if labels.dtype != object:
+        return labels == labels
+    return np.array([is_known(label) for label in labels.flat], bool).reshape(labels.shape)
 
 
 def encode(labels: Labels, name: str) -> tuple[Labels, Ints]:

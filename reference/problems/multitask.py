@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from reference.errors import InputError
 from reference.problems import categories, checks
@@ -20,6 +21,13 @@ def flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
+def weight(value: Any, name: str) -> float:
+    """Return a penalty's weight, which has no default though it follows the optional `tasks`."""
+    if value is None:
+        raise InputError(f"{name} is missing; give it by name, as in {name}=1")
+    return checks.number(value, name)
+
+
 @dataclass(frozen=True, eq=False)
 class MultiTaskProblem:
     """Minimise, over W and unpenalised intercepts b,
@@ -32,10 +40,13 @@ class MultiTaskProblem:
     Parameters
     ----------
     X : array or sparse matrix of shape (n, d)
-    y : array of shape (n,)
+    y : array of shape (n,) or (n, T)
         Numbers for the squared loss, otherwise class labels. Of two, the greater is positive.
-    tasks : array of shape (n,)
-        The task of each row, as labels of any kind that can be sorted.
+        A matrix has a column for each of the tasks 0, ..., T - 1, with NaN where a target is
+        unobserved. The problem's X, y and tasks then have a row for each observed target.
+    tasks : array of shape (n,), optional
+        The task of each row, as labels of any kind that can be sorted. By default there is one
+        task, 0, or one for each column of y.
     loss : {"squared", "logistic", "hinge", "multinomial"}
         (y - z)², ln(1 + exp(-yz)), max(0, 1 - yz), or ln Σ_k exp(z_k) - z_y.
     trace_squared, trace, ridge : float
@@ -68,7 +79,7 @@ class MultiTaskProblem:
 
     X: Matrix
     y: Labels
-    tasks: Labels
+    tasks: Labels = None  # type: ignore[assignment]
     _: KW_ONLY
     loss: str = "squared"
     trace_squared: float = 0.0
@@ -92,7 +103,8 @@ class MultiTaskProblem:
                 "make at least one greater than 0"
             )
         X = checks.training_features(self.X)
-        y, tasks = categories.column(self.y, "y", X), categories.column(self.tasks, "tasks", X)
+        X, y, tasks = _stacked(X, self.y) if self.tasks is None else (X, self.y, self.tasks)
+        y, tasks = categories.column(y, "y", X), categories.column(tasks, "tasks", X)
         task_labels, task_index = categories.encode(tasks, "tasks")
         classes, targets = LOSSES[self.loss](y, self.loss)
         validated = weights | {
@@ -113,25 +125,54 @@ class MultiTaskProblem:
             self._require_every_class_in_every_task()
 
     @classmethod
-    def mtfl(cls, X: Any, y: Any, tasks: Any, lam: float, *, loss: str = "squared") -> Self:
-        """Multi-Task Feature Learning (§3.3): λ tr(Wᵀ D⁺ W), which is λ‖W‖_*² at the best D."""
-        return cls(X, y, tasks, loss=loss, trace_squared=checks.number(lam, "lam"))
+    def mtfl(
+        cls,
+        X: Any,
+        y: Any,
+        tasks: Any = None,
+        lam: float | None = None,
+        *,
+        loss: str = "squared",
+        **options: Any,
+    ) -> Self:
+        """Multi-Task Feature Learning (§3.3): λ tr(Wᵀ D⁺ W), which is λ‖W‖_*² at the best D.
+
+        Here, as in `mtrl` and `stl`, `options` are the class's other keyword arguments.
+        """
+        return cls(X, y, tasks, loss=loss, trace_squared=weight(lam, "lam"), **options)
 
     @classmethod
     def mtrl(
-        cls, X: Any, y: Any, tasks: Any, lam1: float, lam2: float = 0.0, *, loss: str = "squared"
+        cls,
+        X: Any,
+        y: Any,
+        tasks: Any = None,
+        lam1: float | None = None,
+        lam2: float = 0.0,
+        *,
+        loss: str = "squared",
+        **options: Any,
     ) -> Self:
         """Multi-Task Relationship Learning (§3.4): λ₁ tr(W (λ₂I + Ω⁻¹) Wᵀ).
 
         At the best Ω this is λ₁‖W‖_*² + λ₁λ₂‖W‖_F².
         """
-        lam1, lam2 = checks.number(lam1, "lam1"), checks.number(lam2, "lam2", zero=True)
-        return cls(X, y, tasks, loss=loss, trace_squared=lam1, ridge=lam1 * lam2)
+        lam1, lam2 = weight(lam1, "lam1"), checks.number(lam2, "lam2", zero=True)
+        return cls(X, y, tasks, loss=loss, trace_squared=lam1, ridge=lam1 * lam2, **options)
 
     @classmethod
-    def stl(cls, X: Any, y: Any, tasks: Any, lam: float, *, loss: str = "squared") -> Self:
+    def stl(
+        cls,
+        X: Any,
+        y: Any,
+        tasks: Any = None,
+        lam: float | None = None,
+        *,
+        loss: str = "squared",
+        **options: Any,
+    ) -> Self:
         """Single Task Learning (§3.4): λ‖W‖_F², under which the tasks are independent."""
-        return cls(X, y, tasks, loss=loss, ridge=checks.number(lam, "lam"))
+        return cls(X, y, tasks, loss=loss, ridge=weight(lam, "lam"), **options)
 
     @property
     def n_tasks(self) -> int:
@@ -161,6 +202,20 @@ class MultiTaskProblem:
                 f"infinity under the {self.loss} loss; add such a row, drop the task, or set "
                 "intercept=False"
             )
+
+
+def _stacked(X: Matrix, y: Any) -> tuple[Matrix, Any, Ints]:
+    """Return X, y and tasks with a row for each observed target, task by task."""
+    y = y.toarray() if sp.issparse(y) else y
+    Y = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+    if Y.ndim != 2 or not Y.size or np.ma.is_masked(y):
+        return X, y, np.zeros(X.shape[0], np.intp)
+    checks.same_rows(Y, "y", X)
+    observed = categories.known(Y)
+    if (empty := np.flatnonzero(~observed.any(axis=0))).size:
+        raise InputError(f"column {empty[0]} of y has no observed target; drop that task")
+    tasks, rows = np.nonzero(observed.T)
+    return checks.features(X[rows]), Y[rows, tasks].tolist(), tasks
 
 
 def _numbers(y: Labels, loss: str) -> tuple[Labels | None, Floats]:

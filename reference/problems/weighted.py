@@ -8,7 +8,7 @@ from reference.errors import InputError
 from reference.problems import categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Bools, Ints, Matrix
-from reference.problems.multitask import flag
+from reference.problems.multitask import flag, weight
 
 PENALTIES = ("mtfl", "mtrl", "stl")
 NORMALIZERS = ("nested", "joint")
@@ -39,11 +39,11 @@ class WeightedMultiTaskProblem:
     X : array or sparse matrix of shape (n, d)
     y : array of shape (n,)
         Labels of two or more classes.
-    tasks : array of shape (n,) or (n, T)
+    tasks : array of shape (n,) or (n, T), optional
         A label for each row, or rows of 0/1 that mark any number of the tasks 0, ..., T - 1.
-        A row with no task enters only stage 2.
+        A row with no task enters only stage 2. By default there is one task, 0.
     lam : float
-        λ.
+        λ, which must be given.
     penalty : {"mtfl", "mtrl", "stl"}
     normalizer : {"nested", "joint"}
         The gate p(l | x) of stage 2 and of prediction is proportional to exp⟨x, w_l⟩ if nested,
@@ -65,8 +65,8 @@ class WeightedMultiTaskProblem:
 
     X: Matrix
     y: Labels
-    tasks: Labels
-    lam: float
+    tasks: Labels = None  # type: ignore[assignment]
+    lam: float = None  # type: ignore[assignment]
     _: KW_ONLY
     penalty: str = "mtfl"
     normalizer: str = "nested"
@@ -83,12 +83,14 @@ class WeightedMultiTaskProblem:
         X = checks.training_features(self.X)
         y = categories.column(self.y, "y", X)
         classes, class_index = categories.encode_classes(y)
-        tasks, task_labels, membership = _encode_tasks(self.tasks, X)
+        tasks = np.zeros(len(y), int) if self.tasks is None else self.tasks
+        lam = weight(self.lam, "lam")
+        tasks, task_labels, membership = _encode_tasks(tasks, X)
         validated = {
             "X": X,
             "y": y,
             "tasks": tasks,
-            "lam": checks.number(self.lam, "lam"),
+            "lam": lam,
             "refine": flag(self.refine, "refine"),
             "task_labels": checks.frozen(task_labels),
             "membership": checks.frozen(membership),

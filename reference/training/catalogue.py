@@ -110,16 +110,12 @@ def _multitask(
     def problem(data: Dataset, lam: float, loss: str | None = None, **options: Any) -> Problem:
         if loss in (None, "squared"):
             _require_numbers(data)
-        return pose(data.X, data.y, _tasks(data), lam, loss=loss or "squared", **options)
+        return pose(data.X, data.y, data.tasks, lam, loss=loss or "squared", **options)
 
     estimator = partial(_multitask_estimator, penalty=name)
     return Model(
         (name,), title, False, LAM, flags, problem, estimator, (*variants, "loss"), ("intercept",)
     )
-
-
-def _tasks(data: Dataset) -> Any:
-    return np.zeros(len(np.asarray(data.y)), int) if data.tasks is None else data.tasks
 
 
 def _are_words(data: Dataset) -> bool:
@@ -181,7 +177,7 @@ _MODELS = (
         weight=LAM,
         flags=("--lam",),
         problem=lambda data, lam, **options: WeightedMultiTaskProblem(
-            data.X, data.y, _tasks(data), lam, **options
+            data.X, data.y, data.tasks, lam, **options
         ),
         estimator=_weighted_estimator,
         variants=("penalty", "normalizer", "refine"),
