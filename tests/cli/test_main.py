@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 
 def test_a_reader_that_has_left_causes_no_traceback(tmp_path):
@@ -26,6 +27,7 @@ def test_help_loads_no_heavy_library():
     assert done.stdout.endswith("set()\n")
 
 
+@pytest.mark.thorough
 def test_the_demo_solves_every_model_by_both_routes_and_catches_a_planted_mistake(run):
     result = run("demo")
     assert (result.code, result.err) == (0, "")

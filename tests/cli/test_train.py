@@ -201,6 +201,7 @@ def test_text_cannot_become_a_formula_and_json_keeps_it_as_it_is(run, train):
     assert first == {"row": 1, "=note": "=cmd()", "labels": ["=1+1", "@b"]}
 
 
+@pytest.mark.thorough
 def test_predictions_are_the_same_in_batches_and_in_a_new_process(run, train, monkeypatch):
     train("mtfl", *HARVESTS, "--lam", 1, "--unit-rows")
     command = [sys.executable, "-m", "reference", "predict", "m.ref", HARVESTS[0], "--json"]

@@ -16,6 +16,14 @@ y = (X * random.normal(size=(3, 4))[tasks]).sum(axis=1) + tasks
 names = np.array(["c", "a", "b"])[tasks]
 
 
+def radius(model):
+    """Bound ‖predictions - the optimum's‖ on the training rows, under the squared loss.
+
+    The objective exceeds its optimum by at least the square of that, and by at most tol = 1e-9.
+    """
+    return np.sqrt(1e-9 * model.certificate_.upper)
+
+
 @pytest.mark.parametrize(("penalty", "weights"), [("mtfl", [2]), ("mtrl", [2, 3]), ("stl", [2])])
 def test_the_penalties_are_the_papers(penalty, weights):
     lam2 = sum(weights[1:])
@@ -28,8 +36,11 @@ def test_the_penalties_are_the_papers(penalty, weights):
 def test_one_task_is_ridge_regression():
     expected = Ridge(2).fit(X, y)
     model = MultiTaskRegressor(2).fit(X, y)
-    assert_allclose(model.predict(X), expected.predict(X), atol=1e-3)
-    assert model.score(X, y) == pytest.approx(expected.score(X, y), abs=1e-5)
+    assert np.linalg.norm(model.predict(X) - expected.predict(X)) <= radius(model)
+    # √(1 - R²) is the norm of the residuals over that of the centred targets.
+    unexplained = np.sqrt(1 - expected.score(X, y))
+    allowance = radius(model) / np.linalg.norm(y - y.mean())
+    assert np.sqrt(1 - model.score(X, y)) == pytest.approx(unexplained, abs=allowance)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +51,8 @@ def test_one_task_is_logistic_regression(loss, n_classes, C):
     classes = np.digitize(y, [0, 2][: n_classes - 1])
     expected = LogisticRegression(C=C, tol=1e-10).fit(X, classes)
     model = MultiTaskClassifier(2, loss=loss, penalty="stl", fit_intercept=True).fit(X, classes)
-    assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-4)
+    # A gap of 1e-9 leaves the scores off by about its root, and a probability moves less than they.
+    assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=np.sqrt(1e-9))
 
 
 def test_the_hinge_loss_has_no_probabilities():
@@ -53,7 +65,7 @@ def test_a_task_column_equals_tasks_given_apart(column, container):
     table = container(np.insert(X, 1, tasks, axis=1))
     model = MultiTaskRegressor(task_column=column).fit(table, y)
     expected = MultiTaskRegressor().fit(X, y, tasks).predict(X, tasks)
-    assert_allclose(model.predict(table), expected, atol=1e-3)
+    assert np.linalg.norm(model.predict(table) - expected) <= 2 * radius(model)  # One for each fit.
     assert (model.n_features_in_, len(model.solution_.W)) == (5, 4)
 
 

@@ -31,7 +31,10 @@ def school_errors(out, *options):
     return [error for record in records for error in (record["rmse"], *record["validation"])]
 
 
-@pytest.mark.parametrize("name", ROWS)
+@pytest.mark.parametrize(
+    "name",
+    [name if name == "school" else pytest.param(name, marks=pytest.mark.thorough) for name in ROWS],
+)
 def test_each_experiment_runs_on_generated_data(name, tmp_path, capsys):
     assert main([name, "--quick", "--repeats", "1", "--out", str(tmp_path)]) == 0
     text = capsys.readouterr().out
@@ -49,6 +52,7 @@ def test_missing_data_says_where_to_download_it(name, tmp_path, capsys):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.thorough
 def test_the_seed_decides_the_results(tmp_path, no_figure):
     first = school_errors(tmp_path / "a")
     assert first == school_errors(tmp_path / "b") != school_errors(tmp_path / "a", "--seed", "1")
@@ -62,11 +66,13 @@ def test_more_repeats_add_to_the_finished_trials(tmp_path, no_figure):
     assert all(path.read_bytes() == content for path, content in finished.items())
 
 
+@pytest.mark.thorough
 def test_several_processes_give_the_same_results(tmp_path, no_figure):
     alone = school_errors(tmp_path / "a")
     assert school_errors(tmp_path / "b", "--jobs", "2") == pytest.approx(alone)
 
 
+@pytest.mark.thorough
 def test_a_dask_cluster_runs_the_trials_and_gives_the_same_results(tmp_path, no_figure):
     local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=2, processes=False, **local) as cluster:

@@ -105,6 +105,7 @@ def test_pooled_regression_matches_scikit_learn(opinions):
     assert record["path"] == [{"LR": pytest.approx(100 - 100 * model.score(test.X, test.y))}]
 
 
+@pytest.mark.thorough
 def test_lambda_is_validated_without_the_test_reviews(opinions):
     rows = reviews.split(opinions.tasks, reviews.occurs_once(opinions.X), 30, 20, (0, 0))
     y = opinions.y.copy()
@@ -134,4 +135,6 @@ def test_ridge_for_each_school_matches_scikit_learn(generated):
         a, b = train.rows(train.tasks == task), test.rows(test.tasks == task)
         residuals += [*Ridge(2.0, fit_intercept=False).fit(a.X, a.y).predict(b.X) - b.y]
     assert record["lam"] == 2
-    assert record["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(residuals))), rel=1e-4)
+    # The objective is quadratic near its optimum, so W is right to about the root of the gap.
+    expected = np.sqrt(np.mean(np.square(residuals)))
+    assert record["rmse"] == pytest.approx(expected, rel=np.sqrt(school.TOL))

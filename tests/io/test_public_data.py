@@ -76,6 +76,7 @@ def test_a_multi_task_set_has_its_published_shape(shared, name, shape):
     assert (*data.X.shape, len(set(data.tasks))) == shape
 
 
+@pytest.mark.thorough
 def test_the_reviews_have_the_papers_vocabulary(shared):
     data = ref.read_dataset(shared / "data/sentiment")
     assert (data.X.shape, data.y.sum(), len(set(data.tasks))) == ((8000, 473856), 0, 4)
