@@ -75,8 +75,9 @@ def _part(variables: dict[str, Any], part: str, request: Request) -> Dataset:
         _given(variables, request, role, part) for role in ("labels", "targets", "task")
     )
     answers = labels + targets or _usual(variables, _ANSWERS, part)
-    if variables[x_name].dtype == object:
-        return task_cells(variables, x_name, _one(answers, "targets"))
+    if is_split(variables[x_name]):
+        y_name = _one(answers, "targets")
+        return task_cells(variables[x_name], x_name, variables.get(y_name or ""), y_name)
     X = numbers(variables[x_name], x_name)
     values = {name: numbers(variables[name], name, words=True) for name in answers}
     X = samples_in_rows(X, x_name, next(iter(values.values()), None))
@@ -101,6 +102,7 @@ def _part(variables: dict[str, Any], part: str, request: Request) -> Dataset:
 
 def numbers(value: Any, name: str, *, words: bool = False) -> Matrix:
     """Return a float64 matrix: MATLAB stores small doubles as bytes, whose products overflow."""
+    _require_array(value, name)
     if words and value.dtype.kind in "UO":
         return _strings(value, name)[:, None]
     if value.dtype.kind not in "biuf" or value.ndim not in (1, 2):
@@ -119,6 +121,11 @@ def numbers(value: Any, name: str, *, words: bool = False) -> Matrix:
     return sp.csr_array(value, dtype=np.float64)
 
 
+def _require_array(value: Any, name: str) -> None:
+    if not hasattr(value, "dtype"):
+        raise InputError(f"{shown(name)} is a struct or a list; save a matrix of real numbers")
+
+
 def _dense(value: Matrix) -> NDArray[Any]:
     if not sp.issparse(value):
         return value
@@ -128,6 +135,7 @@ def _dense(value: Matrix) -> NDArray[Any]:
 
 def _strings(value: NDArray[Any], name: str) -> NDArray[np.str_]:
     """Return an array or a MATLAB cell array of strings as a vector."""
+    _require_array(value, name)
     items = [np.ravel(item) for item in np.ravel(_dense(value))]
     if any(item.dtype.kind != "U" or item.size != 1 for item in items):
         raise InputError(f"{shown(name)} holds cells that are not strings; save a plain matrix")
@@ -215,22 +223,43 @@ def with_targets(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def task_cells(variables: dict[str, Any], x_name: str, y_name: str | None) -> Dataset:
-    """Read MALSAR's layout: cell arrays with a matrix and a vector for each task."""
-    Xs = variables[x_name].ravel(order="F")
-    ys = variables[y_name].ravel(order="F") if y_name and variables[y_name].dtype == object else []
+def is_split(value: Any) -> bool:
+    """Tell whether a variable has a part for each task: cells, a struct, or R's named list."""
+    return isinstance(value, dict) or value.dtype == object
+
+
+def _cells(value: Any, name: str) -> list[Any]:
+    if not isinstance(value, dict):
+        return list(value.ravel(order="F"))
+    if not value:
+        raise InputError(
+            f"{shown(name)} is an empty struct, which is what R.matlab writes for a list with no "
+            "names, so its data is not in the file; name the list's elements, and save it again"
+        )
+    return list(value.values())
+
+
+def task_cells(X: Any, x_name: str, y: Any, y_name: str | None) -> Dataset:
+    """Read MALSAR's and RMTL's layout: a matrix and a vector for each task, in order."""
+    Xs = [numbers(cell, f"{x_name}{{{t + 1}}}") for t, cell in enumerate(_cells(X, x_name))]
+    ys = _cells(y, y_name) if y_name and is_split(y) else []
+    if isinstance(X, dict) and isinstance(y, dict) and X.keys() == y.keys() and [*X] != [*y]:
+        raise InputError(
+            f"{x_name} has the tasks {listed([*X])}, but {y_name} has them in the order "
+            f"{listed([*y])}; give both in the order that the solver saw"
+        )
     if not len(Xs) or (y_name and len(ys) != len(Xs)):
         raise InputError(f"{shown(x_name)} has {len(Xs)} cells; give the targets a cell for each")
     # One layout holds for all the cells, which settles those that are square.
     if any(X.shape[0] != np.size(y) == X.shape[-1] > 0 for X, y in zip(Xs, ys, strict=False)):
         Xs = [X.T for X in Xs]
     parts = []
-    for t, value in enumerate(Xs):
+    for t, X in enumerate(Xs):
         x_cell, y_cell = f"{x_name}{{{t + 1}}}", f"{y_name}{{{t + 1}}}"
         y = numbers(ys[t], y_cell) if y_name else None
         if y is not None and min(y.shape) > 1:
             raise InputError(f"{shown(y_cell)} has shape {y.shape}; give a vector of targets")
-        X = samples_in_rows(numbers(value, x_cell), x_cell, None)
+        X = samples_in_rows(X, x_cell, None)
         if X.shape[0] or (y is not None and min(y.shape)):
             fields = {"X": X, "tasks": np.full(X.shape[0], t)}
             if y is not None:

@@ -3,12 +3,14 @@
 import gzip
 import io
 import itertools
+import lzma
 import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from reference.errors import InputError
@@ -50,17 +52,22 @@ def read_bytes(path: Path) -> bytes:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"it cannot be opened ({error.strerror}); check the path") from error
-    if not content.startswith(b"\x1f\x8b"):
-        return content
+    return unpacked(content, gzip) if content.startswith(b"\x1f\x8b") else content
+
+
+def unpacked(content: bytes, packing: ModuleType) -> bytes:
+    """Return what gzip, bz2 or lzma has packed, if that is within the limit."""
     try:
-        with gzip.open(io.BytesIO(content)) as stream:
+        with packing.open(io.BytesIO(content)) as stream:
             while stream.read(1 << 20):  # Measure first: the size in the trailer can be wrong.
                 limits.require(stream.tell(), "bytes")
             size = stream.tell()
             stream.seek(0)
             return stream.read(size)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"its gzip data is damaged ({error}); copy the file again") from error
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(
+            f"its {packing.__name__} data is damaged ({error}); copy the file again"
+        ) from error
 
 
 def read_text(path: Path, encoding: str) -> str:

@@ -7,14 +7,17 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from reference.errors import InputError
 from reference.io import files, limits
 
 _COMPRESSED = 15  # miCOMPRESSED, in the MAT-file format.
+_DEPTH = 10  # Structs within more structs than this stay arrays, which nothing reads.
 
 
 def variables(path: Path) -> dict[str, Any]:
-    """Return the variables of a file of version 7 or earlier."""
+    """Return the variables of a file of version 7 or earlier: arrays, and dicts for structs."""
     import scipy.io
 
     content = files.read_bytes(path)
@@ -34,7 +37,16 @@ def variables(path: Path) -> dict[str, Any]:
         raise InputError(
             f"it is damaged, or not a MATLAB file ({error}); save it again with save(..., '-v7')"
         ) from error
-    return {name: value for name, value in loaded.items() if not name.startswith("__")}
+    return {name: _plain(value) for name, value in loaded.items() if not name.startswith("__")}
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """Return a struct as a dict. SciPy gives one with no fields as an array that holds None."""
+    if not isinstance(value, np.ndarray) or value.size != 1 or depth > _DEPTH:
+        return value
+    if value.dtype.names:
+        return {name: _plain(value[name].flat[0], depth + 1) for name in value.dtype.names}
+    return {} if value.flat[0] is None else value
 
 
 def _require_small(content: bytes) -> None:

@@ -29,3 +29,15 @@ def run(capsys):
         return Result(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def check(run):
+    """Check a result file, and return the exit code with the verdict, or with the error."""
+
+    def check(path, preset, *settings):
+        options = [word for setting in settings for word in ("--set", setting)]
+        result = run("check", path, "--as", preset, "--json", *options)
+        return result.code, result.json if result.out else result.err
+
+    return check

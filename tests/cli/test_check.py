@@ -29,17 +29,6 @@ def cells(array, shape=lambda part: part):
 
 
 @pytest.fixture
-def check(capsys):
-    def run(path, preset, *settings):
-        options = [word for setting in settings for word in ("--set", setting)]
-        code = main(["check", str(path), "--as", preset, "--json", *options])
-        out, err = capsys.readouterr()
-        return code, err if code == 2 else json.loads(out)
-
-    return run
-
-
-@pytest.fixture
 def mat(tmp_path):
     def save(variables):
         scipy.io.savemat(tmp_path / "r.mat", {k: v for k, v in variables.items() if v is not None})
@@ -54,6 +43,7 @@ def least():
     return {"X": cells(X), "Y": cells(VALUES), "W": W, "rho1": 0.1, "opts": {"rho_L2": 0.3}}
 
 
+@pytest.mark.thorough
 def test_real_results_get_their_known_verdicts(shared, check):
     files = sorted(shared.glob("peer-results/*/case.json"))
     assert files

@@ -22,9 +22,9 @@ def read(path: Path) -> np.ndarray:
         delimiter = ";"
     limits.require(text.count(delimiter), "cells")
     records = list(layout.records(text, delimiter))
-    # Semicolons go with decimal commas. No program groups thousands in a matrix.
-    shown_mark = layout.decimal_mark([record.fields for record in records])
-    decimal = shown_mark or ("," if delimiter == ";" else ".")
+    # Where no number settles the mark, 1,234 is a fraction: programs do not group thousands.
+    has_commas = delimiter == ";" or (delimiter != "," and "," in body)
+    decimal = layout.decimal_mark([row.fields for row in records]) or ("," if has_commas else ".")
 
     header = [name.strip() for name in records[0].fields]
     has_fractions = any(re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", n.lower()) for n in header)

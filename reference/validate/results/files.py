@@ -1,8 +1,8 @@
-"""Open another program's saved variables: a .mat, .npz or JSON file, or a folder of CSV files."""
+"""Open another program's saved variables: from one file, or a folder of CSV files."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from reference.errors import InputError
-from reference.io import files, limits, matlab, npz
+from reference.io import files, limits, matlab, npz, r
 from reference.io.names import listed, shown
 from reference.io.tables import matrix
 from reference.io.tables.json_lines import unique_keys
@@ -24,7 +24,9 @@ class Result:
     """Variables by name. A struct's field is `model.W`, and is found as `W` too."""
 
     def __init__(self, path: Path) -> None:
-        self.stored = dict(_flattened(_open(path)))
+        everything = dict(_flattened(_open(path)))
+        self._lists = {key: value for key, value in everything.items() if isinstance(value, dict)}
+        self.stored = {key: value for key, value in everything.items() if key not in self._lists}
 
     def find(self, names: list[str]) -> tuple[str, Any] | None:
         """Return the first of these variables that there is, with its full name.
@@ -32,8 +34,7 @@ class Result:
         X1, X2, ... stand for the cells of X.
         """
         for name in names:
-            keys = [key for key in self.stored if f".{key}".endswith(f".{name}")]
-            if keys:
+            if keys := _called(name, self.stored):
                 values = [self._value(key) for key in keys]
                 if not all(_same(values[0], value) for value in values[1:]):
                     raise InputError(
@@ -45,9 +46,27 @@ class Result:
                 return name, as_cells([self._value(key) for key in numbered])
         return None
 
+    def find_split(self, names: list[str]) -> tuple[str, Any] | None:
+        """Return the first of these that is a struct or a named list, as a dict of arrays.
+
+        Its fields are then tasks, and are no longer found by their own names.
+        """
+        for name in names:
+            if keys := _called(name, self._lists):
+                if len(keys) > 1:
+                    raise InputError(f"{listed(keys)} could each be {name}; choose with --set")
+                fields = self._lists[keys[0]]
+                for field in fields:
+                    self.stored.pop(f"{keys[0]}.{field}", None)
+                return keys[0], {field: _array(value) for field, value in fields.items()}
+        return None
+
     def contents(self) -> str:
         """Return the first few names, for a message."""
-        return listed(list(self.stored)) or "nothing"
+        return (
+            listed(sorted([*self._lists, *self.stored], key=lambda key: key.count(".")))
+            or "nothing"
+        )
 
     def _numbered(self, name: str) -> list[str]:
         matches = (re.fullmatch(rf"{re.escape(name)}[_.]?(\d{{1,9}})", key) for key in self.stored)
@@ -65,7 +84,7 @@ class Result:
     def _value(self, key: str) -> Any:
         value = self.stored[key]
         if not isinstance(value, Path):
-            return value if sp.issparse(value) else _array(value)
+            return _array(value)
         with files.naming(value.name):
             return matrix.read(value)
 
@@ -75,21 +94,21 @@ def as_cells(items: Any) -> np.ndarray:
     return np.fromiter(items, dtype=object, count=len(items))
 
 
+def _called(name: str, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if f".{key}".endswith(f".{name}")]
+
+
 def _open(path: Path) -> dict[str, Any]:
     if path.is_dir():
         return _folder(path)
     suffix = files.plain_name(path).suffix.lower()
-    if suffix == ".mat":
-        return matlab.variables(path)
-    if suffix == ".npz":
-        return npz.variables(path)
-    if suffix == ".json":
-        return _json(path)
+    if suffix in READERS:
+        return READERS[suffix](path)
     if not path.exists():
         raise InputError("there is no such file or folder; check the path")
     raise InputError(
-        "it is not a result that can be read; give a .mat, .npz or .json file, or a folder with a "
-        "CSV file for each variable"
+        "it is not a result that can be read; give a .mat, .npz, .json, .RData or .rds file, or a "
+        "folder with a CSV file for each variable"
     )
 
 
@@ -118,19 +137,24 @@ def _json(path: Path) -> dict[str, Any]:
     return record
 
 
+READERS: dict[str, Callable[[Path], dict[str, Any]]] = {
+    ".mat": matlab.variables,
+    ".npz": npz.variables,
+    ".json": _json,
+    **dict.fromkeys((".rdata", ".rda", ".rds"), r.variables),
+}
+
+
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
-        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
-            value = {field: value[field].flat[0] for field in value.dtype.names}
-        if not isinstance(value, dict):
-            yield prefix + name, value
-        elif prefix.count(".") < _DEPTH:
+        yield prefix + name, value
+        if isinstance(value, dict) and prefix.count(".") < _DEPTH:
             yield from _flattened(value, f"{prefix}{name}.")
 
 
-def _array(value: Any, depth: int = 0) -> np.ndarray:
+def _array(value: Any, depth: int = 0) -> Any:
     """Return a value as an array of numbers or of words, or as cells if it is ragged."""
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) or sp.issparse(value):
         return value
     try:
         array = np.array(value)
@@ -146,6 +170,8 @@ def _array(value: Any, depth: int = 0) -> np.ndarray:
 
 
 def _same(a: Any, b: Any) -> bool:
+    if a is None or b is None:  # An empty struct in a cell.
+        return a is b
     if sp.issparse(a) or sp.issparse(b):
         return sp.issparse(a) and sp.issparse(b) and a.shape == b.shape and not (a != b).nnz
     if a.dtype == object or b.dtype == object:

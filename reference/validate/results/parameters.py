@@ -1,4 +1,4 @@
-"""A preset's parameters: from the user's settings, or else the file, or else their defaults."""
+"""A preset's parameters: from the user's settings, or else from the file."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,7 @@ from reference.validate.results.presets import REQUIRED, Preset
 
 
 def read(preset: Preset, result: Result, settings: Mapping[str, str]) -> dict[str, Any]:
-    """Return each parameter under the tool's own name."""
+    """Return, under the tool's own names, the parameters that are set or stored."""
     for name, wanted in preset.only.items():
         found = result.find([name])
         if found and found[1].dtype.kind == "U" and (used := _scalar(*found)) != wanted:
@@ -23,12 +23,10 @@ def read(preset: Preset, result: Result, settings: Mapping[str, str]) -> dict[st
     for name, default in preset.parameters.items():
         if name in settings:
             values[name] = _typed(settings[name], name, default)
-        elif found := result.find([name]):
+        elif found := result.find(preset.spellings.get(name, name).split()):
             values[name] = _typed(_scalar(*found), name, default)
         elif default is REQUIRED:
             raise InputError(f"the parameter {name} is missing; give it with --set {name}=VALUE")
-        else:
-            values[name] = default
     return values
 
 

@@ -12,6 +12,8 @@ from reference.problems import (
     MultiTaskProblem,
     WeightedMultiTaskProblem,
 )
+from reference.validate.results import known
+from reference.validate.verdict import Verdict
 
 REQUIRED = None  # The default of a parameter that has none.
 
@@ -31,6 +33,8 @@ class Preset:
         The names in the file, separated by spaces, for each role. The roles are the arguments of
         the problem and of `check`. "starts" is each task's first row, counted from 1, "history"
         is the objective at each iteration, and "rows" is the X of `check`.
+    spellings : mapping
+        The names in the file, likewise, for a parameter that has several.
     only : mapping
         Settings that must have this value if the file has them, or the objective is another.
     samples_in_columns : bool
@@ -40,6 +44,8 @@ class Preset:
     lenient : bool
         Whether W and its intercepts alone decide the verdict. Tools log their objective, and
         smooth their D, a step away from the W that they return.
+    causes : tuple of callables
+        The tool's known causes of failure, from `known`. Each may amend a verdict of fail.
     """
 
     problem: type
@@ -51,6 +57,8 @@ class Preset:
     samples_in_columns: bool = False
     history_column: int = 0
     lenient: bool = False
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    causes: tuple[Callable[[Verdict, known.Failure], Verdict], ...] = ()
 
 
 _PER_TASK = {"task_mean": True, "intercept": True}
@@ -69,6 +77,7 @@ TOOLS = {
         arguments=lambda rho1, rho_L2: dict(_PER_TASK, loss="logistic", trace=rho1, ridge=rho_L2),
         variables={"X": "X", "y": "Y", "W": "W", "intercept": "C c"},
         optional={"history": "funcVal"},
+        causes=(known.needs_signed_labels,),
     ),
     "rmtl.regression": Preset(
         MultiTaskProblem,
@@ -77,6 +86,7 @@ TOOLS = {
         variables={"X": "X", "y": "Y", "W": "W", "intercept": "C"},
         optional={"history": "Obj"},
         only={"Regularization": "Trace", "type": "Regression"},
+        causes=(known.rmtl_unstored_ridge, known.rmtl_stalled_line_search),
     ),
     "rmtl.classification": Preset(
         MultiTaskProblem,
@@ -85,13 +95,15 @@ TOOLS = {
         variables={"X": "X", "y": "Y", "W": "W", "intercept": "C"},
         optional={"history": "Obj"},
         only={"Regularization": "Trace", "type": "Classification"},
+        causes=(known.rmtl_unstored_ridge, known.needs_signed_labels),
     ),
     "argyriou.mtfl": Preset(
         MultiTaskProblem,
         parameters={"gamma": REQUIRED},
         arguments=lambda gamma: {"trace_squared": gamma},
-        variables={"X": "trainx", "y": "trainy", "starts": "task_indexes", "W": "W"},
-        optional={"D": "D", "history": "costfunc"},
+        variables={"X": "trainx", "y": "trainy", "starts": "task_indexes", "W": "W theW"},
+        optional={"D": "D theD", "history": "costfunc costs"},
+        spellings={"gamma": "gamma gammas"},
         samples_in_columns=True,
         history_column=1,
     ),

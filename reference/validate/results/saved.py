@@ -1,7 +1,7 @@
 """Check a saved result: build the problem and the candidate that a preset says it holds."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +9,18 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.io import arrays as io
-from reference.io import files
+from reference.io import files, limits
+from reference.problems.checks import Floats
 from reference.validate import arrays
 from reference.validate.checking import examine
-from reference.validate.results import parameters
+from reference.validate.results import known, parameters
 from reference.validate.results.files import Result, as_cells
 from reference.validate.results.presets import PRESETS, Preset, usual_name
 from reference.validate.verdict import Finding, Verdict, explained
 
 Found = dict[str, tuple[str, Any]]  # For each role, the variable's name and its value.
+ANSWERS = {"W", "alpha", "predictions", "probabilities"}
+_ONE_TASK = "Nothing in the file divides the rows into tasks, so they were read as one task"
 
 
 def check_file(
@@ -30,28 +33,59 @@ def check_file(
     with files.naming(path):
         result = Result(path)
         found = _variables(preset, result, settings)
-        arguments = preset.arguments(**parameters.read(preset, result, settings))
+        given = parameters.read(preset, result, settings)
+        history = _history(found.pop("history", None), preset)
         data = _labeled(found) if "Y" in found else _tasks(found, preset)
-        problem = preset.problem(*data, **arguments)
-        verdict, faults = examine(problem, _parts(found, preset, problem), tol, time_limit)
-    if preset.lenient:
-        return explained(_with_labels_noted(verdict, problem), faults)
-    return explained(verdict, faults, "fail" if faults else None)
+        problem = preset.problem(*data, **preset.arguments(**{**preset.parameters, **given}))
+        is_undivided = data[-1] is None and problem.n_tasks == 1
+        try:
+            parts = _parts(found, problem) | ({"objective": history[-1]} if len(history) else {})
+            verdict, faults = examine(problem, parts, tol, time_limit)
+        except InputError as error:
+            if is_undivided:
+                raise type(error)(f"{error}. {_ONE_TASK}") from error
+            raise
+    verdict = explained(verdict, faults, "fail" if faults and not preset.lenient else None)
+    if is_undivided and verdict.status != "pass" and "W" not in parts:  # W's shape would tell.
+        verdict = explained(verdict, [Finding("one_task", f"{_ONE_TASK}.")])
+    if verdict.status == "fail" and math.isfinite(verdict.objective):
+        assumed = preset.parameters.keys() - given.keys()
+        for cause in preset.causes:
+            verdict = cause(verdict, known.Failure(problem, parts, assumed, history, time_limit))
+    return verdict
 
 
 def _variables(preset: Preset, result: Result, settings: Mapping[str, str]) -> Found:
-    found = {}
+    found, missing = {}, {}
     for role, spellings in {**preset.variables, **preset.optional}.items():
         usual = spellings.split()[0]
         names = [settings[usual]] if usual in settings else spellings.split()
-        if variable := result.find(names):
+        if variable := result.find(names) or (role in ("X", "y") and result.find_split(names)):
             found[role] = variable
         elif role in preset.variables or usual in settings:
-            raise InputError(
-                f"the variable {names[0]} is missing (it has {result.contents()}); save it, or "
-                f"name the one that stands for it with --set {usual}=NAME"
-            )
+            missing[role] = usual, names[0]
+    # An objective may stand alone, but an intercept or a D beside it shows that W was meant too.
+    if found.keys() - {"X", "y", "tasks"} == {"objective"} and "W" not in settings:
+        missing.pop("W", None)
+    for usual, name in missing.values():
+        raise InputError(
+            f"the variable {name} is missing (it has {result.contents()}); save it, or name the "
+            f"one that stands for it with --set {usual}=NAME"
+        )
     return found
+
+
+def _history(variable: tuple[str, Any] | None, preset: Preset) -> Floats:
+    """Return the logged objectives. Of several runs in cells, a tool keeps the best."""
+    if variable is None:
+        return np.empty(0)
+    name, value = variable
+    runs = []
+    for run in value.flat if value.dtype == object else [value]:
+        log = np.atleast_1d(arrays.numbers(run, name))
+        is_table = log.ndim > 1 and log.shape[1] > preset.history_column > 0
+        runs.append(np.ravel(log[:, preset.history_column] if is_table else log))
+    return min(filter(len, runs), key=lambda log: log[-1], default=np.empty(0))
 
 
 def _labeled(found: Found) -> tuple[Any, Any]:
@@ -61,59 +95,43 @@ def _labeled(found: Found) -> tuple[Any, Any]:
 
 
 def _tasks(found: Found, preset: Preset) -> tuple[Any, Any, Any]:
-    """Return X, y and tasks, from a cell for each task or from one matrix of all the rows."""
+    """Return X, y and tasks, from a part for each task or from one matrix of all the rows."""
     (x_name, X), (y_name, y) = found.pop("X"), found.pop("y")
     tasks, starts = found.pop("tasks", None), found.pop("starts", None)
-    if X.dtype == object or X.ndim == 3:
-        data = io.task_cells({x_name: _cells(X, x_name), y_name: _cells(y, y_name)}, x_name, y_name)
+    if io.is_split(X) or X.ndim == 3:
+        data = io.task_cells(_cells(X, x_name), x_name, _cells(y, y_name), y_name)
         return data.X, data.y, data.tasks
     X, y = io.numbers(X, x_name), io.numbers(y, y_name, words=True)
-    if 1 not in y.shape:
-        raise InputError(
-            f"{y_name} has shape {y.shape}; give a vector, with a value for each sample"
-        )
     X = io.samples_in_rows(X.T if preset.samples_in_columns else X, x_name, y)
     n = X.shape[0]
-    y = io.aligned(y, y_name, n)[:, 0]
+    y = io.aligned(y, y_name, n)
     if starts:
         return X, y, io.tasks_from_starts(starts[1], starts[0], n)
     if tasks:
         name, value = tasks
-        return (
-            X,
-            y,
-            io.task_labels(io.aligned(io.numbers(value, name, words=True), name, n), name),
-        )
-    if "tasks" in preset.optional:
-        raise InputError("the variable tasks is missing; save each row's task under that name")
-    raise InputError(
-        f"{x_name} is one matrix; give a cell for each task, or {x_name}1, {x_name}2, ..."
-    )
+        return X, y, io.task_labels(io.aligned(io.numbers(value, name, words=True), name, n), name)
+    limits.require(X.size * y.shape[1], "values")  # Each task gets a copy of X.
+    return X, y, None
 
 
 def _cells(value: Any, name: str) -> Any:
-    if value.dtype == object:
+    if io.is_split(value):
         return value
     if not isinstance(value, np.ndarray) or value.ndim < 2:
         raise InputError(f"{name} is not split by task; give a cell for each task")
     return as_cells(value)
 
 
-def _parts(found: Found, preset: Preset, problem: Any) -> dict[str, Any]:
+def _parts(found: Found, problem: Any) -> dict[str, Any]:
     """Return the arguments of `check`."""
     parts = {role: value for role, (_, value) in found.items()}
     if "rows" in parts:
         rows = parts.pop("rows")
         parts["X"] = rows if parts.keys() & {"predictions", "probabilities"} else None
-    if "alpha" in parts:
-        parts["alpha"] = alpha_from_table(parts["alpha"], problem.Y.shape[1])
-    elif "W" not in parts:
+    if not parts.keys() & ANSWERS and "objective" in parts:
+        return {"objective": parts["objective"]}
+    if not parts.keys() & {"W", "alpha"}:
         parts.pop("objective", None)  # There is nothing to compare it with.
-    if "history" in parts:
-        history = np.atleast_1d(arrays.numbers(parts.pop("history"), found["history"][0]))
-        is_table = history.ndim > 1 and history.shape[1] > preset.history_column > 0
-        values = history[:, preset.history_column] if is_table else history
-        parts["objective"] = values.flat[-1] if values.size else None
     for role in ("D", "Omega"):
         if role in parts and parts[role].size == 0:
             del parts[role]
@@ -137,14 +155,3 @@ def alpha_from_table(value: Any, L: int) -> dict[tuple[Any, tuple[int, ...]], fl
     if len(alpha) < len(table):
         raise InputError("alpha has two rows for the same sample and label set; keep one")
     return alpha
-
-
-def _with_labels_noted(verdict: Verdict, problem: Any) -> Verdict:
-    """These tools multiply by y as it stands, so any labels but -1 and +1 explain a failure."""
-    classes = problem.classes
-    if verdict.status != "fail" or classes is None or classes.tolist() != [0, 1]:
-        return verdict
-    first = Finding("zero_one_labels", "The labels are 0 and 1, but this tool needs -1 and +1.")
-    rest = map(Finding, verdict.causes, verdict.diagnosis)
-    findings = [first, *(f for f in rest if f.cause not in (first.cause, "unconverged"))]
-    return explained(replace(verdict, diagnosis=(), causes=()), findings)
