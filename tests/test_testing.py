@@ -61,7 +61,8 @@ def test_a_failure_is_an_assertion_that_holds_the_problem_and_the_diagnosis():
     assert isinstance(found, AssertionError)
     assert isinstance(found, ref.Error)
     assert found.problem.ridge == 3
-    assert "ridge=6 instead of ridge=3" in str(found)
+    assert found.verdict.diagnosis
+    assert str(found.verdict) in str(found)
     assert '"y": [2, 3, 1]' in str(found)
 
 
@@ -102,6 +103,52 @@ def test_a_labeling_solver_may_ask_for_an_embedding():
     assert "generated-permuted" in check_solver(fit, "fridge")
 
 
+def test_skipped_problems_are_not_run():
+    def fit(X, y, tasks, lam):
+        return ridge(X, y, np.sort(tasks), lam)
+
+    ids = check_solver(fit, "stl", skip=["generated-permuted", "generated-many-*", "stl-008"])
+    assert len(ids) == 12
+    assert "generated-permuted" not in check_solver(fit, "stl", skip="generated-permuted")
+
+
+def test_every_failure_is_listed_on_request():
+    def fit(X, y, tasks, lam):
+        assert X.shape[1] <= 32
+        return ridge(X, y, np.sort(tasks), lam)
+
+    found = failure(fit, fail_fast=False)
+    first, second = found.failures
+    assert (found.id, found.verdict) == (first.id, first.verdict)
+    assert (first.id, second.id) == ("generated-permuted", "generated-many-features")
+    assert "passed 15 of 17 problems" in str(found)
+    assert "It fails from 33 features" in str(found)
+    assert isinstance(second.__cause__, AssertionError)
+    assert [one.id for one in failure(fit).failures] == ["generated-permuted"]
+
+
+def test_a_solver_may_write_every_answer_into_one_array():
+    buffer = np.zeros((50, 50))
+
+    def fit(X, y, tasks, lam):
+        W = buffer[: X.shape[1], : tasks.max() + 1]
+        W[:] = ridge(X, y, tasks, 2 * lam)
+        return W
+
+    expected = failure(lambda X, y, tasks, lam: ridge(X, y, tasks, 2 * lam))
+    assert str(failure(fit)) == str(expected)
+
+
+@pytest.mark.parametrize("key", ["predictions", "objective"])
+def test_an_answer_that_cannot_show_the_optimum_does_not_pass(key):
+    def fit(problem):
+        solution = ref.solve(problem)
+        parts = {"predictions": problem.Y, "objective": solution.certificate.upper}
+        return {key: parts[key], "W": None}
+
+    assert "give W or alpha" in str(failure(fit, "fridge"))
+
+
 @pytest.mark.parametrize(
     ("fit", "model", "options", "words"),
     [
@@ -114,6 +161,10 @@ def test_a_labeling_solver_may_ask_for_an_embedding():
         (ridge, "stl", {"loss": "huber"}, "huber"),
         (ridge, "stl", {"lam": []}, "empty list"),
         (ridge, "stl", {"seed": -1}, "seed is -1"),
+        (ridge, "stl", {"skip": "mtfl-001"}, "skip has 'mtfl-001', which is no id"),
+        (ridge, "stl", {"skip": 3}, "skip has 3"),
+        (ridge, "stl", {"skip": "*"}, "leaves no problem"),
+        (ridge, "stl", {"fail_fast": "no"}, "fail_fast is 'no'"),
         (ridge, "wmtl", {"refine": True}, "not convex"),
     ],
 )
@@ -137,6 +188,7 @@ def test_it_needs_no_test_framework():
     assert done.stdout.startswith("The solver passed 1 of")
 
 
+@pytest.mark.thorough
 def test_the_guides_python_example_runs_as_printed():
     guide = (Path(__file__).parents[1] / "docs" / "validate.md").read_text(encoding="utf-8")
     names = {}

@@ -1,5 +1,7 @@
 """Wrong solvers are rejected for the right reason, and correct ones never are."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -8,7 +10,7 @@ from sklearn.svm import LinearSVC
 import reference as ref
 from reference.testing import SolverFailure, check_solver
 from reference.validate.results.presets import MODELS
-from reference.validate.vectors import answers, cases
+from reference.validate.vectors import answers, cases, generated
 from tests.conformance import mistakes, solvers
 
 WRONG = [
@@ -37,7 +39,7 @@ WRONG = [
     ("fridge", "averaged_loss"),
 ]
 # With one sample and one label, these come to another C or to W = 0.
-WRONG_BUT_VAGUE = [("mml", "no_normalizer", "not divided"), ("mml", "no_empty_set", "empty label")]
+WRONG_BUT_VAGUE = ["no_normalizer", "no_empty_set"]
 
 
 def failure(model, bug):
@@ -46,6 +48,7 @@ def failure(model, bug):
     return caught.value
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("model", "bug"), WRONG)
 def test_a_vector_rejects_a_wrong_solver_and_the_cause_comes_first(model, bug):
     found = failure(model, bug)
@@ -54,24 +57,32 @@ def test_a_vector_rejects_a_wrong_solver_and_the_cause_comes_first(model, bug):
     assert bug in vector.record["exposes"]
 
 
-@pytest.mark.parametrize(("model", "bug", "words"), WRONG_BUT_VAGUE)
-def test_a_larger_problem_names_a_cause_that_the_smallest_cannot(model, bug, words):
-    found = failure(model, bug)
+@pytest.mark.thorough
+@pytest.mark.parametrize("bug", WRONG_BUT_VAGUE)
+def test_a_larger_problem_names_a_cause_that_the_smallest_cannot(bug):
+    found = failure("mml", bug)
     assert (found.id, found.verdict.status) == ("mml-001", "fail")
-    assert words in str(found).partition("says more")[2]
+    id, sentence = re.search("A larger problem, (.*), says more: (.*)", str(found)).groups()
+    (case,) = (case for case in generated.generate("mml", {}, 0) if case.id == id)
+    answer = mistakes.solver("mml", bug)(*case.data().values(), **case.parameters)
+    verdict = answers.judge(case, answer, 1e-6)
+    assert (verdict.causes[0], verdict.diagnosis[0]) == (bug, sentence)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("model", [*MODELS, "rmtl.regression", "malsar.Logistic_Trace"])
 def test_the_same_solvers_pass_with_no_mistake_planted(model):
     assert len(check_solver(mistakes.solver(model), model)) >= 12
 
 
+@pytest.mark.thorough
 def test_the_alternation_passes_once_it_perturbs_d():
     for case in cases.select(["argyriou.mtfl"], {}):
         W = solvers.alternating(*case.data().values(), case.parameters["gamma"])
         assert answers.judge(case, {"W": W}, 1e-6)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("route", ["primal", "dual"])
 @pytest.mark.parametrize("model", MODELS)
 def test_both_routes_pass(model, route):
@@ -89,6 +100,7 @@ def test_both_routes_pass(model, route):
     assert len(check_solver(fit, model)) >= 15
 
 
+@pytest.mark.thorough
 def test_scikit_learn_passes_task_by_task():
     def fit(X, y, tasks, lam, loss, fit_intercept=False):
         shared = {"fit_intercept": fit_intercept, "tol": 1e-10, "max_iter": 100_000}
@@ -110,3 +122,16 @@ def test_scikit_learn_passes_task_by_task():
     with pytest.raises(SolverFailure) as caught:  # Its manual says that liblinear does this.
         check_solver(fit, "stl", loss="hinge", fit_intercept=True)
     assert caught.value.verdict.causes[0] == "penalized_intercept"
+
+
+@pytest.mark.parametrize("form", ["matrix", "table"])
+def test_alpha_may_come_as_an_array(form):
+    def fit(X, Y, C, label_sets):
+        column = {tuple(np.flatnonzero(A)): k for k, A in enumerate(label_sets)}
+        matrix, table = np.zeros((len(X), len(label_sets))), []
+        for (row, rival), value in solvers.labeling(X, Y, C).items():
+            matrix[row, column[rival]] = value
+            table.append([row, *label_sets[column[rival]], value])
+        return {"alpha": matrix if form == "matrix" else np.array(table)}
+
+    assert "mml-001" in check_solver(fit, "mml", skip="generated-*")

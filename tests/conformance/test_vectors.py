@@ -44,6 +44,7 @@ def test_the_vectors_follow_the_schema():
     assert not validator.is_valid(VECTORS["mtfl-001"].record | {"model": "mml"})
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("id", VECTORS)
 def test_a_vector_agrees_with_the_solvers(id):
     case = VECTORS[id]
@@ -69,6 +70,7 @@ def test_the_bounds_hold_the_optimum_that_is_worked_out_on_paper(id, optimum):
     assert record["lower"] - slack <= value <= record["upper"] + slack
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("id", ["mml-005", "fridge-002", "mtfl-003", "rmtl-003", "wmtl-001"])
 def test_a_vector_lists_the_mistakes_that_it_exposes(id):
     measured, listed = mistakes.exposed(VECTORS[id]), VECTORS[id].record["exposes"]

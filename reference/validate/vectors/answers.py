@@ -105,11 +105,11 @@ class Answers:
         return parts
 
 
-def judge(case: Case, parts: dict[str, Any], tol: float) -> Verdict:
+def judge(case: Case, parts: dict[str, Any], tol: float, *, diagnose: bool = True) -> Verdict:
     """Check an answer. A labeling case's own sets and embedding stand in for any not given."""
     if "W" in parts:
         parts = case.space() | parts
-    return check(case.problem, **parts, tol=tol)
+    return check(case.problem, **parts, tol=tol, diagnose=diagnose)
 
 
 def _split(name: str) -> tuple[str, str]:

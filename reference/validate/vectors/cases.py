@@ -50,6 +50,11 @@ class Case:
         real = ("X", "y") if loss == "squared" and self.model != "wmtl" else ("X",)
         return {name: a.astype(float) if name in real else a for name, a in arrays.items()}
 
+    def with_data(self, data: Mapping[str, np.ndarray]) -> "Case":
+        """Return a case with this one's id, model, comment and parameters, and other data."""
+        head = {key: self.record[key] for key in ("id", "model", "comment", "parameters")}
+        return Case(head | {name: array.tolist() for name, array in data.items()})
+
     def space(self) -> dict[str, np.ndarray]:
         """Return every label set and an exact embedding of it, if this is a labeling case."""
         if not self.is_labeling:

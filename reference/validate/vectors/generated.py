@@ -76,23 +76,28 @@ LABELS = {
 def generate(model: str, allowed: Allowed, seed: int) -> Iterator[Case]:
     """Yield a case of each shape. A labeling case comes again with its labels permuted."""
     random = np.random.default_rng(seed)
-
-    def case(name: str, comment: str, parameters: dict[str, Any], data: dict[str, Any]) -> Case:
-        head = {"id": f"generated-{name}", "model": model, "comment": comment}
-        return Case(head | {"parameters": parameters} | {k: v.tolist() for k, v in data.items()})
-
     if "Y" in PRESETS[model].variables:
         for name, labels in LABELS.items():
-            parameters, data = _parameters(model, allowed, random), labeled_rows(labels, random)
-            yield case(name, labels.comment, parameters, data)
+            parameters = draw_parameters(model, allowed, random)
+            data = labeled_rows(labels, random)
+            yield case(name, model, labels.comment, parameters, data)
         data["Y"] = np.roll(data["Y"], 1, axis=1)
-        yield case("permuted", f"As generated-{name}, with the labels permuted.", parameters, data)
+        comment = f"As generated-{name}, with the labels permuted."
+        yield case("permuted", model, comment, parameters, data)
         return
     for name, tasks in TASKS.items():
-        parameters = _parameters(model, allowed, random, every_term=name == "ridge-on")
+        parameters = draw_parameters(model, allowed, random, every_term=name == "ridge-on")
         loss = PRESETS[model].arguments(**parameters).get("loss", "squared")
         data = task_rows(tasks, "multinomial" if model == "wmtl" else loss, random)
-        yield case(name, tasks.comment, parameters, data)
+        yield case(name, model, tasks.comment, parameters, data)
+
+
+def case(
+    name: str, model: str, comment: str, parameters: dict[str, Any], data: dict[str, np.ndarray]
+) -> Case:
+    """Return generated data as a case."""
+    head = {"id": f"generated-{name}", "model": model, "comment": comment}
+    return Case(head | {"parameters": parameters}).with_data(data)
 
 
 def task_rows(shape: Tasks, loss: str, random: np.random.Generator) -> dict[str, np.ndarray]:
@@ -129,14 +134,19 @@ def labeled_rows(shape: Labels, random: np.random.Generator) -> dict[str, np.nda
     return {"X": (X.round(1) * shape.scale).round(2) + 0, "Y": Y}
 
 
-def _parameters(
-    model: str, allowed: Allowed, random: np.random.Generator, *, every_term: bool = False
+def draw_parameters(
+    model: str,
+    allowed: Allowed,
+    random: np.random.Generator,
+    *,
+    every_term: bool = False,
+    weights: tuple[float, ...] = WEIGHTS,
 ) -> dict[str, Any]:
     """Draw the parameters. A weight whose default is 0 is sometimes left there."""
     preset, choices = PRESETS[model], {**OPTIONS, **allowed}
     drawn = {}
     for name in preset.parameters:
-        values = list(choices.get(name, WEIGHTS))
+        values = list(choices.get(name, weights))
         drawn[name] = values[random.integers(len(values))]
     free = [name for name in drawn if name not in choices]
     if preset.arguments(**drawn).get("task_mean"):  # The loss is smaller, so W would be 0.

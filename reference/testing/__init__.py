@@ -1,0 +1,182 @@
+"""`check_solver`: test your own solver against certified optima, from any test framework."""
+
+import fnmatch
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from reference.errors import Error, InputError
+from reference.problems import checks
+from reference.testing import report
+from reference.testing.solver import Solver, Trial
+from reference.testing.triggers import Inquest, investigate
+from reference.validate.results.presets import REQUIRED
+from reference.validate.vectors import cases, generated, large
+from reference.validate.vectors.cases import Allowed, Case
+from reference.validate.verdict import Verdict
+
+__all__ = ["SolverFailure", "check_solver"]
+
+
+class SolverFailure(Error, AssertionError):
+    """A solver did not pass. The message holds the diagnosis, the triggers and the data.
+
+    Attributes
+    ----------
+    id : str
+    problem : a problem
+    verdict : Verdict or None
+        None if the solver raised an exception, or returned something that is not an answer.
+    smallest : a problem
+        `problem`, cut down as far as the solver was seen to fail in the same way.
+    triggers : tuple of str
+        Sentences on what brings the failure about. There may be none.
+    failures : tuple of SolverFailure
+        One for each problem that did not pass. The other attributes are those of the first.
+    """
+
+    id: str
+    problem: Any
+    verdict: Verdict | None
+    smallest: Any
+    triggers: tuple[str, ...]
+    failures: tuple["SolverFailure", ...]
+
+
+def check_solver(
+    fit: Callable[..., Any],
+    model: str,
+    *,
+    tol: float = 1e-6,
+    seed: int = 0,
+    skip: str | Iterable[str] = (),
+    fail_fast: bool = True,
+    **settings: Any,
+) -> list[str]:
+    """Run `fit` on the conformance vectors and on generated problems, the smallest first.
+
+    The last few, whose ids start "generated-many-", are past the sizes at which solvers often
+    have a hidden limit. After a failure, `fit` is called again to find what triggers it.
+
+    Parameters
+    ----------
+    fit : callable
+        `fit(X, y, tasks, ...)`, or `fit(X, Y, ...)` for "mml" and "fridge". Tasks are 0 to T - 1,
+        two classes are -1 and +1, and a softmax's classes are 0 to K - 1. The model's parameters
+        come by name, as do `label_sets` and `embedding`. A parameter that `fit` does not take
+        stays at its default. A function of one argument gets the problem object instead.
+        It returns W, or (W, intercept), or MML's alpha, or a dict of arguments for `check`.
+    model : str
+        A preset of `reference check`, such as "mtfl", "mml" or "malsar.Least_Trace".
+    tol : float
+        The largest suboptimality that passes.
+    seed : int
+        For the generated problems.
+    skip : str or list of str
+        The ids of problems to leave out. `*` matches anything: `skip="generated-many-*"`.
+    fail_fast : bool
+        Whether to stop at the first failure. Otherwise the exception lists them all.
+    **settings
+        A value, or a list of values, that a parameter is kept to: `loss="logistic"`.
+
+    Returns
+    -------
+    list of str
+        The ids of the problems, all of which passed.
+
+    Raises
+    ------
+    SolverFailure
+        An `AssertionError`, for the first problem that is not shown to pass.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> def ridge(X, y, tasks, lam):
+    ...     parts = [(X[tasks == t], y[tasks == t]) for t in np.unique(tasks)]
+    ...     penalty = lam * np.eye(X.shape[1])
+    ...     return np.transpose([np.linalg.solve(A.T @ A + penalty, A.T @ b) for A, b in parts])
+    >>> check_solver(ridge, "stl")[0]
+    'stl-001'
+    """
+    __tracebackhide__ = True  # pytest then shows the caller's line, not this function.
+    tol = checks.number(tol, "tol")
+    if not isinstance(seed, int) or seed < 0:
+        raise InputError(f"seed is {seed!r}; give a whole number from 0")
+    if not isinstance(fail_fast, bool):
+        raise InputError(f"fail_fast is {fail_fast!r}; give True or False")
+    solver = Solver(fit, model, tol)
+    small, big = _chosen(model, _allowed(model, solver.names, settings), seed, skip)
+
+    trials = []
+    for case in small + big:
+        trials.append(solver.attempt(case))
+        if fail_fast and not trials[-1].passed:
+            break
+    passes = [trial for trial in trials if trial.passed]
+    if len(passes) == len(trials):
+        return [trial.case.id for trial in trials]
+
+    inquests = [investigate(solver, trial, passes) for trial in trials if not trial.passed]
+    total = len(small + big)
+    if fail_fast:
+        larger = _largest_failure(solver, small[len(trials) :])
+        message = report.first_failure(inquests[0], larger, len(passes), total)
+    else:
+        message = report.all_failures(inquests, total)
+    failure = _failure(message, inquests[0])
+    failure.failures = tuple(_failure(report.in_full(inquest), inquest) for inquest in inquests)
+    raise failure from inquests[0].trial.error
+
+
+def _chosen(model: str, allowed: Allowed, seed: int, skip: Any) -> tuple[list[Case], list[Case]]:
+    """Return the small problems and the large ones, each in order of size, less those skipped."""
+    small = [*cases.select([model], allowed), *generated.generate(model, allowed, seed)]
+    big = list(large.generate(model, allowed, seed))
+    for case in small + big:
+        _ = case.problem  # Bad settings raise here, and are not the solver's failure.
+
+    every = [*cases.select([model], {}), *small, *large.generate(model, {}, seed)]
+    ids, skipped = list(dict.fromkeys(case.id for case in every)), set()
+    for pattern in skip if isinstance(skip, Iterable) and not isinstance(skip, str) else [skip]:
+        if not isinstance(pattern, str) or not (matches := fnmatch.filter(ids, pattern)):
+            raise InputError(f"skip has {pattern!r}, which is no id; choose from {', '.join(ids)}")
+        skipped.update(matches)
+    small, big = (
+        sorted((case for case in group if case.id not in skipped), key=lambda case: case.size)
+        for group in (small, big)
+    )
+    if not small + big:
+        raise InputError("skip leaves no problem to test; skip fewer")
+    return small, big
+
+
+def _allowed(model: str, names: list[str] | None, settings: dict[str, Any]) -> Allowed:
+    allowed = {k: list(v) if isinstance(v, list | tuple) else [v] for k, v in settings.items()}
+    for name, default in cases.preset_of(model).parameters.items():
+        if names is None or name in names:
+            continue
+        values = allowed.setdefault(name, [default])
+        if len(values) > 1 or REQUIRED in values:
+            raise InputError(f"fit does not take {name}; add it, or fix one value with {name}=")
+    if empty := [name for name, values in allowed.items() if not values]:
+        raise InputError(f"{empty[0]} is an empty list; give at least one value")
+    if any(allowed.get("refine", ())):
+        raise InputError("stage 2 of wMTL is not convex, so no answer can pass; test stage 1")
+    return allowed
+
+
+def _largest_failure(solver: Solver, untried: list[Case]) -> Trial | None:
+    """Look for a second diagnosis: on the very smallest problems, many mistakes look alike."""
+    for case in reversed(untried):
+        trial = solver.attempt(case)
+        if trial.verdict is not None and trial.verdict.status == "fail":
+            return solver.diagnosed(trial)
+    return None
+
+
+def _failure(message: str, inquest: Inquest) -> SolverFailure:
+    failure, trial = SolverFailure(message), inquest.trial
+    failure.id, failure.problem, failure.verdict = trial.case.id, trial.case.problem, trial.verdict
+    failure.smallest, failure.triggers = inquest.smallest.case.problem, inquest.triggers
+    failure.failures, failure.__cause__ = (), trial.error
+    return failure
