@@ -1,3 +1,5 @@
+import pytest
+
 from experiments import stand_ins
 from experiments.__main__ import main
 from experiments.benchmark import races
@@ -15,12 +17,14 @@ def test_the_races_run_on_generated_data_and_report_certified_gaps(capsys):
     assert all(float(row[1]) <= 1e-6 for row in table)
 
 
+@pytest.mark.thorough
 def test_a_race_on_a_folder_runs_in_its_own_process(capsys):
     with stand_ins.folder() as root:
         assert main(["benchmark", "--data", str(root), "--only", "emotions"]) == 0
     assert len(rows(capsys.readouterr().out)) == 1
 
 
+@pytest.mark.thorough
 def test_scaling_draws_every_series(capsys, tmp_path):
     assert main(["scaling", "--quick", "--out", str(tmp_path)]) == 0
     assert len(rows(capsys.readouterr().out)) == 6

@@ -46,7 +46,7 @@ def test_a_v73_matlab_file_gets_its_remedy(shared):
 @pytest.mark.parametrize(
     ("name", "shape"),
     [
-        ("yahoo-full/Arts1.arff.gz", (7484, 23146, 26)),
+        pytest.param("yahoo-full/Arts1.arff.gz", (7484, 23146, 26), marks=pytest.mark.thorough),
         ("yahoo-5000/arts.mat", (5000, 462, 26)),
         ("mulan/emotions/emotions-train.arff", (391, 72, 6)),
         ("mulan/medical/medical-test.arff", (645, 1449, 45)),
