@@ -29,6 +29,7 @@ def test_a_parameter_that_fit_does_not_take_stays_at_its_default():
     assert {f"generated-{name}" for name in generated.TASKS} < set(ids)
 
 
+@pytest.mark.thorough
 def test_problems_come_smallest_first_and_depend_only_on_the_seed():
     def seen(seed):
         calls = []
@@ -66,6 +67,7 @@ def test_a_failure_is_an_assertion_that_holds_the_problem_and_the_diagnosis():
     assert '"y": [2, 3, 1]' in str(found)
 
 
+@pytest.mark.thorough
 def test_a_solver_may_overwrite_its_arguments():
     def fit(X, y, tasks, lam):
         W = ridge(X, y, tasks, lam)
@@ -95,6 +97,7 @@ def test_an_undecided_answer_does_not_pass():
     assert failure(ridge, tol=1e-15).verdict.status == "undecided"
 
 
+@pytest.mark.thorough
 def test_a_labeling_solver_may_ask_for_an_embedding():
     def fit(X, Y, ridge, label_sets, embedding):
         phi = embedding[(Y[:, None] == label_sets).all(axis=2).argmax(axis=1)]
@@ -103,6 +106,7 @@ def test_a_labeling_solver_may_ask_for_an_embedding():
     assert "generated-permuted" in check_solver(fit, "fridge")
 
 
+@pytest.mark.thorough
 def test_skipped_problems_are_not_run():
     def fit(X, y, tasks, lam):
         return ridge(X, y, np.sort(tasks), lam)
@@ -112,6 +116,7 @@ def test_skipped_problems_are_not_run():
     assert "generated-permuted" not in check_solver(fit, "stl", skip="generated-permuted")
 
 
+@pytest.mark.thorough
 def test_every_failure_is_listed_on_request():
     def fit(X, y, tasks, lam):
         assert X.shape[1] <= 32
@@ -127,6 +132,7 @@ def test_every_failure_is_listed_on_request():
     assert [one.id for one in failure(fit).failures] == ["generated-permuted"]
 
 
+@pytest.mark.thorough
 def test_a_solver_may_write_every_answer_into_one_array():
     buffer = np.zeros((50, 50))
 
@@ -173,6 +179,7 @@ def test_a_wrong_call_is_bad_input_and_not_a_failure(fit, model, options, words)
         check_solver(fit, model, **options)
 
 
+@pytest.mark.thorough
 def test_it_needs_no_test_framework():
     script = """if True:
         import sys

@@ -19,6 +19,7 @@ def mtfl(X, y, tasks, lam):
     return solvers.multitask(X, y, tasks, trace_squared=lam)[0]
 
 
+@pytest.mark.thorough
 def test_task_ids_sorted_as_strings_fail_from_11_tasks():
     def fit(X, y, tasks, lam):
         return ridge(X, y, np.unique(tasks.astype(str), return_inverse=True)[1], lam)
@@ -43,6 +44,7 @@ def test_rows_after_the_32nd_are_shown_to_have_no_effect():
     ]
 
 
+@pytest.mark.thorough
 def test_rows_that_count_for_too_little_are_not_said_to_have_no_effect():
     def fit(X, y, tasks, lam):
         within = np.array([np.sum(tasks[:i] == t) for i, t in enumerate(tasks)])
@@ -75,6 +77,7 @@ def test_labels_packed_in_a_byte_fail_from_9_labels(model):
     ]
 
 
+@pytest.mark.thorough
 def test_a_crash_shrinks_too_and_is_not_mixed_up_with_another_fault():
     def fit(X, y, tasks, lam):
         if X.shape[1] > 20:
@@ -86,10 +89,12 @@ def test_a_crash_shrinks_too_and_is_not_mixed_up_with_another_fault():
     assert "passes" not in str(found)
 
 
+@pytest.mark.thorough
 def test_a_fault_that_no_size_explains_has_no_trigger():
     assert failure(lambda X, y, tasks, lam: ridge(X, y, np.sort(tasks), lam), "stl").triggers == ()
 
 
+@pytest.mark.thorough
 def test_an_answer_that_never_moves_is_not_blamed_on_later_rows():
     def fit(X, y, tasks, lam):
         return ridge(X, y, tasks, lam) * (np.bincount(tasks).max() <= 50)
@@ -97,6 +102,7 @@ def test_an_answer_that_never_moves_is_not_blamed_on_later_rows():
     assert triggers(failure(fit, "stl")) == ["It fails from 51 rows a task"]
 
 
+@pytest.mark.thorough
 def test_shrinking_stops_at_its_budget_with_a_problem_that_fails(monkeypatch):
     monkeypatch.setattr("reference.testing.triggers.CALLS", 2)
     seen = []

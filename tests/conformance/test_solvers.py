@@ -125,6 +125,7 @@ def test_scikit_learn_passes_task_by_task():
 
 
 @pytest.mark.parametrize("form", ["matrix", "table"])
+@pytest.mark.thorough
 def test_alpha_may_come_as_an_array(form):
     def fit(X, Y, C, label_sets):
         column = {tuple(np.flatnonzero(A)): k for k, A in enumerate(label_sets)}
