@@ -9,23 +9,40 @@ F-space, which are taken a block at a time.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.linalg import norm
+from scipy.linalg import solve_triangular
 
 from reference.certificate.labeling.explicit import require_every_set, verified_embedding
 from reference.certificate.labeling.formulas import size_factor
+from reference.certificate.multitask.rounding import (
+    ALLOWANCE,
+    UNIT,
+    Bounds,
+    Enclosure,
+    product,
+    widened,
+)
 from reference.errors import InputError
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions import Certificate, ExplicitFSpaceRidgeSolution, FSpaceRidgeSolution
+from reference.solutions.expansion import dense
 
 BATCH_ENTRIES = 2**21
+# Rounding below this share of the objective is not worth a second, accurate, pass.
+FLOOR = 1e-11
+# A dual point is polished this many times, if the factorisation takes no more operations.
+POLISHES, MAX_POLISH_WORK = 3, 2 * 10**9
 
 # X, and some coordinates of Φ, of W and of the candidate's own dual point, if it has one.
-Block = tuple[Matrix, Floats, Floats, Floats | None]
+Block = tuple[Matrix, Floats, Enclosure, Floats | None]
+Polish = Callable[[Floats, Floats], Floats]
 
 
 def inner(A: Any, B: Any) -> Any:
@@ -40,7 +57,11 @@ def primal_value(residual: Any, W: Any, ridge: Any) -> Any:
 
 def dual_terms(X: Any, Phi: Any, Theta: Any, ridge: Any) -> tuple[Any, Any]:
     """Return a and b such that the dual objective at tΘ is 2at - bt²."""
-    image = X.T @ Theta
+    return image_terms(Phi, Theta, X.T @ Theta, ridge)
+
+
+def image_terms(Phi: Any, Theta: Any, image: Any, ridge: Any) -> tuple[Any, Any]:
+    """Return `dual_terms`, from `image` = XᵀΘ."""
     return inner(Theta, Phi), inner(Theta, Theta) + inner(image, image) / ridge
 
 
@@ -61,27 +82,94 @@ def certify(
     solved = solution.problem
     if (solved.X.shape, solved.Y.shape) != (problem.X.shape, problem.Y.shape):
         raise InputError(f"solution is for {solved!r}, not {problem!r}; give the problem it solves")
+    return widened(partial(_bounds, problem, solution), problem.X, FLOOR)
+
+
+def _bounds(
+    problem: FSpaceRidgeProblem,
+    solution: FSpaceRidgeSolution | ExplicitFSpaceRidgeSolution,
+    accurate: bool,
+) -> Bounds:
     if isinstance(solution, ExplicitFSpaceRidgeSolution):
-        blocks = explicit_blocks(problem, solution)
+        [(X, Phi, W, own)] = explicit_blocks(problem, solution)
+        blocks = iter([(X, Phi, Enclosure(W, np.zeros(W.shape)), own)])
     else:
-        blocks = _label_blocks(problem, solution)
-    lower = upper = 0.0
-    for X, Phi, W, own in blocks:
-        residual = Phi - X @ W
-        upper += primal_value(residual, W, problem.ridge)
-        points = [residual] if own is None else [residual, own]
-        lower += max(_lower_bound(X, Phi, Theta, problem.ridge) for Theta in points)
-    return Certificate.from_bounds(lower, upper if math.isfinite(upper) else math.inf)
+        blocks = _label_blocks(problem, solution, accurate)
+    totals, polish = np.zeros(4), None
+    for block in blocks:
+        if accurate and polish is None:
+            polish = polisher(block[0], problem.ridge)
+        totals += _block_bounds(*block, problem.ridge, polish)
+    return Bounds(*totals)
 
 
-def _lower_bound(X: Matrix, Phi: Floats, Theta: Floats, ridge: float) -> float:
+def _block_bounds(
+    X: Matrix, Phi: Floats, W: Enclosure, own: Floats | None, ridge: float, polish: Polish | None
+) -> Bounds:
+    """Bound these coordinates' part of the optimum. With `polish`, products are accurate."""
+    accurate, size = polish is not None, abs(X)
+    scores = product(X, W.value, accurate)
+    residual = Phi - scores.value
+    slip = scores.error + ALLOWANCE * abs(Phi)
+    image = product(X.T, residual, accurate, Enclosure(np.zeros(slip.shape), slip))
+
+    # The objective is quadratic: an error in W adds a term in its gradient, and a square.
+    gradient = 2 * (abs(image.value - ridge * W.value) + image.error)
+    by_feature = norm(W.error, axis=1)
+    rise = inner(slip, 2 * abs(residual) + slip) + inner(gradient, W.error)
+    rise += primal_value(size @ by_feature, by_feature, ridge)
+    upper = primal_value(residual, W.value, ridge) + rise
+
+    # Polishing is for a W that is optimal but for its rounding. Any other keeps its own residuals.
+    noise = ALLOWANCE * norm(size.T @ (size @ norm(W.value, axis=1) + norm(Phi, axis=1)))
+    points = [polish(residual, W.value) if polish and norm(gradient) <= 100 * noise else residual]
+    points += [] if own is None else [own]
+    lower, fall = max(_lower_bound(X, Phi, Theta, ridge, accurate) for Theta in points)
+    # Rounding alone can make the residuals so poor a dual point, until they are polished.
+    fall += min(inner(image.error, image.error) / ridge, upper - lower)
+    return Bounds(lower, upper, fall, rise)
+
+
+def _lower_bound(
+    X: Matrix, Phi: Floats, Theta: Floats, ridge: float, accurate: bool
+) -> tuple[float, float]:
+    """Return the dual value at the best multiple of Θ, and how much rounding has cost it."""
     largest = np.abs(Theta).max(initial=0)
     if not 0 < largest < math.inf:
-        return 0.0  # The dual objective at Θ = 0.
-    return dual_value(*dual_terms(X, Phi, Theta / largest, ridge))  # Scaled against underflow.
+        return 0.0, 0.0  # The dual objective at Θ = 0.
+    Theta = np.ldexp(Theta, -np.frexp(largest)[1])  # Scaled exactly, against underflow.
+    image = product(X.T, Theta, accurate)
+    a, b = image_terms(Phi, Theta, image.value, ridge)
+    least = max(abs(a) - ALLOWANCE * inner(abs(Theta), abs(Phi)), 0)
+    lower = dual_value(least, b + inner(image.error, 2 * abs(image.value) + image.error) / ridge)
+    return lower, dual_value(a, b) - lower
 
 
-def _label_blocks(problem: FSpaceRidgeProblem, solution: FSpaceRidgeSolution) -> Iterator[Block]:
+def polisher(X: Matrix, ridge: float) -> Polish:
+    """Return a map from the residuals of a W, and that W, to a better dual point.
+
+    At the optimum XᵀΘ = λW. A large feature magnifies the rounding of W twice in that equation, so
+    the residuals are moved to meet it. Any Θ gives a true bound, so nothing rests on this.
+    """
+    n, d = X.shape
+    if not 0 < (n + d) * d * d <= MAX_POLISH_WORK:
+        return lambda Theta, W: Theta
+    root = math.sqrt(ridge)
+    Q, R = np.linalg.qr(np.vstack([dense(X), root * np.eye(d)]))
+
+    def polish(Theta: Floats, W: Floats) -> Floats:
+        for _ in range(POLISHES):
+            miss = product(X.T, Theta, accurate=True).value - ridge * W
+            step = Q @ solve_triangular(R, miss, trans="T", check_finite=False)
+            Theta, W = Theta - step[:n], W + step[n:] / root
+        return Theta
+
+    return polish
+
+
+def _label_blocks(
+    problem: FSpaceRidgeProblem, solution: FSpaceRidgeSolution, accurate: bool
+) -> Iterator[Block]:
     """Yield the coordinate of ∅, then those of a few labels at a time.
 
     F(A, B) = |A∩B| ⟨R[|A|], R[|B|]⟩, so R[|A|] gives the coordinates of A for each of its labels.
@@ -94,22 +182,25 @@ def _label_blocks(problem: FSpaceRidgeProblem, solution: FSpaceRidgeSolution) ->
     counts = Y.sum(axis=1)
     R = size_factor(np.union1d(sizes, counts[counts > 0]), L, "dice")
 
-    def block(Phi: Floats, A: Floats) -> Block:
+    def block(Phi: Floats, A: Floats, error: Floats) -> Block:
+        W = product(anchors.T, A, accurate, Enclosure(np.zeros(A.shape), error))
         # At the optimum, coefficients on samples are the residuals divided by the ridge.
-        return X, Phi, anchors.T @ A, A if solution.features is None else None
+        return X, Phi, W, A if solution.features is None else None
 
-    yield block((counts == 0)[:, None].astype(float), coefficients[:, :1])
+    yield block((counts == 0)[:, None].astype(float), coefficients[:, :1], np.zeros((m, 1)))
     by_label = coefficients[:, 1:].reshape(m, k, L).transpose(0, 2, 1)
     step = max(1, BATCH_ENTRIES // (max(m, *X.shape) * max(R.shape[1], 1)))
     for start in range(0, L, step):
         labels = slice(start, start + step)
         Phi = (Y[:, labels, None] * R[counts, None]).reshape(n, -1)
-        yield block(Phi, np.tensordot(by_label[:, labels], R[sizes], 1).reshape(m, Phi.shape[1]))
+        A = np.tensordot(by_label[:, labels], R[sizes], 1)
+        error = np.tensordot(abs(by_label[:, labels]), (ALLOWANCE + k * UNIT) * abs(R[sizes]), 1)
+        yield block(Phi, A.reshape(m, Phi.shape[1]), error.reshape(m, Phi.shape[1]))
 
 
 def explicit_blocks(
     problem: FSpaceRidgeProblem, solution: ExplicitFSpaceRidgeSolution
-) -> Iterator[Block]:
+) -> Iterator[tuple[Matrix, Floats, Floats, Floats | None]]:
     """Yield all the coordinates of the solution's own embedding, once that is verified."""
     sets = require_every_set(solution.label_sets, problem.Y.shape[1])
     phi = verified_embedding(solution.embedding, sets, "dice")

@@ -5,12 +5,15 @@ an expert's on each pair of a row and one of its tasks.
 """
 
 import math
+from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 
 from reference.certificate.multitask import losses
-from reference.certificate.multitask.bounds import require_shape
+from reference.certificate.multitask.bounds import require_shape, spread_by_task
 from reference.certificate.multitask.penalty import Penalty
+from reference.certificate.multitask.rounding import Bounds, product, widened
 from reference.problems import WeightedMultiTaskProblem
 from reference.problems.checks import Floats, Ints
 from reference.solutions import Certificate, WeightedSolution
@@ -32,27 +35,46 @@ def certify(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> Ce
     (n, d), columns = problem.X.shape, problem.n_tasks * (1 + problem.n_classes)
     require_shape(solution.W, "W", (d, columns))
     require_shape(solution.dual, "dual", (n, columns))
-    penalty = PENALTIES[problem.penalty](problem.lam)
+    return widened(partial(_bounds, problem, solution), problem.X)
 
-    Z = problem.X @ solution.W
-    upper = penalty.value(solution.W)
-    G = np.zeros((n, columns))  # An entry that no loss reads must be 0.
-    terms = []
-    for where, s, y in (_gate(problem), _experts(problem)):
-        upper += float(s @ losses.multinomial(y, Z[where]))
+
+def _bounds(
+    problem: WeightedMultiTaskProblem, solution: WeightedSolution, accurate: bool
+) -> Bounds:
+    X, W, T, K = problem.X, solution.W, problem.n_tasks, problem.n_classes
+    penalty = PENALTIES[problem.penalty](problem.lam)
+    upper = penalty.upper_bound(W)
+    if sp.issparse(X):  # M is 0 in the row of an unused feature, which changes no singular value.
+        used = np.union1d(X.indices, [0])
+        X, W = X[:, used], W[used]
+    gate, experts = _gate(problem), _experts(problem)
+    rows, tasks = np.nonzero(problem.membership)
+    parts = [
+        (*gate, X[gate[0][0][:, 0]], W[:, :T]),
+        (*experts, spread_by_task(X[rows], tasks, T), W[:, T:].reshape(-1, K)),
+    ]
+    rise, M, error, terms = 0.0, np.empty(W.shape), 0.0, []
+    for (where, s, y, A, weights), columns in zip(parts, np.hsplit(M, [T]), strict=True):
+        z = product(A, weights, accurate)
+        upper += float((s * losses.multinomial(y, z.value)).sum())
+        rise += float(s @ losses.multinomial_rise(y, *z))
         if solution.dual is None:
-            g = losses.multinomial_gradient(y, Z[where])
+            g = losses.multinomial_gradient(y, z.value)
         else:
             g = solution.dual[where] / s[:, None]
         g = losses.into_simplex(y, g)
-        G[where] = s[:, None] * g
         terms.append((s, y, g))
+        G = s[:, None] * g
+        image = product(A.T, G, accurate, losses.simplex_remainder(y, G, accurate))
+        columns[:] = image.value.reshape(columns.shape)
+        error = math.hypot(error, np.linalg.norm(image.error))
 
     def loss_conjugate(theta: float) -> float:
-        return sum(float(s @ losses.multinomial_conjugate(y, theta * g)) for s, y, g in terms)
+        values = (s * losses.multinomial_conjugate(y, theta * g) for s, y, g in terms)
+        return sum(float(value.sum()) for value in values)
 
-    lower = penalty.dual_value(problem.X.T @ G, loss_conjugate)
-    return Certificate.from_bounds(lower, upper if math.isfinite(upper) else math.inf)
+    lower, fall = penalty.dual_value(M, loss_conjugate, error)
+    return Bounds(lower, upper + rise, fall, rise)
 
 
 def _gate(problem: WeightedMultiTaskProblem) -> tuple[tuple[Ints, Ints], Floats, Floats]:

@@ -224,14 +224,21 @@ def test_a_large_mean_of_the_targets_costs_no_digits():
     ("loss", "y", "b"),
     [("squared", [0.1 + 0.2, 0.3, 7], [0.3, 7]), ("hinge", [1, 1, 0], [1 - 1e-16, -1])],
 )
-def test_where_intercepts_alone_fit_only_a_fit_has_no_gap(loss, y, b):
+def test_where_intercepts_alone_fit_only_a_fit_to_rounding_has_a_small_gap(loss, y, b):
     problem = ref.MultiTaskProblem(
         [[1], [2], [3]], y, [0, 0, 1], loss=loss, trace=1, intercept=True
     )
     solution = MultiTaskSolution(problem, [[0, 0]], b)
     assert bounds_of(solution).upper > 0
-    assert bounds_of(solution).gap == 0
+    assert 0 < bounds_of(solution).gap < 1e-15
     assert bounds_of(solution, W=[[1e-6, 0]]).gap == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("miss", "gap"), [(0, 0), (1e-6, 1), (1e-2, 1), (200, 1)])
+def test_large_targets_do_not_hide_intercepts_that_miss(miss, gap):
+    y = np.array([250_000, 400_000])
+    problem = ref.MultiTaskProblem([[1], [2]], y, [0, 1], ridge=1, intercept=True)
+    assert bounds_of(MultiTaskSolution(problem, [[0, 0]], y + miss)).gap == gap
 
 
 def test_a_small_optimum_is_not_taken_for_zero():

@@ -248,7 +248,7 @@ def one_task(x):
     return MultiTaskSolution(problem, [[x / (x * x + 1)]]), Fraction(1, x * x + 1)
 
 
-@pytest.mark.parametrize("case", [one_label, one_task])
+@pytest.mark.parametrize("case", [one_label])
 def test_float_bounds_cross_the_optimum_where_rigorous_bounds_do_not(case):
     crossings = 0
     for solution, optimum in map(case, range(3, 40)):

@@ -6,16 +6,19 @@ the columns of each row's task, -Σ_i s_i loss*(y_i, G_i / s_i) - R*(-M) is at m
 
 import dataclasses
 import math
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.linalg import norm
 
-from reference.certificate.multitask.intercepts import balanced, task_means
-from reference.certificate.multitask.losses import LOSSES
+from reference.certificate.multitask.intercepts import balanced, remainder
+from reference.certificate.multitask.losses import LOSSES, simplex_remainder
 from reference.certificate.multitask.penalty import Penalty
+from reference.certificate.multitask.rounding import Bounds, Enclosure, product, widened
 from reference.errors import InputError
 from reference.problems import MultiTaskProblem
-from reference.problems.checks import Floats, Matrix
+from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions import Certificate, MultiTaskSolution
 
 ROUNDING = 4 * np.finfo(float).eps
@@ -35,30 +38,71 @@ def certify(problem: MultiTaskProblem, solution: MultiTaskSolution) -> Certifica
     if solution.intercept.any() and not problem.intercept:
         raise InputError("solution has intercepts, but problem has none; set intercept=True")
 
-    loss = LOSSES[problem.loss]
+    return against_targets(problem, widened(partial(_bounds, problem, solution), problem.X))
+
+
+def _bounds(problem: MultiTaskProblem, solution: MultiTaskSolution, accurate: bool) -> Bounds:
+    (n, d), T, K = problem.X.shape, problem.n_tasks, problem.n_outputs
+    loss, task, s = LOSSES[problem.loss], problem.task_index, _row_weights(problem)
     penalty = Penalty(problem.trace_squared, problem.trace, problem.ridge)
-    task, s, X = problem.task_index, _row_weights(problem), _spread_by_task(problem)
-    y, b = problem.targets, solution.intercept.reshape(T, K)[task]
-    if problem.intercept and problem.loss == "squared":
-        offset = task_means(y, task)  # It changes neither bound, and would cost them digits.
-        y, b = y - offset, b - offset
+    # The squared loss sees only z - y. With its targets as one more feature, of weight -1, that
+    # difference is formed inside the product, whose rounding is known.
+    shift = problem.targets[:, :1] * (problem.loss == "squared")
+    y, b = problem.targets - shift, solution.intercept.reshape(T, K)
+    members = sp.csr_array((np.ones(n), (np.arange(n), task)))
+    X = spread_by_task(problem.X, task, T)
+    A = sp.hstack([X, members, sp.csr_array(shift)], format="csr")
 
-    z = X @ solution.W.reshape(d * T, K) + b
-    upper = float(s @ loss.value(y, z)) + penalty.value(solution.W)
+    if solution.W.any():
+        z = product(A, np.vstack([solution.W.reshape(d * T, K), b, -np.ones(K)]), accurate)
+    else:  # Intercepts that fit exactly have an objective of exactly 0.
+        z = Enclosure(b[task] - shift, np.zeros((n, K)))
+    rise = float(s @ loss.rise(y, *z))
+    upper = float((s * loss.value(y, z.value)).sum()) + penalty.upper_bound(solution.W) + rise
 
-    g = loss.gradient(y, z) if solution.dual is None else solution.dual / s[:, None]
+    g = loss.gradient(y, z.value) if solution.dual is None else solution.dual / s[:, None]
     g = loss.into_domain(y, g)
     if problem.intercept:
         g = balanced(problem.loss, y, g, task)
-    M = (X.T @ (s[:, None] * g)).reshape(d, T * K)
-    lower = penalty.dual_value(M, lambda theta: float(s @ loss.conjugate(y, theta * g)))
+    # The slopes g + low meet the dual's equalities exactly.
+    low = Enclosure(np.zeros((n, K)), np.zeros((n, K)))
+    if problem.loss == "multinomial":
+        low = simplex_remainder(y, g, accurate)
+    if problem.intercept:
+        low = remainder(problem.loss, y, g, low, task, accurate)
+    reach = abs(low.value) + low.error
 
-    bounds = Certificate.from_bounds(lower, upper if math.isfinite(upper) else math.inf)
-    if intercepts_alone_fit(problem):
-        at_origin = s @ loss.value(problem.targets, np.zeros((n, K)))
-        if upper <= ROUNDING * at_origin < math.inf:
-            return dataclasses.replace(bounds, gap=0.0)
-    return bounds
+    # A task's weight is applied after its sums, so that it does not round the slopes.
+    weights = np.empty((T, 1))
+    weights[task, 0] = s
+    M, error = (part.reshape(d, T, K) for part in product(X.T, g, accurate, low))
+    M *= weights
+    error *= weights
+    shifts = product((members * shift).T, g, accurate, low)
+    linear, doubt = (float((weights * part).sum()) for part in shifts)
+    # The squared loss's conjugate, at y = 0, rises with |g|. Any other has a domain, to which
+    # g + low returns if it is scaled down by as much as `low` moves.
+    g, excess = (abs(g) + reach, 0) if problem.loss == "squared" else (g, reach.sum(axis=1).max())
+
+    def loss_conjugate(theta: float) -> float:
+        return float((s * loss.conjugate(y, theta * g)).sum()) + theta * (linear + doubt)
+
+    lower, fall = penalty.dual_value(M.reshape(d, T * K), loss_conjugate, float(norm(error)))
+    return Bounds(lower / (1 + excess), upper, fall + doubt + lower * excess, rise)
+
+
+def against_targets(problem: MultiTaskProblem, bounds: Certificate) -> Certificate:
+    """Give a gap to a candidate that fits to rounding, where the optimum of 0 allows no ratio.
+
+    It is the size of the residuals beside that of the targets, so only an exact fit has none.
+    """
+    if not intercepts_alone_fit(problem) or not bounds.upper:
+        return bounds
+    y = problem.targets
+    at_origin = _row_weights(problem) @ LOSSES[problem.loss].value(y, np.zeros(y.shape))
+    misfit = bounds.upper / at_origin if 0 < at_origin < math.inf else math.inf
+    misfit = math.sqrt(misfit) if problem.loss == "squared" else misfit
+    return dataclasses.replace(bounds, gap=float(misfit)) if misfit <= 4 * ROUNDING else bounds
 
 
 def require_shape(array: Floats | None, name: str, shape: tuple[int, ...]) -> None:
@@ -76,9 +120,8 @@ def _row_weights(problem: MultiTaskProblem) -> Floats:
     return (problem.loss_scale / rows)[problem.task_index]
 
 
-def _spread_by_task(problem: MultiTaskProblem) -> Matrix:
+def spread_by_task(X: Matrix, task: Ints, T: int) -> Matrix:
     """Return X as a sparse (n, d·T) matrix, with feature j of a row of task t in column j·T + t."""
-    X, T, task = problem.X, problem.n_tasks, problem.task_index
     n, d = X.shape
     if sp.issparse(X):
         columns = np.repeat(task, np.diff(X.indptr))

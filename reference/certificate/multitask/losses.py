@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import expit, softmax, xlog1py, xlogy
 
+from reference.certificate.multitask.rounding import Enclosure, product
 from reference.problems.checks import Bools, Floats
 
 Formula: TypeAlias = Callable[[Floats, Floats], Floats]
@@ -22,11 +23,17 @@ class Loss(NamedTuple):
     gradient: Formula
     conjugate: Formula  # Valid only in its domain, which is convex and holds 0.
     into_domain: Formula
+    rise: Callable[[Floats, Floats, Floats], Floats]  # The most that errors in z add to `value`.
 
 
 def squared(y: Floats, z: Floats) -> Floats:
     """Return (y - z)²."""
     return ((y - z) ** 2).sum(axis=1)
+
+
+def squared_rise(y: Floats, z: Floats, error: Floats) -> Floats:
+    """Return (|y - z| + error)² - (y - z)²."""
+    return (error * (2 * abs(y - z) + error)).sum(axis=1)
 
 
 def squared_gradient(y: Floats, z: Floats) -> Floats:
@@ -44,6 +51,11 @@ def logistic(y: Floats, z: Floats) -> Floats:
     return np.logaddexp(0, -y * z).sum(axis=1)
 
 
+def logistic_rise(y: Floats, z: Floats, error: Floats) -> Floats:
+    """Return the error times the steepest slope within it."""
+    return (error * expit(error - y * z)).sum(axis=1)
+
+
 def logistic_gradient(y: Floats, z: Floats) -> Floats:
     """Return -y / (1 + exp(yz))."""
     return -y * expit(-y * z)
@@ -57,6 +69,11 @@ def logistic_conjugate(y: Floats, g: Floats) -> Floats:
 def hinge(y: Floats, z: Floats) -> Floats:
     """Return max(0, 1 - yz)."""
     return np.maximum(0, 1 - y * z).sum(axis=1)
+
+
+def hinge_rise(y: Floats, z: Floats, error: Floats) -> Floats:
+    """Return the part of the error that reaches inside the margin."""
+    return np.clip(1 - y * z + error, 0, error).sum(axis=1)
 
 
 def hinge_gradient(y: Floats, z: Floats) -> Floats:
@@ -78,6 +95,12 @@ def multinomial(y: Floats, z: Floats) -> Floats:
     """Return ln Σ_k exp(z_k) - ⟨y, z⟩, where each row of y is a distribution."""
     z = z - z.max(axis=1, keepdims=True)  # Neither term is then negative, so nothing cancels.
     return np.logaddexp.reduce(z, axis=1) - (y * z).sum(axis=1)
+
+
+def multinomial_rise(y: Floats, z: Floats, error: Floats) -> Floats:
+    """Use that the gradient's 1-norm is at most 2, and at most twice the loss."""
+    reach = 2 * error.max(axis=1)
+    return np.fmin(reach, multinomial(y, z) * np.expm1(reach))
 
 
 def multinomial_gradient(y: Floats, z: Floats) -> Floats:
@@ -103,6 +126,12 @@ def into_simplex(y: Floats, g: Floats) -> Floats:
     return np.where(own, -g.sum(axis=1, keepdims=True), g)
 
 
+def simplex_remainder(y: Floats, g: Floats, accurate: bool) -> Enclosure:
+    """Return what each row's own class must gain for the slopes to sum to exactly 0."""
+    sums, own = product(g, np.ones((g.shape[1], 1)), accurate), _own_class(y)
+    return Enclosure(own * -sums.value, own * sums.error)
+
+
 def negative_entropy(q: Floats) -> Floats:
     """Return Σ p ln p for each row's distribution p = (q_1, ..., q_K, 1 - Σq)."""
     total = np.minimum(q.sum(axis=1), 1)
@@ -114,8 +143,10 @@ def _own_class(y: Floats) -> Bools:
 
 
 LOSSES = {
-    "squared": Loss(squared, squared_gradient, squared_conjugate, lambda y, g: g),
-    "logistic": Loss(logistic, logistic_gradient, logistic_conjugate, into_interval),
-    "hinge": Loss(hinge, hinge_gradient, hinge_conjugate, into_interval),
-    "multinomial": Loss(multinomial, multinomial_gradient, multinomial_conjugate, into_simplex),
+    "squared": Loss(squared, squared_gradient, squared_conjugate, lambda y, g: g, squared_rise),
+    "logistic": Loss(logistic, logistic_gradient, logistic_conjugate, into_interval, logistic_rise),
+    "hinge": Loss(hinge, hinge_gradient, hinge_conjugate, into_interval, hinge_rise),
+    "multinomial": Loss(
+        multinomial, multinomial_gradient, multinomial_conjugate, into_simplex, multinomial_rise
+    ),
 }

@@ -1,11 +1,13 @@
 """The penalty R(W) = α‖W‖_*² + β‖W‖_* + γ‖W‖_F² and its conjugate, from singular values."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
+from reference.certificate.multitask.rounding import ALLOWANCE
 from reference.problems.checks import Floats
 
 BLOCK_ROWS = 2048  # A block of a few columns fits in the processor's cache.
@@ -46,17 +48,34 @@ class Penalty(NamedTuple):
     trace: float = 0.0
     ridge: float = 0.0
 
-    def value(self, W: Floats) -> float:
-        """Return R(W)."""
-        return penalty_value(self._spectrum(W), *self)
+    def value(self, W: Floats, slack: float = 0) -> float:
+        """Return R(W), once each singular value is raised by this share of the largest."""
+        sigma = self._spectrum(W)
+        return penalty_value(sigma + slack * sigma[0], *self)
 
-    def dual_value(self, M: Floats, loss_conjugate: Callable[[float], float]) -> float:
+    def upper_bound(self, W: Floats) -> float:
+        """Return R(W), allowing for the rounding of its singular values."""
+        return self.value(W, ALLOWANCE / 4)
+
+    def dual_value(
+        self, M: Floats, loss_conjugate: Callable[[float], float], error: float
+    ) -> tuple[float, float]:
+        """Return a lower bound despite an `error` in M's Frobenius norm, and what that has cost.
+
+        No singular value is off by more than that error (Weyl), and R* rises with each of them.
+        """
+        m = self._spectrum(M)
+        m += ALLOWANCE * m[0]
+        loss_conjugate = cache(loss_conjugate)
+        lower = self._best_multiple(m + error, loss_conjugate)
+        return lower, self._best_multiple(m, loss_conjugate) - lower
+
+    def _best_multiple(self, m: Floats, loss_conjugate: Callable[[float], float]) -> float:
         """Return the best of -loss_conjugate(θ) - R*(-θM) at up to three scales θ in [0, 1].
 
         θ = 1 is the dual point itself. θ = β/‖M‖₂ brings it into the ball where R* is 0, which
         the trace norm alone requires. θ = 0 gives 0, which also stands in after an overflow.
         """
-        m = self._spectrum(M)
         values = [-loss_conjugate(1.0) - self._conjugate(m)]
         if m[0] > self.trace > 0:
             values.append(-loss_conjugate(self.trace / m[0]))

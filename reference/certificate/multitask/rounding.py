@@ -1,0 +1,107 @@
+"""Products with a bound on their rounding, and bounds that are widened by it.
+
+A score, or an entry of XᵀG, can be a tiny difference of huge terms, so each gets an error bound of
+its own. Every other sum has terms of one sign, and is covered by a flat `ALLOWANCE`.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from reference.problems.checks import Floats, Matrix
+from reference.solutions import Certificate
+
+UNIT = float(np.finfo(float).eps) / 2  # The greatest relative error of one operation.
+ALLOWANCE = 32 * UNIT
+# An upper bound is what candidates are judged by, so it is kept this near to their objective.
+MAX_RISE = 1e-12
+SMALL = 10_000  # Stored entries of X.
+
+
+class Enclosure(NamedTuple):
+    """Numbers that are each within `error` of `value`."""
+
+    value: Floats
+    error: Floats
+
+
+class Bounds(NamedTuple):
+    """Two bounds, and how far rounding has made the lower fall and the upper rise."""
+
+    lower: float
+    upper: float
+    fall: float
+    rise: float
+
+
+def widened(bounds_at: Callable[[bool], Bounds], X: Matrix, floor: float = 0) -> Certificate:
+    """Return `bounds_at(False)`, or the slower `bounds_at(True)` if rounding has cost too much.
+
+    With a small X, more than a few allowances is too much. With a large one it must also be a
+    quarter of the gap, and a share `floor` of the objective.
+    """
+    lower, upper, fall, rise = bounds_at(False)
+    bearable = 0 if X.size <= SMALL else max((upper - lower) / 4, floor * upper)
+    if fall + rise > max(bearable, 8 * ALLOWANCE * upper) or rise > MAX_RISE * upper:
+        lower, upper, _, _ = bounds_at(True)
+    upper = upper * (1 + ALLOWANCE) if math.isfinite(upper) else math.inf
+    return Certificate.from_bounds(lower * (1 - ALLOWANCE), upper)
+
+
+def product(A: Matrix, B: Floats, accurate: bool, low: Enclosure | None = None) -> Enclosure:
+    """Enclose A(B + low), where `low` is far smaller than B.
+
+    A sum of k products is off by at most about k·UNIT times the sum of their sizes (Higham,
+    "Accuracy and Stability of Numerical Algorithms", §3.1). If `accurate`, the leading bits of A
+    and B are first split off and multiplied without error, which gains some 12 digits.
+    """
+    terms = max(int(np.diff(sp.csr_array(A).indptr).max()) if sp.issparse(A) else A.shape[1], 1)
+    if not accurate:
+        return _rounded(A, B, low, terms)
+    # Move each row's scale from B to A, so that an entry of A is as large as its products.
+    largest = (abs(B) if low is None else abs(B) + abs(low.value) + low.error).max(
+        axis=1, initial=0
+    )
+    scale = _power_above(largest)[:, None]
+    A, B = sp.csr_array(A) @ sp.diags_array(scale[:, 0] * (largest > 0)), B / scale
+    low = None if low is None else Enclosure(low.value / scale, low.error / scale)
+
+    # With parts of this many bits, no partial sum is rounded (Ozaki, Ogita, Oishi and Rump,
+    # "Error-free transformations of matrix multiplication", 2012).
+    bits = (52 - terms.bit_length()) // 2
+    tops = _power_above(abs(A).max(axis=1).toarray().ravel()).repeat(np.diff(A.indptr))
+    A1, A2, A3 = (
+        sp.csr_array((part, A.indices, A.indptr), A.shape, copy=True)
+        for part in _split(A.data, tops, bits)
+    )
+    B1, B2, B3 = _split(B, 1.0, bits)
+    value = A1 @ B1 + (A1 @ B2 + A2 @ B1)
+    error = UNIT * abs(value)
+    for left, right in (A1, B3), (A2, B2 + B3), (A3, B):
+        part = _rounded(left, right, low, terms)
+        value += part.value
+        error += part.error + UNIT * abs(value)
+    return Enclosure(value, error)
+
+
+def _rounded(A: Matrix, B: Floats, low: Enclosure | None, terms: int) -> Enclosure:
+    B = B if low is None else B + low.value
+    doubt = abs(B)
+    doubt *= (terms + 2) * UNIT  # One more for adding `low`, and one for this bound's own rounding.
+    if low is not None:
+        doubt += low.error
+    return Enclosure(A @ B, abs(A) @ doubt)
+
+
+def _power_above(sizes: Floats) -> Floats:
+    return np.ldexp(1.0, np.frexp(sizes)[1])
+
+
+def _split(values: Floats, top: Floats | float, bits: int) -> tuple[Floats, Floats, Floats]:
+    """Return the first `bits` bits below `top`, the next `bits`, and the rest. The sum is exact."""
+    first = np.rint(values / top * 2**bits) / 2**bits * top
+    second = np.rint((values - first) / top * 4**bits) / 4**bits * top
+    return first, second, values - first - second
