@@ -40,7 +40,7 @@ def features(draw, n):
 
 @st.composite
 def problems(draw, loss=None, mix=None):
-    loss, mix = loss or draw(st.sampled_from(LOSSES)), mix or draw(st.sampled_from(MIXES))
+    loss, mix = loss or draw(st.sampled_from(list(LOSSES))), mix or draw(st.sampled_from(MIXES))
     random, intercept = draw(generators), draw(st.booleans())
     K = 3 if loss == "multinomial" else 2
     every_class = intercept and loss in ("logistic", "multinomial")

@@ -24,6 +24,9 @@ from reference.solutions.expansion import dense
 MAX_SIDE = 15_000  # Of the Gram matrix, which then takes 1.8 GB.
 MAX_COEFFICIENTS = 200_000_000  # 1.6 GB.
 BATCH_ENTRIES = 2**21
+# A Gram matrix is avoided if ‖X‖_F² / λ, which bounds its condition number, is above the first of
+# these, and a QR factorisation takes no more operations than the second.
+MAX_CONDITION, MAX_QR_WORK = 1e8, 2 * 10**9
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -58,6 +61,11 @@ def solve(
 ) -> FSpaceRidgeSolution:
     """Return the closed form. It is one linear solve, which the options do not affect."""
     X, features, wide = _used_features(problem.X)
+    if _needs_least_squares(X, problem.ridge):
+        marks = Marks.of(problem.Y, len(features))
+        coefficients = np.zeros((len(features), marks.width))
+        coefficients[:, marks.columns] = _least_squares(dense(X), marks.G, problem.ridge)
+        return FSpaceRidgeSolution(problem, coefficients, marks.sizes, features)
     marks = Marks.of(problem.Y, min(X.shape))
     coefficients = np.zeros((min(X.shape), marks.width))
     if len(features):
@@ -150,6 +158,23 @@ def _used_features(X: Matrix) -> tuple[Matrix, Ints, bool]:
     if sp.issparse(X) and 4 * X.nnz > n * d:
         X = X.toarray()
     return X, features.astype(np.intp), d >= n
+
+
+def _needs_least_squares(X: Matrix, ridge: float) -> bool:
+    """Return whether rounding in a Gram matrix could matter, and there is time to avoid one."""
+    (n, d), entries = X.shape, X.data if sp.issparse(X) else X
+    return (n + d) * d * d <= MAX_QR_WORK and np.vdot(entries, entries) > MAX_CONDITION * ridge
+
+
+def _least_squares(X: Floats, targets: Matrix, ridge: float) -> Floats:
+    """Return (XᵀX + λI)⁻¹ Xᵀ targets, by a QR factorisation of X stacked on √λ I.
+
+    That rounds each feature only in its own units. The result has a row for each feature even if
+    X is wide, since coefficients on samples would have to cancel in the large features.
+    """
+    n, d = X.shape
+    Q, R = np.linalg.qr(np.vstack([X, np.sqrt(ridge) * np.eye(d)]))
+    return scipy.linalg.solve_triangular(R, (targets.T @ Q[:n]).T)
 
 
 def _copies(X: Matrix) -> Matrix:

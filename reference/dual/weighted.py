@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy import sparse
 
 from reference.dual.clock import Clock
 from reference.dual.multitask import convex, descent
@@ -21,6 +21,8 @@ PENALTIES: dict[str, Callable[[float], Penalty]] = {
     "stl": lambda lam: Penalty(alpha=0, beta=0, gamma=lam),
 }
 IS_JOINT = {"nested": False, "joint": True}
+# With more tasks, a product with the gate's contrasts costs more than the column that they save.
+MAX_CONTRASTS = 16
 
 
 def solve(
@@ -41,14 +43,15 @@ def solve(
     shares = membership[known] / membership[known].sum(axis=1, keepdims=True)
     tasks, rows = np.nonzero(shares.T)
     features = Features.of(problem.X[known])
-    gates, classes = contrasts(T), contrasts(K)
-    basis = block_diag(gates, *[classes] * T)
+    few, classes = T <= MAX_CONTRASTS, contrasts(K)
+    gates = contrasts(T) if few else sparse.eye_array(T)
+    basis = sparse.block_diag([gates, sparse.kron(sparse.eye_array(T), classes)], format="csr")
     y = np.eye(K)[problem.class_index[known[rows]]]
-    gate_loss = Softmax(shares, np.ones((len(known), 1)), gates)
+    gate_loss = Softmax(shares, np.ones((len(known), 1)), gates if few else None)
     expert_loss = Softmax(y, shares[rows, tasks, None], classes)
     terms = [
-        Term.of(features.X, np.array([len(known)]), len(gates), gate_loss),
-        Term.of(features.X[rows], membership.sum(axis=0), K - 1, expert_loss, first=len(gates)),
+        Term.of(features.X, np.array([len(known)]), gates.shape[0], gate_loss),
+        Term.of(features.X[rows], membership.sum(axis=0), K - 1, expert_loss, first=gates.shape[0]),
     ]
     model = Model(terms, PENALTIES[problem.penalty](problem.lam))
     expert_entries = known[rows, None], T + tasks[:, None] * K + np.arange(K)

@@ -33,7 +33,7 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
     model, rho = phi.model, phi.rho
     origin = Point(phi, np.zeros(W.shape))
     # The loss is constant - ⟨c, W⟩ + ⟨W, HW⟩/2, with a block of H for each task.
-    H = np.array(direction.loss_blocks(origin))
+    H = direction.row_blocks(origin, clock)
     c, constant = -origin.M, origin.losses[0].value
     tied = np.zeros(W.shape[1])
     model.penalised(tied)[:] = 1

@@ -1,16 +1,60 @@
 """Solve a convex model: keep the best primal and dual points until their values meet."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from reference.dual.clock import Clock
-from reference.dual.multitask import alternating
+from reference.dual.multitask import alternating, interior
 from reference.dual.multitask.lagrangian import Lagrangian, Point
 from reference.dual.multitask.model import Model
 from reference.dual.multitask.multipliers import PATIENCE, Scales, rounds
 from reference.dual.multitask.penalty import singular_values
 from reference.problems.checks import Floats
+
+# The interior-point method goes first if a step takes up to CHEAP operations. Up to AFFORDABLE, it
+# takes over from the method of multipliers after STALLED rounds in a row with little progress.
+CHEAP, AFFORDABLE, STALLED = 10**8, 10**10, 5
+
+
+class Pair(NamedTuple):
+    """A primal point with its objective, and a dual point with an estimate of its value."""
+
+    W: Floats
+    upper: float
+    G: list[Floats]
+    lower: float
+
+
+class Best:
+    """The best points so far."""
+
+    def __init__(self, start: Pair, tol: float, progress: Callable[[float], None] | None) -> None:
+        self.W, self.upper, self.G, self.lower = start
+        self.tol, self.progress = tol, progress
+
+    @property
+    def gap(self) -> float:
+        return abs(self.upper - self.lower)
+
+    @property
+    def converged(self) -> bool:
+        return self.gap <= self.tol / 2 * self.upper
+
+    def follow(self, pairs: Iterator[Pair], patience: int) -> None:
+        """Take pairs until the gap is closed, or `patience` in a row have hardly narrowed it."""
+        milestone, idle = np.inf, 0
+        while not self.converged and idle < patience and (pair := next(pairs, None)):
+            if pair.upper < self.upper:
+                self.W, self.upper = pair.W, pair.upper
+            # An estimate that the upper bound has since passed was too hopeful.
+            if pair.lower > self.lower or self.lower > (1 + self.tol) * self.upper:
+                self.G, self.lower = pair.G, pair.lower
+            if self.progress is not None:
+                self.progress(float(self.gap / self.upper) if self.gap else 0.0)
+            milestone, idle = (self.gap, 0) if self.gap < 0.9 * milestone else (milestone, idle + 1)
 
 
 def minimise(
@@ -25,27 +69,20 @@ def minimise(
     """Return the best W and G found, starting from these. It aims below `tol`, for a margin."""
     if G is None:
         G = [np.zeros(Z.shape) for Z in model.scores(W)]
-    lower, upper = 0.0, model.loss(W) + model.penalty.at(model.penalised(W))
-    if upper == 0:
-        return W, G
-    milestone, idle = np.inf, 0
-    for point in _points(model, W, G, tol / 4, clock):
-        if point.objective < upper:
-            upper, W = point.objective, point.V
-        # An estimate that the upper bound has since passed was too hopeful.
-        if (value := _dual_value(point)) > lower or lower > (1 + tol) * upper:
-            lower, G = value, point.G
-        gap = abs(upper - lower)
-        if progress is not None:
-            progress(float(gap / upper) if gap else 0.0)
-        milestone, idle = (gap, 0) if gap < 0.9 * milestone else (milestone, idle + 1)
-        if gap <= tol / 2 * upper or idle >= PATIENCE:
-            break
-    return W, G
+    scales, work = Scales.of(model), interior.step_work(model)
+    best = Best(Pair(W, model.objective(W), G, 0.0), tol, progress)
+    with suppress(TimeoutError):
+        if work > CHEAP:
+            pairs = map(_from_point, _points(model, scales, W, G, tol / 4, clock))
+            best.follow(pairs, STALLED if work <= AFFORDABLE else PATIENCE)
+        if work <= AFFORDABLE:
+            best.follow(_interior(model, best, clock), PATIENCE)
+    return best.W, best.G
 
 
-def _points(model: Model, W: Floats, G: list[Floats], tol: float, clock: Clock) -> Iterator[Point]:
-    scales = Scales.of(model)
+def _points(
+    model: Model, scales: Scales, W: Floats, G: list[Floats], tol: float, clock: Clock
+) -> Iterator[Point]:
     if alternating.suits(model):
         phi = Lagrangian(model, -model.penalised(model.adjoint(G)), scales.rho)
         point = alternating.alternate(phi, W, tol, clock)
@@ -54,15 +91,29 @@ def _points(model: Model, W: Floats, G: list[Floats], tol: float, clock: Clock) 
     yield from rounds(model, scales, W, G, clock)
 
 
-def _dual_value(point: Point) -> float:
-    """Estimate the dual value at the point's G, once it is made feasible."""
-    model = point.model
+def _from_point(point: Point) -> Pair:
     offset = sum(loss.offset for loss in point.losses)
+    lower = _dual_value(point.model, point.W, point.G, point.M, offset)
+    return Pair(point.V, point.objective, point.G, lower)
+
+
+def _interior(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
+    def pair(W: Floats, G: list[Floats]) -> Pair:
+        duals = [term.loss.dual(g) for term, g in zip(model.terms, G, strict=True)]
+        G, offset = [g for g, _ in duals], sum(offset for _, offset in duals)
+        return Pair(W, model.objective(W), G, _dual_value(model, W, G, model.adjoint(G), offset))
+
+    yield pair(best.W, best.G)
+    for W, G in interior.path(model, best.W, best.gap, clock):
+        yield pair(W, G)
+
+
+def _dual_value(model: Model, W: Floats, G: list[Floats], M: Floats, offset: float) -> float:
+    """Estimate the dual value at G, once it is made feasible, from M = Aᵀ(G) and -L*(G)."""
     if model.intercept:
-        # Each task's G must sum to 0. Mending that costs a score and an intercept for each unit
-        # moved. The intercept is by far the greater where the features have a large mean.
-        G, Z = point.G[0], point.Z[0]
-        sums = np.add.reduceat(G, [block.samples.start for block in model.blocks()])
-        offset -= abs(sums).sum() * (abs(Z).max() + abs(offset) / (abs(G).sum() or 1))
-        offset -= abs(point.W[:, -1]) @ abs(point.M[:, -1])
-    return model.penalty.dual_value(offset, singular_values(model.penalised(point.M)))
+        # Each task's G must sum to 0. Mending that costs about a score for each unit moved.
+        sums = np.add.reduceat(G[0], [block.samples.start for block in model.blocks()])
+        score = abs(model.scores(W)[0]).max()
+        offset -= abs(sums).sum() * (score + abs(offset) / (abs(G[0]).sum() or 1))
+        offset -= abs(W[:, -1]) @ abs(M[:, -1])
+    return model.penalty.dual_value(offset, singular_values(model.penalised(M)))

@@ -13,7 +13,7 @@ from reference.problems.checks import Floats
 
 # H is factorised whole up to this side.
 MAX_DIRECT = 600
-# Its diagonal blocks, one for each task, precondition if inverting them takes no more operations.
+# Its diagonal blocks, one for each row of W, precondition if they take no more operations.
 MAX_BLOCK_WORK = 10**9
 # Conjugate gradients stop at this relative residual, or after this many iterations.
 ACCURACY, MAX_ITERATIONS = 0.1, 500
@@ -27,21 +27,30 @@ def is_small(model: Model) -> bool:
 
 
 def has_small_blocks(model: Model) -> bool:
-    """Return whether the tasks' own Hessians are cheap to factorise."""
-    d = model.shape[1]
-    return sum(len(t.blocks) * (t.width * d) ** 3 for t in model.terms) <= MAX_BLOCK_WORK
+    """Return whether the Hessians of the single rows of W are cheap to factorise."""
+    return model.shape[0] * model.shape[1] ** 3 <= MAX_BLOCK_WORK
 
 
 def newton_direction(point: Point, mu: float, clock: Clock) -> Floats:
     """Return the solution E, or if H is not positive definite another direction of descent."""
     if is_small(point.model):
-        factor = _cholesky(_hessian(point), mu)
+        factor = _cholesky(_hessian(point, clock), mu)
         return -linalg.cho_solve((factor, True), point.gradient.ravel()).reshape(point.W.shape)
-    inverse = _block_inverse if has_small_blocks(point.model) else _penalty_inverse
-    return _conjugate_gradients(point, mu, inverse(point, mu), clock)
+    if has_small_blocks(point.model):
+        return _conjugate_gradients(point, mu, _block_inverse(point, mu, clock), clock)
+    return _conjugate_gradients(point, mu, _penalty_inverse(point, mu), clock)
 
 
-def loss_blocks(point: Point) -> list[Floats]:
+def row_blocks(point: Point, clock: Clock) -> Floats:
+    """Return the Hessian of the loss by each row of W alone, with any negative curvature turned."""
+    blocks = []
+    for term, Z in zip(point.model.terms, point.Z, strict=True):
+        h = abs(term.loss.diagonal(Z))
+        blocks += [block.grams(h[block.samples], clock) for block in term.blocks]
+    return np.concatenate(blocks)
+
+
+def _task_blocks(point: Point, clock: Clock) -> list[Floats]:
     """Return the Hessian of each task's loss, Σ_i h_i ⊗ x_i x_iᵀ."""
     blocks: list[Floats] = []
     for term, loss, Z in zip(point.model.terms, point.losses, point.Z, strict=True):
@@ -50,8 +59,8 @@ def loss_blocks(point: Point) -> list[Floats]:
         for j, unit in enumerate(np.eye(K)):
             h = loss.curvature(np.broadcast_to(unit, Z.shape))
             for t, block in enumerate(term.blocks):
-                for k in range(j + 1):
-                    H[t, j, :, k] = H[t, k, :, j] = block.gram(h[block.samples, k])
+                grams = block.grams(h[block.samples, : j + 1], clock)
+                H[t, : j + 1, :, j], H[t, j, :, : j + 1] = grams, grams.swapaxes(0, 1)
         blocks.extend(H.reshape(-1, K * d, K * d))
     return blocks
 
@@ -85,45 +94,37 @@ def _add(Y: Floats, a: float, X: Floats) -> None:
     linalg.blas.daxpy(X.ravel(), Y.ravel(), a=a)
 
 
-def _hessian(point: Point) -> Floats:
+def _hessian(point: Point, clock: Clock) -> Floats:
     size, model = point.W.size, point.model
     H = np.zeros((size, *point.W.shape))
     directions = np.eye(size).reshape(H.shape)
     model.penalised(H)[:] = point.envelope.curvature(model.penalised(directions))
-    return H.reshape(size, size) + linalg.block_diag(*loss_blocks(point))
+    return H.reshape(size, size) + linalg.block_diag(*_task_blocks(point, clock))
 
 
 def _cholesky(H: Floats, mu: float) -> Floats:
-    """Factorise H + μI, with μ raised as far as is needed to make that positive definite."""
-    diagonal = abs(H.diagonal())
+    """Factorise H + μI, or a stack of them, with μ raised until that is positive definite."""
+    diagonal, eye = abs(H.diagonal(axis1=-2, axis2=-1)), np.eye(H.shape[-1])
     while True:
         try:
-            return linalg.cholesky(H + np.diag(mu + JITTER * diagonal), lower=True)
-        except linalg.LinAlgError:
+            return np.linalg.cholesky(H + eye * (mu + JITTER * diagonal[..., None])).astype(float)
+        except np.linalg.LinAlgError:
             mu = max(4 * mu, JITTER * diagonal.max(), np.finfo(float).tiny)
 
 
-def _block_inverse(point: Point, mu: float) -> Callable[[Floats], Floats]:
-    """Precondition by each task's own Hessian, which suits few features however they are scaled."""
+def _block_inverse(point: Point, mu: float, clock: Clock) -> Callable[[Floats], Floats]:
+    """Precondition by each row's own Hessian, which suits few features however they are scaled."""
     rows = np.pad(point.envelope.row_curvatures(), [(0, 0), *[(0, int(point.model.intercept))] * 2])
-    roots = []
-    for block, H in zip(point.model.blocks(), loss_blocks(point), strict=True):
-        factor = _cholesky(H + linalg.block_diag(*rows[block.outputs]), mu)
-        roots.append((block.outputs, linalg.lapack.dtrtri(factor, lower=True)[0]))
-
-    def precondition(E: Floats) -> Floats:
-        parts = [root @ E[outputs].ravel() @ root for outputs, root in roots]
-        return np.concatenate(parts).reshape(E.shape)
-
-    return precondition
+    factors = _cholesky(row_blocks(point, clock) + rows, mu)
+    roots = np.array([linalg.lapack.dtrtri(factor, lower=True)[0] for factor in factors])
+    return lambda E: (roots.mT @ (roots @ E[:, :, None]))[:, :, 0]
 
 
 def _penalty_inverse(point: Point, mu: float) -> Callable[[Floats], Floats]:
     """Precondition by the penalty's Hessian and the diagonal of the loss's, which suits text."""
     diagonal = np.full(point.W.shape, mu)
-    for term, loss, Z in zip(point.model.terms, point.losses, point.Z, strict=True):
-        units = np.eye(term.width)
-        h = np.column_stack([loss.curvature(np.broadcast_to(u, Z.shape)) @ u for u in units])
+    for term, Z in zip(point.model.terms, point.Z, strict=True):
+        h = term.loss.diagonal(Z)
         for block in term.blocks:
             diagonal[block.outputs] += (block.squares @ abs(h[block.samples])).T
     apply = point.envelope.preconditioner(point.model.penalised(diagonal))

@@ -7,7 +7,7 @@ of X. So X can be replaced by XB, for orthonormal columns B that span that space
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from reference.problems.checks import Floats, Matrix
 
@@ -36,9 +36,8 @@ class Features:
                 X = X.toarray()
         n, d = X.shape
         if not sparse.issparse(X) and n < d and n * n * d <= MAX_QR_WORK:
-            Q, R = np.linalg.qr(X.T)
-            factors.append(Q)
-            X = R.T
+            factors.append(_row_space(X))
+            X = X @ factors[-1]
         return cls(X, tuple(factors))
 
     def reduce(self, W: Floats) -> Floats:
@@ -53,6 +52,17 @@ class Features:
         for factor in reversed(self.factors):
             W = factor @ W
         return W
+
+
+def _row_space(X: Floats) -> Floats:
+    """Return a B that spans the rows of X.
+
+    With the largest features first, and pivoting, each feature is rounded only in its own units
+    (Cox and Higham, "Stability of Householder QR factorization for weighted least squares
+    problems", 1998).
+    """
+    order = np.argsort(-abs(X).max(axis=0))
+    return linalg.qr(X.T[order], mode="economic", pivoting=True)[0][np.argsort(order)]
 
 
 def _merge_private_features(X: Matrix) -> Matrix:

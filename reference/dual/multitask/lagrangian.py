@@ -72,3 +72,7 @@ class Point:
     def slope(self, E: Floats) -> float:
         """Return the derivative of φ along E."""
         return inner(self.gradient, E)
+
+    def moved(self, E: Floats) -> "Point":
+        """Return the point at W + E."""
+        return Point(self.phi, self.W + E)

@@ -19,12 +19,7 @@ class Mixture(Loss):
     joint: bool
 
     def expand(self, Z: Floats) -> Expansion:
-        gate, experts = self._split(Z)
-        log_p = log_softmax(experts)
-        if self.joint:
-            gate = gate + (experts - log_p)[:, :, 0]  # ln C_l
-        log_prior = log_softmax(gate)
-        log_both = log_prior + total(self.y * log_p)[:, :, 0]
+        log_p, log_prior, log_both = self._logarithms(Z)
         log_posterior = log_softmax(log_both)
         p, prior, posterior = np.exp(log_p), np.exp(log_prior), np.exp(log_posterior)
         error = np.where(self.y == 1, np.expm1(log_p), p)
@@ -50,6 +45,25 @@ class Mixture(Loss):
             by_experts += (prior - posterior)[:, :, None] * p
         G = _join(prior - posterior, by_experts)
         return Expansion(value, G, curvature, value - np.vdot(G, Z))
+
+    def diagonal(self, Z: Floats) -> Floats:
+        log_p, log_prior, log_both = self._logarithms(Z)
+        p, prior, posterior = np.exp(log_p), np.exp(log_prior), np.exp(log_softmax(log_both))
+        a, h = prior[:, :, None], posterior[:, :, None]
+        if self.joint:
+            by_experts = a * p * (1 - a * p) - h * (1 - h) * self.y
+        else:
+            by_experts = h * p * (1 - p) - h * (1 - h) * (p - self.y) ** 2
+        return _join(prior * (1 - prior) - posterior * (1 - posterior), by_experts)
+
+    def _logarithms(self, Z: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return ln p(k | x, l), ln p(l | x) and ln p(y, l | x)."""
+        gate, experts = self._split(Z)
+        log_p = log_softmax(experts)
+        if self.joint:
+            gate = gate + (experts - log_p)[:, :, 0]  # ln C_l
+        log_prior = log_softmax(gate)
+        return log_p, log_prior, log_prior + total(self.y * log_p)[:, :, 0]
 
     def _split(self, Z: Floats) -> tuple[Floats, Floats]:
         K = self.y.shape[2]

@@ -10,11 +10,12 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from reference.dual.clock import Clock
 from reference.dual.multitask.losses import Expansion, Loss
 from reference.dual.multitask.penalty import Penalty
 from reference.problems.checks import Floats, Ints, Matrix
 
-# Long products are taken this many samples at a time, so that Ctrl-C is heard between them.
+# Long products are taken this many samples at a time, so that the clock is read between them.
 CHUNK = 4096
 
 
@@ -34,15 +35,18 @@ class Block:
     def squares(self) -> Matrix:
         return self.Xt * self.Xt
 
-    def gram(self, h: Floats) -> Floats:
-        """Return Xᵀ diag(h) X."""
+    def grams(self, h: Floats, clock: Clock) -> Floats:
+        """Return Xᵀ diag(h_k) X for each column k of h, as (k, d, d)."""
+        d, k = self.X.shape[1], h.shape[1]
         if sparse.issparse(self.X):
-            return (self.Xt @ (self.X * h[:, None])).toarray()
-        gram = np.zeros((self.X.shape[1],) * 2)
-        for first in range(0, len(h), CHUNK):
-            X = self.X[first : first + CHUNK]
-            gram += (X.T * h[first : first + CHUNK]) @ X
-        return gram
+            clock.tick()
+            return np.array([(self.Xt @ (self.X * c[:, None])).toarray() for c in h.T])
+        grams, step = np.zeros((k * d, d)), max(d, CHUNK // k)
+        for first in range(0, len(h), step):
+            clock.tick()
+            X = self.X[first : first + step]
+            grams += (h[first : first + step, :, None] * X[:, None]).reshape(len(X), -1).T @ X
+        return grams.reshape(k, d, d)
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,10 @@ class Model:
     def loss(self, W: Floats) -> float:
         """Return L(A(W))."""
         return sum(t.loss.value(Z) for t, Z in zip(self.terms, self.scores(W), strict=True))
+
+    def objective(self, W: Floats) -> float:
+        """Return L(A(W)) + R(W)."""
+        return self.loss(W) + self.penalty.at(self.penalised(W))
 
     def smoothed(self, G: list[Floats], sigma: float) -> "Model":
         """Return the model with each loss smoothed around the multipliers G."""

@@ -1,6 +1,7 @@
 """Newton's method on the augmented Lagrangian φ, which is smooth but only once differentiable."""
 
 from dataclasses import dataclass
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.linalg import norm
@@ -14,6 +15,18 @@ MAX_STEPS = 40
 MAX_TRIALS = 30
 # Relative changes below this are taken for rounding.
 ROUNDING = 1e-14
+
+
+class Smooth(Protocol):
+    """A point of a differentiable function."""
+
+    value: float
+
+    def slope(self, E: Floats) -> float: ...
+    def moved(self, E: Floats) -> Self: ...
+
+
+P = TypeVar("P", bound=Smooth)
 
 
 @dataclass
@@ -33,40 +46,44 @@ class Newton:
         while steps < MAX_STEPS and point.gradient.any() and not self.clock.expired:
             steps += 1
             size = norm(point.W) or self.length
-            E = newton_direction(point, self.damping * norm(point.gradient) / size, self.clock)
+            try:
+                E = newton_direction(point, self.damping * norm(point.gradient) / size, self.clock)
+            except TimeoutError:
+                break
             decrement = -point.slope(E)
-            point, step = self._search(point, E)
+            point, step = line_search(point, E, self.clock)
             self.damping = np.clip(self.damping * (1 / 4 if step == 1 else 4), 1e-8, 1)
             if decrement <= point.strain or step * norm(E) <= ROUNDING * size:
                 break
         return point, steps
 
-    def _search(self, start: Point, E: Floats) -> tuple[Point, float]:
-        """Return a point near the minimum of φ along E, at most one step on, and how far it is.
 
-        The secant method seeks a zero of the slope, which stays accurate long after differences
-        of φ are lost in rounding. It backs off whenever it would leave its bracket.
-        """
-        first = start.slope(E)
-        best, low, high = start, 0.0, 1.0
-        step, last_step, last_slope = 1.0, 0.0, first
-        for _ in range(MAX_TRIALS):
-            trial = Point(start.phi, start.W + step * E)
-            descends = trial.value <= start.value + 100 * ROUNDING * abs(start.value)
-            slope = trial.slope(E)
-            if descends and (abs(slope) <= -first / 4 or (step == 1 and slope < 0)):
-                return trial, step
-            if descends and slope < 0:
-                best, low = trial, step
-            else:
-                high = step
-            if self.clock.expired:
-                break
-            rise = (slope - last_slope) / (step - last_step)
-            last_step, last_slope = step, slope
-            step = step - slope / rise if rise > 0 else high
-            if not low + (high - low) / 100 < step < high - (high - low) / 100:
-                step = (low + high) / 2 if low else high / 4
-            if step == last_step:
-                break
-        return best, low
+def line_search(start: P, E: Floats, clock: Clock) -> tuple[P, float]:
+    """Return a point near the minimum of φ along E, at most one step on, and how far it is.
+
+    The secant method seeks a zero of the slope, which stays accurate long after differences
+    of φ are lost in rounding. It backs off whenever it would leave its bracket.
+    """
+    first = start.slope(E)
+    best, low, high = start, 0.0, 1.0
+    step, last_step, last_slope = 1.0, 0.0, first
+    for _ in range(MAX_TRIALS):
+        trial = start.moved(step * E)
+        descends = trial.value <= start.value + 100 * ROUNDING * abs(start.value)
+        slope = trial.slope(E)
+        if descends and (abs(slope) <= -first / 4 or (step == 1 and slope < 0)):
+            return trial, step
+        if descends and slope < 0:
+            best, low = trial, step
+        else:
+            high = step
+        if clock.expired:
+            break
+        rise = (slope - last_slope) / (step - last_step)
+        last_step, last_slope = step, slope
+        step = step - slope / rise if rise > 0 else high
+        if not low + (high - low) / 100 < step < high - (high - low) / 100:
+            step = (low + high) / 2 if low else high / 4
+        if step == last_step:
+            break
+    return best, low

@@ -58,3 +58,69 @@ def singular_values(M: Floats) -> Floats:
     """Return the singular values of M from its smaller Gram matrix: the large ones are accurate."""
     gram = M @ M.T if len(M) <= M.shape[1] else M.T @ M
     return np.sqrt(np.maximum(np.linalg.eigvalsh(gram)[::-1], 0))
+
+
+class Barrier:
+    """R with its kinks rounded off, and its derivatives, at one W.
+
+    It is the least, over t > σ, of α(Σt)² + βΣt + γ‖σ‖² - μ Σ ln(t² - σ²). With the slope
+    c = β + 2αΣt and ν = μ / c, that is at t = ν + √(ν² + σ²), where t² - σ² = 2νt.
+    """
+
+    def __init__(self, penalty: Penalty, W: Floats, mu: float) -> None:
+        self.penalty, self.W, self.mu = penalty, W, mu
+        self.value, self.gradient = penalty.gamma * np.vdot(W, W), 2 * penalty.gamma * W
+        self.has_kinks = bool(penalty.alpha or penalty.beta)
+        if self.has_kinks:
+            self.U, self.sigma, self.Vt = np.linalg.svd(W)
+            self.c, k = self._slope(), len(self.sigma)
+            nu = mu / self.c
+            t = nu + np.hypot(nu, self.sigma)
+            self.value += (penalty.alpha * t.sum() + penalty.beta) * t.sum()
+            self.value -= mu * (np.log(2 * nu) + np.log(t)).sum()
+            self.gradient += (self.U[:, :k] * (self.c * self.sigma / t)) @ self.Vt[:k]
+
+    def root(self) -> Floats:
+        """Return a stack of matrices S_j in the shape of W. The Hessian is Σ_j S_j ⊗ S_j.
+
+        Its eigenvectors are u_i v_jᵀ ± u_j v_iᵀ, but for one more term that α adds through c.
+        """
+        (m, d), ridge = self.W.shape, 2 * self.penalty.gamma
+        if not self.has_kinks:
+            return np.sqrt(ridge) * np.eye(m * d).reshape(-1, m, d)
+        k, nu, alpha = len(self.sigma), self.mu / self.c, self.penalty.alpha
+        sigma = np.concatenate([self.sigma, np.zeros(max(m, d) - k)])
+        r = np.hypot(nu, sigma)
+        t, excess = nu + r, nu + nu * (nu / (r + sigma))  # The excess is t - σ.
+        plus = np.outer(t[:m], t[:d]) + np.outer(sigma[:m], sigma[:d])
+        minus = np.outer(excess[:m], t[:d]) + np.outer(sigma[:m], excess[:d])
+        curvatures = ridge + 2 * self.mu / np.where(np.tri(m, d, dtype=bool), plus, minus)
+
+        S = self.U.T[:, None, :, None] * self.Vt[None, :, None, :]
+        i, j = np.tril_indices(k, -1)
+        S[i, j], S[j, i] = (S[i, j] + S[j, i]) / np.sqrt(2), (S[i, j] - S[j, i]) / np.sqrt(2)
+        S *= np.sqrt(curvatures)[:, :, None, None]
+        coupling = 2 * alpha / (1 + 2 * alpha * nu / self.c * (t / r)[:k].sum())
+        through_c = np.sqrt(coupling) * (self.U[:, :k] * (sigma / r)[:k]) @ self.Vt[:k]
+        return np.concatenate([S.reshape(-1, m, d), through_c[None]])
+
+    def truncated(self, W: Floats) -> Floats:
+        """Return W without those singular values that are of the order of ν, as a 0 becomes."""
+        if not self.has_kinks:
+            return W
+        U, sigma, Vt = np.linalg.svd(W, full_matrices=False)
+        kept = sigma > 1000 * self.mu / self.c
+        return W if kept.all() else (U * sigma * kept) @ Vt
+
+    def _slope(self) -> float:
+        """Solve c = β + 2αΣt. From below, Newton's method rises straight to the root."""
+        alpha, beta, sigma = self.penalty.alpha, self.penalty.beta, self.sigma
+        c = max(beta + 2 * alpha * sigma.sum(), 2 * np.sqrt(alpha * self.mu * len(sigma)))
+        while True:
+            nu = self.mu / c
+            r = np.hypot(nu, sigma)
+            excess = beta + 2 * alpha * (nu + r).sum() - c
+            rise = excess / (1 + 2 * alpha * nu / c * (1 + nu / r).sum())
+            c += rise
+            if not rise > 1e-9 * c:  # The error left is about the square of this.
+                return c

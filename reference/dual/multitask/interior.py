@@ -1,0 +1,172 @@
+"""An interior-point method, for problems whose Newton system can be factorised.
+
+Each kink of the objective is rounded off by a logarithmic barrier of weight μ, and the minimiser
+is followed as μ falls to 0 (Boyd and Vandenberghe, "Convex Optimization", §11.3). Newton's steps
+do not depend on the features' units. They come from a QR factorisation of a square root of the
+Hessian, since the Hessian itself would lose a small column, or the penalty, beside a large column.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+
+from reference.dual.clock import Clock
+from reference.dual.multitask.losses import inner
+from reference.dual.multitask.model import CHUNK, Block, Model
+from reference.dual.multitask.newton import line_search
+from reference.dual.multitask.penalty import Barrier
+from reference.problems.checks import Floats
+
+# μ is divided by SHRINK once Newton's decrement is below CENTRED·μ, or after MAX_STEPS.
+SHRINK, CENTRED, MAX_STEPS = 20, 0.1, 30
+# The path ends when its gap is below this share of the objective.
+FLOOR = 1e-14
+# The relative change in μ from which the path's tangent is found.
+NUDGE = 1e-2
+REFINEMENTS = 2
+
+
+def step_work(model: Model) -> int:
+    """Return about how many operations a step takes."""
+    rows, d = model.shape
+    tasks = sum(b.X.shape[0] * t.width**3 * d**2 for t in model.terms for b in t.blocks)
+    return 2 * (tasks + (rows * d) ** 3)
+
+
+class Point:
+    """The objective with barriers of weight μ, and its derivatives, at one W.
+
+    The scores Z are carried from step to step. Worked out afresh, those that are differences of
+    large products would be rounded differently each time, and the objective would not be smooth.
+    """
+
+    def __init__(self, model: Model, mu: float, W: Floats, Z: list[Floats]) -> None:
+        self.model, self.mu, self.W, self.Z = model, mu, W, Z
+        self.losses = [term.loss.barrier(mu) for term in model.terms]
+        expansions = [loss.expand(Z) for loss, Z in zip(self.losses, self.Z, strict=True)]
+        self.G = [expansion.gradient for expansion in expansions]
+        self.barrier = Barrier(model.penalty, model.penalised(W), mu)
+        self.value = sum(expansion.value for expansion in expansions) + self.barrier.value
+
+    @cached_property
+    def gradient(self) -> Floats:
+        return self.residual(self.G, self.barrier.gradient)
+
+    def residual(self, G: list[Floats], slope: Floats) -> Floats:
+        """Return the gradient that these slopes of the loss and of the penalty add up to."""
+        residual = self.model.adjoint(G)
+        self.model.penalised(residual)[:] += slope
+        return residual
+
+    def slope(self, E: Floats) -> float:
+        """Return the derivative along E."""
+        return inner(self.gradient, E)
+
+    def moved(self, E: Floats, shrink: float = 1) -> "Point":
+        """Return the point at W + E, with μ divided by `shrink`."""
+        Z = [z + change for z, change in zip(self.Z, self.model.scores(E), strict=True)]
+        return Point(self.model, self.mu / shrink, self.W + E, Z)
+
+
+class System:
+    """Newton's system at a point, as the triangular R for which RᵀR is the Hessian."""
+
+    def __init__(self, point: Point, clock: Clock) -> None:
+        self.point, model, size = point, point.model, point.W.size
+        self.roots = [loss.root(Z) for loss, Z in zip(point.losses, point.Z, strict=True)]
+        R, d = np.zeros((size, size), order="F"), model.shape[1]
+        for term, root in zip(model.terms, self.roots, strict=True):
+            for block in term.blocks:
+                own = slice(block.outputs.start * d, block.outputs.stop * d)
+                R[own, own] = _task_factor(block, root[block.samples], clock)
+        self.penalty_root = point.barrier.root()
+        rows = np.zeros((len(self.penalty_root), *model.shape))
+        model.penalised(rows)[:] = self.penalty_root
+        self.R = _with_rows(R, rows.reshape(-1, size))
+        # An intercept that no loss depends on stays where it is.
+        unused = np.flatnonzero(self.R.diagonal() == 0)
+        self.R[unused, unused] = 1
+
+    def step(self, gradient: Floats) -> Floats:
+        """Return the step that cancels this gradient."""
+        solved = linalg.cho_solve((self.R, False), gradient.ravel(), check_finite=False)
+        return -solved.reshape(gradient.shape)
+
+    def dual(self) -> list[Floats]:
+        """Return the loss's gradient after a Newton step, to first order.
+
+        The gradient at any W in floats is of no use as a dual point: a large feature magnifies the
+        rounding of W twice. This one cancels the penalty's slope, however W was rounded.
+        """
+        point, model = self.point, self.point.model
+        G, slope = point.G, point.barrier.gradient
+        for _ in range(1 + REFINEMENTS):
+            E = self.step(point.residual(G, slope))
+            changes = zip(G, self.roots, model.scores(E), strict=True)
+            G = [g + (S.mT @ (S @ Z[:, :, None]))[:, :, 0] for g, S, Z in changes]
+            image = np.tensordot(self.penalty_root, model.penalised(E))
+            slope = slope + np.tensordot(image, self.penalty_root, 1)
+        return G
+
+
+def path(
+    model: Model, W: Floats, gap: float, clock: Clock
+) -> Iterator[tuple[Floats, list[Floats]]]:
+    """Yield primal and dual points along the central path, from a W with this duality gap."""
+    # On the path, the gap is at most μ for each logarithm.
+    logarithms = 2 * (sum(block.X.shape[0] for block in model.blocks()) + min(model.shape))
+    point = Point(model, gap / logarithms, W, model.scores(W))
+    while True:
+        point, system = _centre(point, clock)
+        W = min(point.W + system.step(point.gradient), point.W, key=model.objective)
+        # The barrier keeps singular values from 0. They are put there if that costs little.
+        V = W.copy()
+        model.penalised(V)[:] = point.barrier.truncated(model.penalised(W))
+        harmless = model.objective(V) <= model.objective(W) + point.mu * logarithms
+        yield V if harmless else W, system.dual()
+        if not point.mu * logarithms > FLOOR * model.objective(point.W):
+            return
+        point = _predict(point, system)
+
+
+def _centre(point: Point, clock: Clock) -> tuple[Point, System]:
+    """Take Newton steps to the path."""
+    system = System(point, clock)
+    for _ in range(MAX_STEPS):
+        E = system.step(point.gradient)
+        if not -point.slope(E) > CENTRED * point.mu:
+            break
+        following, step = line_search(point, E, clock)
+        if not (step == 1 or following.value < point.value):  # Rounding hides what is left.
+            break
+        point, system = following, System(following, clock)
+    return point, system
+
+
+def _predict(point: Point, system: System) -> Point:
+    """Lower μ, and follow the path's tangent for as long as that helps."""
+    nudged = Point(point.model, point.mu * (1 - NUDGE), point.W, point.Z)
+    tangent = system.step(nudged.gradient - point.gradient) * (1 - 1 / SHRINK) / NUDGE
+    E = system.step(point.gradient)
+    trials = [point.moved(move, SHRINK) for move in (0 * E, E + tangent, E + tangent / 2)]
+    return min(trials, key=lambda trial: trial.value)
+
+
+def _task_factor(block: Block, root: Floats, clock: Clock) -> Floats:
+    """Return the triangular factor of Σ_i S_iᵀS_i ⊗ x_i x_iᵀ, where `root` holds the S_i."""
+    size = root.shape[2] * block.X.shape[1]
+    R, step = np.zeros((size, size), order="F"), max(1, CHUNK // root.shape[1])
+    for first in range(0, len(root), step):
+        clock.tick()
+        X = block.X[first : first + step]
+        X = X.toarray() if sparse.issparse(X) else X
+        rows = root[first : first + step, :, :, None] * X[:, None, None]
+        R = _with_rows(R, rows.reshape(-1, size))
+    return R
+
+
+def _with_rows(R: Floats, rows: Floats) -> Floats:
+    """Return the triangular factor of RᵀR + rowsᵀ·rows. R is overwritten."""
+    return linalg.lapack.dtpqrt(0, min(len(R), 16), R, rows, overwrite_a=True)[0]
