@@ -25,6 +25,8 @@ MML_ROUTES = _tests("test_labeling_routes.py")
 TASK_ROUTES = _tests("test_multitask_routes.py")
 MML_BOUNDS = _tests("certificate/test_labeling.py")
 TASK_BOUNDS = _tests("certificate/test_multitask.py")
+ENCLOSURES = _tests("verifier/test_enclosures.py")
+PROOF_FILES = _tests("verifier/test_files.py")
 RIGOROUS = _tests("certificate/test_rigorous_parts.py")
 
 # For each file: the mistake, the right text, the wrong text and the check.
@@ -97,6 +99,10 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
     ],
     "certificate/labeling/multipliers.py": [
         ("α not held to C", "alpha.values, 0, problem.C)", "alpha.values, 0, None)", MML_BOUNDS),
+        ("keys sorted on one byte", "(*packed.T, alpha", "(packed[:, 0], alpha", RIGOROUS),
+    ],
+    "certificate/labeling/slack.py": [
+        ("only the last batch's cut", "truncated |= cut", "truncated = cut", RIGOROUS),
     ],
     "certificate/fridge.py": [
         ("dual times the ridge", "image) / ridge", "image) * ridge", MML_PROOFS),
@@ -130,14 +136,28 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
             TASK_BOUNDS,
         ),
     ],
-    "certificate/rigorous/rounding.py": [
-        ("rounding to nearest", "while bound < math.inf and", "while False and", RIGOROUS),
+    "certificate/witness/bounds.py": [
+        ("rounding to nearest", "nearest if nearest <= x", "nearest if True", RIGOROUS),
     ],
-    "certificate/rigorous/spectrum.py": [
-        ("float SVD trusted", "(s * delta + error) * arb(0, 1)", "0 * error", RIGOROUS),
+    "certificate/witness/multitask.py": [
+        ("θ rounded up", "room), 52)", "room), 52) * (1 + Fraction(1, 2**50))", RIGOROUS),
+    ],
+    "verifier.py": [
+        ("the norm bound not checked", "require(slope.high == 0,", "require(True,", PROOF_FILES),
+        ("XᵀG in floats", "+= slope * x", "= int(float(M[c][j] + slope * x))", RIGOROUS),
+        ("a basis trusted", "return H, Fraction(c, Q.denominator)", "return H, 1", ENCLOSURES),
+        ("a repeated key counted twice", "seen.add((i, rival))", "pass", PROOF_FILES),
+        (
+            "classes in the wrong order",
+            "Fraction(2 * own - 1)",
+            "Fraction(1 - 2 * own)",
+            ENCLOSURES,
+        ),
     ],
     "problems/multitask.py": [
         ("MTRL's ridge without λ₁", "ridge=lam1 * lam2", "ridge=lam2", TASK_PROOFS),
+        ("classes reversed", "2.0 * index[:, None]", "2.0 * index[::-1, None]", RIGOROUS),
+        ("values reversed", '(y, "y"))[:, None]', '(y, "y"))[::-1, None]', RIGOROUS),
     ],
     "solutions/decoding.py": [
         ("decoder takes the worst labels", "np.argsort(-Z,", "np.argsort(Z,", MML_PROOFS),

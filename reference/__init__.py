@@ -14,6 +14,7 @@ from reference.problems import (
     WeightedMultiTaskProblem,
 )
 from reference.saving import load, save
+from reference.saving.proving import prove
 from reference.solutions import Certificate
 from reference.validate.checking import check
 from reference.validate.verdict import Verdict
@@ -36,6 +37,7 @@ __all__ = [
     "embedding",
     "f_measure",
     "load",
+    "prove",
     "read_dataset",
     "save",
     "solve",

@@ -71,12 +71,6 @@ def _certificates() -> dict[type, ModuleType]:
     return by_model(labeling=labeling, fridge=fridge, multitask=multitask, weighted=weighted)
 
 
-def _rigorous() -> dict[type, ModuleType]:
-    from reference.certificate.rigorous import fridge, labeling, multitask, weighted
-
-    return by_model(labeling=labeling, fridge=fridge, multitask=multitask, weighted=weighted)
-
-
 SOLVERS = {"primal": _primal, "dual": _dual}
 
 
@@ -179,8 +173,18 @@ def solve(
 def certify(problem: Problem, solution: Solution, *, rigorous: bool = False) -> Certificate:
     """Bound the optimum of `problem` from the numbers in `solution`, whoever produced them.
 
-    With `rigorous`, the bounds are worked out in ball arithmetic, and hold despite rounding.
+    With `rigorous`, the bounds are those of the exact verifier, and hold despite rounding.
     """
+    require_certifiable(problem, solution)
+    if rigorous:
+        from reference.certificate.witness import bounds
+
+        return bounds.certify(problem, solution)
+    return _certificates()[type(problem)].certify(problem, solution)
+
+
+def require_certifiable(problem: Problem, solution: Solution) -> None:
+    """Refuse a solution of another model, or of a stage that is not convex."""
     expected = SOLUTIONS[kind_of(problem)]
     if not isinstance(solution, expected):
         raise InputError(
@@ -192,7 +196,6 @@ def certify(problem: Problem, solution: Solution, *, rigorous: bool = False) -> 
             "solution comes from stage 2, which is not convex and has no certificate; "
             "certify solution.stage1, or read solution.stationarity"
         )
-    return (_rigorous() if rigorous else _certificates())[type(problem)].certify(problem, solution)
 
 
 def kind_of(problem: object) -> type:

@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, combinations_with_replacement
 from operator import mul
 from typing import Any, NamedTuple, TypeVar
 
@@ -31,10 +31,11 @@ FORMAT, VERSION = "reference-proof", 1
 
 MAX_BYTES = 2**28  # Of the file, once decompressed.
 MAX_VALUES = 25_000_000  # Commas and opening brackets in the file, and entries of a matrix.
-MAX_DIGITS = 40  # Characters of one number.
+MAX_DIGITS = 40  # Characters of a float, and digits of an integer.
 MAX_LABELS = 1000
 MAX_STEPS = 2_000_000_000  # A step is about one product of integers.
 SLOW = 200  # The steps that are charged for one piece of work in fractions or intervals.
+BLOCK = 500  # Long rows are multiplied in pieces that fit in the processor's cache.
 
 T = TypeVar("T")
 
@@ -82,6 +83,7 @@ class Budget:
 
 DOWN = Context(prec=60, rounding=ROUND_FLOOR, Emin=-99999, Emax=99999)
 UP = Context(prec=60, rounding=ROUND_CEILING, Emin=-99999, Emax=99999)
+SHORT = Context(prec=30, Emin=-99999, Emax=99999)  # For exp and ln, which are slow.
 ZERO = Decimal(0)
 
 
@@ -140,24 +142,25 @@ def positive_part(x: Any) -> Interval:
     return Interval(max(ZERO, x.low), max(ZERO, x.high))
 
 
-def increasing(f: Callable[[Decimal], Decimal], x: Any) -> Interval:
+def increasing(f: Callable[[Decimal, Context], Decimal], x: Any, digits: Context) -> Interval:
     """Return f(x). `decimal` rounds exp, ln and sqrt to the nearest, so one step out encloses."""
     x = enclose(x)
-    return Interval(DOWN.next_minus(f(x.low)), UP.next_plus(f(x.high)))
+    return Interval(digits.next_minus(f(x.low, digits)), digits.next_plus(f(x.high, digits)))
 
 
 def exp(x: Any) -> Interval:
-    return increasing(UP.exp, x)
+    """exp(0) is kept exact, so that ln(exp(0) + a tiny number) is accurate."""
+    return increasing(Decimal.exp, x, SHORT) if x != 0 else enclose(1)
 
 
 def ln(x: Any) -> Interval:
-    return increasing(UP.ln, x)
+    return increasing(Decimal.ln, x, SHORT)
 
 
 def sqrt(x: Any) -> Interval:
     """Return the root of a number that is known not to be negative."""
     x = positive_part(x)
-    return increasing(UP.sqrt, x) if x.high else x
+    return increasing(Decimal.sqrt, x, UP) if x.high else x
 
 
 # ---- Formulas: pure functions, which run on fractions, on intervals and on symbols ----
@@ -268,26 +271,24 @@ def load(path: str) -> Any:
     try:
         with gzip.open(path) if path.endswith(".gz") else open(path, "rb") as file:
             text = file.read(MAX_BYTES + 1)
-        expect(len(text) <= MAX_BYTES, "size", f"the file holds over {MAX_BYTES:,} bytes")
-        values = sum(map(text.count, b",[{"))
-        expect(values <= MAX_VALUES, "size", f"the file holds over {MAX_VALUES:,} values")
-        return json.loads(text, parse_int=_int, parse_float=_float, object_pairs_hook=_object)
+        expect_small(text)
+        return json.loads(text, parse_float=_float, object_pairs_hook=_object)
     except RecursionError:
         raise Unreadable("nesting", "the file is nested too deeply to be a proof") from None
     except (OSError, EOFError, zlib.error, ValueError) as error:
         raise Unreadable("json", f"the file cannot be read as JSON: {error}") from None
 
 
-def _int(text: str) -> int:
-    expect(len(text) <= MAX_DIGITS, "number", "a number has too many digits")
-    return int(text)
+def expect_small(text: bytes) -> None:
+    expect(len(text) <= MAX_BYTES, "size", f"the file holds over {MAX_BYTES:,} bytes")
+    values = sum(map(text.count, b",[{"))
+    expect(values <= MAX_VALUES, "size", f"the file holds over {MAX_VALUES:,} values")
 
 
 def _float(text: str) -> float:
-    expect(len(text) <= MAX_DIGITS, "number", "a number has too many digits")
     x = float(text)
-    in_range = math.isfinite(x) if x else not text.lower().partition("e")[0].strip("-.0")
-    expect(in_range, "number", "a number is outside the range of a 64-bit float")
+    if len(text) > MAX_DIGITS or (not x and text.lower().partition("e")[0].strip("-.0")):
+        raise Unreadable("number", f"{show(text)} is too long, or too small for a 64-bit float")
     return x
 
 
@@ -336,9 +337,11 @@ def index(value: Any, name: str, stop: int) -> int:
 
 def ratio(value: Any) -> tuple[int, int]:
     """Return the exact value of an integer or a float. Its denominator is a power of 2."""
-    if not (type(value) is int or (type(value) is float and math.isfinite(value))):
-        raise Unreadable("number", f"{show(value)} is not a finite number")
-    return value.as_integer_ratio()
+    if type(value) is float and math.isfinite(value):
+        return value.as_integer_ratio()
+    if type(value) is int and abs(value) < 10**MAX_DIGITS:
+        return value, 1
+    raise Unreadable("number", f"{show(value)} is not a finite number of a bounded length")
 
 
 def number(value: Any) -> Fraction:
@@ -359,9 +362,10 @@ def entry(value: Any) -> tuple[int, int]:
 
 def encode(labels: list[Any], name: str) -> tuple[list[Any], list[int]]:
     """Return the distinct labels in increasing order, and the position of each among them."""
-    kinds = set(map(type, labels))
-    alike = kinds == {str} or (kinds <= {int, float} and all(map(math.isfinite, labels)))
-    expect(alike, "labels", f"{name} must hold only strings or only finite numbers")
+    strings = sum(type(label) is str for label in labels)
+    expect(strings in (0, len(labels)), "labels", f"{name} must hold only strings or only numbers")
+    if not strings:
+        labels = list(map(number, labels))
     position = {label: k for k, label in enumerate(sorted(set(labels)))}
     return list(position), [position[label] for label in labels]
 
@@ -387,9 +391,16 @@ class Sparse(NamedTuple):
 
 
 def dense(value: Any, name: str, height: int | None = None, width: int | None = None) -> Dense:
-    rows = [items(row, f"a row of {name}", width) for row in items(value, name, height)]
-    unit = max((entry(x)[1] for row in rows for x in row), default=1)
-    return Dense([[p * (unit // q) for p, q in map(entry, row)] for row in rows], unit)
+    rows, units = [], []
+    for row in items(value, name, height):
+        ratios = list(map(entry, items(row, f"a row of {name}", width)))
+        unit = max([q for _, q in ratios], default=1)
+        rows.append([p * (unit // q) for p, q in ratios])
+        units.append(unit)
+    unit = max(units, default=1)  # Of powers of 2, the largest is a multiple of all.
+    for row, own in zip(rows, units, strict=True):
+        row[:] = map((unit // own).__mul__, row)
+    return Dense(rows, unit)
 
 
 def sparse(value: Any, name: str, height: int | None, width: int) -> Sparse:
@@ -405,7 +416,7 @@ def sparse(value: Any, name: str, height: int | None, width: int) -> Sparse:
 
 def features(problem: dict[str, Any]) -> tuple[Sparse, int, int]:
     """Return X, and its numbers of rows and of columns."""
-    d = index(problem["n_features"], "n_features", MAX_VALUES)
+    d = index(problem["n_features"], "n_features", 2**63)
     X = sparse(problem["X"], "X", None, d)
     expect(d > 0 and len(X.rows) > 0, "empty", "X must have a row and a column")
     return X, len(X.rows), d
@@ -426,12 +437,15 @@ def frobenius(A: Dense, B: Dense) -> Fraction:
     return Fraction(sum(map(dot, A.rows, B.rows)), A.denominator * B.denominator)
 
 
-def transposed(A: Sparse, width: int) -> Sparse:
-    rows: list[dict[int, int]] = [{} for _ in range(width)]
-    for i, row in enumerate(A.rows):
-        for j, x in row.items():
-            rows[j][i] = x
-    return Sparse(rows, A.denominator)
+def with_transpose(A: Sparse) -> tuple[Sparse, Sparse]:
+    """Return A and Aᵀ, without the columns of A that are 0."""
+    position = {j: k for k, j in enumerate({j for row in A.rows for j in row})}
+    rows = [{position[j]: x for j, x in row.items()} for row in A.rows]
+    columns: list[dict[int, int]] = [{} for _ in position]
+    for i, row in enumerate(rows):
+        for k, x in row.items():
+            columns[k][i] = x
+    return Sparse(rows, A.denominator), Sparse(columns, A.denominator)
 
 
 def product(A: Sparse, B: Sparse, budget: Budget) -> Sparse:
@@ -457,7 +471,14 @@ def gram(A: Dense, budget: Budget) -> Dense:
     """Return A Aᵀ, or Aᵀ A if that is smaller. Its eigenvalues are the squared singular values."""
     if len(A.rows) > len(A.rows[0]):
         A = Dense([list(column) for column in zip(*A.rows, strict=True)], A.denominator)
-    return inner_products(A, A, budget)
+    side, length = len(A.rows), len(A.rows[0])
+    budget.spend(side * side * length)
+    P = [[0] * side for _ in range(side)]
+    for start in range(0, length, BLOCK):
+        block = [row[start : start + BLOCK] for row in A.rows]
+        for j, k in combinations_with_replacement(range(side), 2):
+            P[j][k] = P[k][j] = P[j][k] + dot(block[j], block[k])
+    return Dense(P, A.denominator**2)
 
 
 def rotated_gram(A: Dense, basis: Any, budget: Budget) -> tuple[Dense, Fraction]:
@@ -654,18 +675,25 @@ class Linear:
 
     def objective(self, point: Any) -> Interval:
         """Enclose the objective at a point."""
+        W, scores = self.scores(point)
+        total = self.penalty.value(W, point, self.budget)
+        for term, z in zip(self.terms, scores, strict=True):
+            total += term.weight * self.loss.value(term.target, z)
+        return total
+
+    def scores(self, point: Any) -> tuple[Dense, list[Vector]]:
+        """Return W, with a row for each of its columns, and the scores of each term."""
         self.budget.spend(self.steps)
         fields(point, "the point", "W" + " intercept" * self.intercept, "basis polar")
         W = dense(point["W"], "W", self.n_columns, self.n_features)
         intercepts = point["intercept"] if self.intercept else [0] * self.n_columns
         b = [Fraction(*entry(b_c)) for b_c in items(intercepts, "intercept", self.n_columns)]
-        total, unit = self.penalty.value(W, point, self.budget), self.X.denominator * W.denominator
-        for term in self.terms:
-            x, z = self.X.rows[term.row], []
-            for c in term.columns:
-                z.append(Fraction(dot(x.values(), map(W.rows[c].__getitem__, x)), unit) + b[c])
-            total += term.weight * self.loss.value(term.target, z)
-        return total
+
+        def score(x: dict[int, int], c: int) -> Fraction:
+            total = dot(x.values(), map(W.rows[c].__getitem__, x))
+            return Fraction(total, self.X.denominator * W.denominator) + b[c]
+
+        return W, [[score(self.X.rows[term.row], c) for c in term.columns] for term in self.terms]
 
     def dual_value(self, dual: Any) -> Interval:
         """Enclose a number that no objective is under.
@@ -818,7 +846,6 @@ class FSpace:
         expect(self.L <= MAX_LABELS, "size", f"Y has over {MAX_LABELS} labels")
         self.similarity, self.budget, self.stride = similarity, budget, self.L + 2
         self.sizes = f"(rows: {self.n}, features: {self.d}, labels: {self.L})"
-        budget.spend(SLOW * self.d)
 
     def phi(self, A: frozenset[int]) -> dict[int, int]:
         return {(len(A) - 1) * self.stride + l: 1 for l in A} if A else {self.L: 1}
@@ -833,7 +860,7 @@ class FSpace:
 
     def expand(self, U: Sparse) -> tuple[Sparse, Interval]:
         """Return every W x_i, and ‖W‖² = Σ_i ⟨W x_i, u_i⟩, for W = Σ_i u_i x_iᵀ."""
-        X, Xt, budget = self.X, transposed(self.X, self.d), self.budget
+        (X, Xt), budget = with_transpose(self.X), self.budget
         if self.n * self.n < 8 * sum(map(len, X.rows)):  # Either order gives X Xᵀ U.
             Z = product(product(X, Xt, budget), U, budget)
         else:

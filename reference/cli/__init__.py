@@ -8,11 +8,11 @@ import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from reference.cli import check, demo, evaluate, predict, solve, train, vectors
+from reference.cli import check, demo, evaluate, predict, solve, train, vectors, verify
 from reference.cli.output import Exit
 from reference.errors import Error, InputError
 
-COMMANDS = (demo, solve, train, predict, evaluate, check, vectors)
+COMMANDS = (demo, solve, train, predict, evaluate, check, verify, vectors)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

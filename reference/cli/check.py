@@ -5,8 +5,10 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+from reference.cli import verify
 from reference.cli.data_options import positive
-from reference.cli.output import Exit, print_json
+from reference.cli.output import Exit, print_json, require_output
+from reference.saving.proving import prove
 from reference.validate.results.presets import PRESETS
 from reference.validate.results.saved import check_file
 
@@ -40,17 +42,22 @@ def register(commands: Any) -> None:
     )
     add("--tol", type=positive, default=1e-6, help="the suboptimality that passes (default: 1e-6)")
     add("--time-limit", type=positive, metavar="SECONDS", help="for finding the optimum")
+    verify.add_option(add, "the verdict")
     add("--json", action="store_true", help="print the verdict as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Check the result, and print the verdict."""
     path, settings = Path(arguments.result).expanduser(), dict(arguments.settings)
+    if arguments.proof is not None:
+        require_output(arguments.proof, str(path), *map(str, path.glob("*.csv")), flag="--proof")
     verdict = check_file(path, arguments.preset, settings, arguments.tol, arguments.time_limit)
     if arguments.json:
         print_json(dataclasses.asdict(verdict))
     else:
         print(verdict)
+    if arguments.proof is not None:
+        prove(verdict, arguments.proof)
     return EXITS[verdict.status]
 
 

@@ -54,12 +54,12 @@ def print_json(record: dict[str, Any]) -> None:
     print(json.dumps(finite, indent=2))
 
 
-def require_output(path: str, *inputs: str | None) -> None:
+def require_output(path: str, *inputs: str | None, flag: str = "--out") -> None:
     """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
     target = atomic.require_writable(path)
     for source in map(os.path.expanduser, filter(None, inputs)):
         if os.path.exists(target) and os.path.exists(source) and target.samefile(source):
-            raise InputError(f"--out would replace the input {source}; give another name")
+            raise InputError(f"{flag} would replace the input {source}; give another name")
 
 
 @contextlib.contextmanager

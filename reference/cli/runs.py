@@ -30,9 +30,14 @@ class Run:
     def stationarity(self) -> float | None:
         return getattr(self.solution, "stationarity", None)
 
+    @property
+    def convex(self) -> Any:
+        """The solution that the certificate is for."""
+        return getattr(self.solution, "stage1", None) or self.solution
+
     def rigorous(self) -> "Run":
         """Return this run with bounds that hold despite rounding."""
-        convex = getattr(self.solution, "stage1", None) or self.solution
+        convex = self.convex
         certificate = api.certify(convex.problem, convex, rigorous=True)
         solution = dataclasses.replace(convex, certificate=certificate)
         if convex is not self.solution:

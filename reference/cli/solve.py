@@ -1,14 +1,16 @@
 """`reference solve`: find a model's optimum on a data file, with certified bounds."""
 
 import argparse
+import os
 from typing import Any
 
-from reference.cli import data_options, model_options, runs
+from reference.cli import data_options, model_options, runs, verify
 from reference.cli.data_options import positive
 from reference.cli.output import plain_warnings, print_json, require_output
 from reference.errors import InputError
 from reference.io.reading import read_dataset
 from reference.saving import save
+from reference.saving.proving import prove
 from reference.training.selection import require_answers
 
 
@@ -32,6 +34,7 @@ def register(commands: Any) -> None:
             add("--form", choices=("mtfl", "mtrl", "nuclear"), help="the primal's penalty")
         add("--rigorous", action="store_true", help="give bounds that hold despite rounding")
         add("--out", metavar="FILE", help="save the solution, with its problem and certificate")
+        verify.add_option(add, "the bounds")
         add("--json", action="store_true", help="print the result as JSON")
 
 
@@ -40,8 +43,14 @@ def run(arguments: argparse.Namespace) -> int:
     primal = {"solver": arguments.solver, "form": arguments.form}
     if arguments.route == "dual" and any(primal.values()):
         raise InputError("--solver and --form belong to the primal route; add --route primal")
-    if arguments.out is not None:
-        require_output(arguments.out, arguments.data, arguments.label_file)
+    outputs = {"--out": arguments.out, "--proof": arguments.proof}
+    outputs = {flag: path for flag, path in outputs.items() if path is not None}
+    for flag, path in outputs.items():
+        require_output(path, arguments.data, arguments.label_file, flag=flag)
+    if len({os.path.realpath(os.path.expanduser(path)) for path in outputs.values()}) < len(
+        outputs
+    ):
+        raise InputError("--out and --proof name the same file; give each its own")
     with plain_warnings():
         data = read_dataset(arguments.data, **data_options.reading(arguments))
     model = arguments.model
@@ -67,6 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
         results = [result.rigorous() for result in results]
 
     best = min(results, key=lambda result: result.certificate.gap)
+    if arguments.proof is not None:
+        prove(best.convex, arguments.proof)
     if arguments.out is not None:
         save(best.solution, arguments.out)
     if arguments.json:

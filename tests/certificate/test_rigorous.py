@@ -6,7 +6,6 @@ from decimal import Decimal, localcontext
 from fractions import Fraction
 from functools import cache, partial
 
-import flint
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -14,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reference as ref
-from reference.certificate.rigorous import slopes
-from reference.certificate.rigorous.balls import rationals
+from reference.certificate.witness import bounds as exact
+from reference.certificate.witness import labeling as labeling_witness
 from reference.errors import TooLargeError
 from reference.solutions import (
     LabelingSolution,
@@ -231,7 +230,7 @@ def test_bounds_agree_with_the_float_certificate(problem, noise):
     solution = perturbed(ref.solve(problem), lambda a: a + noise * rng.normal(size=a.shape))
     bounds, floats = rigorous(problem, solution), ref.certify(problem, solution)
     assert bounds.upper == pytest.approx(floats.upper, rel=1e-13)
-    if noise and isinstance(problem, ref.FSpaceRidgeProblem):  # Each coordinate is scaled apart.
+    if noise and isinstance(problem, ref.FSpaceRidgeProblem):  # Each label is scaled apart.
         assert floats.lower <= bounds.lower < bounds.upper
     else:
         assert bounds.lower == pytest.approx(floats.lower, rel=1e-13)
@@ -284,15 +283,6 @@ def test_a_primal_solution_pays_for_weights_that_no_score_sees(model, index):
     assert rigorous(problem, solution).upper == pytest.approx(expected, rel=1e-13)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
-def test_slopes_that_miss_the_intercepts_equality_give_no_bound(loss, monkeypatch):
-    problem, _, solution = solved("intercepts", LOSSES.index(loss))
-    shrunk = rationals(solution.dual * 0.5)
-    shrunk[0] *= 1 - flint.fmpq(1, 10**40)
-    monkeypatch.setattr(slopes, "proposed", lambda *_: shrunk)
-    assert rigorous(problem, solution).lower == 0
-
-
 @pytest.mark.parametrize("scale", [5e-324, 1e-310, 1e-200, 1e300, 1.7e308])
 def test_underflow_and_overflow_round_outwards(scale):
     problem = ref.MultiTaskProblem(
@@ -322,30 +312,48 @@ def test_an_optimum_of_zero_has_no_gap_unless_the_candidate_is_poor():
     assert rigorous(problem, MultiTaskSolution(problem, [[0]], [0.2])).gap == 1
 
 
-def test_large_problems_are_refused():
-    X, y, no_alpha = np.ones((2, 1)), [0, 1], Multipliers.from_dict({}, 2, 1000)
-    wide = sp.csr_array((2, 300_000))
-    for solution in [
-        LabelingSolution(ref.LabelingProblem(X, np.zeros((2, 1000))), no_alpha),
-        MultiTaskSolution(ref.MultiTaskProblem.mtfl(wide, y, y, 1), np.zeros((300_000, 2))),
-        WeightedSolution(ref.WeightedMultiTaskProblem(wide, y, [0, 0], 1), np.zeros((300_000, 3))),
-        ref.solve(ref.FSpaceRidgeProblem(np.ones((1000, 1)), np.eye(1000))),
-    ]:
-        with pytest.raises(TooLargeError, match="above the limit of 2,000,000"):
-            rigorous(solution.problem, solution)
-    problem = ref.LabelingProblem(np.ones((100, 1)), np.zeros((100, 16)))
-    with pytest.raises(TooLargeError, match="operations"):
-        rigorous(problem, LabelingSolution(problem, Multipliers.from_dict({}, 100, 16)))
+def test_a_problem_past_the_verifiers_limits_is_refused():
+    rows = np.arange(1500)
+    problem = ref.WeightedMultiTaskProblem(np.ones((1500, 1)), rows % 2, rows, 1)
+    with pytest.raises(TooLargeError, match="too large for the verifier"):
+        rigorous(problem, WeightedSolution(problem, np.zeros((1, 4500))))
 
 
-def test_the_precision_of_flint_is_neither_used_nor_changed(monkeypatch):
-    problem, _, solution = solved("mml", 0)
-    expected = rigorous(problem, solution)
-    monkeypatch.setattr(flint.ctx, "prec", 10)
-    assert rigorous(problem, solution) == expected
-    with pytest.raises(ref.Error, match="give the problem that was solved"):
-        rigorous(ref.LabelingProblem([[1]], [[1]]), solution)
-    assert flint.ctx.prec == 10
+def test_cheap_bounds_are_the_rigorous_ones_or_none():
+    for model in CASES:
+        problem, _, solution = solved(model, 0)
+        assert exact.certify_if_cheap(problem, solution) == rigorous(problem, solution)
+        assert exact.certify_if_cheap(problem, solution, steps=100) is None
+    assert exact.certify_if_cheap(problem, solution, steps=2000) is None
+
+
+def test_a_solution_of_another_shape_is_refused():
+    others = ref.LabelingProblem([[1]], [[1]]), ref.FSpaceRidgeProblem([[1]], [[1]])
+    others += (ref.MultiTaskProblem([[1]], [1], [0], ridge=1),)
+    for other, model in zip(others, ("mml", "fridge", "multitask"), strict=True):
+        with pytest.raises(ref.InputError, match="give the problem that was solved"):
+            rigorous(other, solved(model, 0)[2])
+
+
+@pytest.mark.parametrize("splits", [0, 10**5])
+def test_a_wild_candidate_with_many_labels_is_summed_or_else_bounded(splits, monkeypatch):
+    rng = np.random.default_rng(0)
+    problem = ref.LabelingProblem(4 * rng.normal(size=(2, 2)), rng.random((2, 14)) < 0.3)
+    alpha = Multipliers(np.arange(10) % 2, rng.random((10, 14)) < 0.5, rng.random(10))
+    solution = LabelingSolution(problem, alpha)
+    monkeypatch.setattr(labeling_witness, "SPLITS", splits)
+    bounds, floats = rigorous(problem, solution), ref.certify(problem, solution)
+    assert bounds.truncated == (splits == 0)
+    assert bounds.upper > floats.upper * (1 - 1e-13)
+    assert bounds.truncated or bounds.upper < floats.upper * (1 + 1e-13)
+
+
+def test_unused_features_cost_nothing():
+    X = sp.csr_array(([3.0], [2**26], [0, 1]), (1, 2**27))
+    problem = ref.LabelingProblem(X, [[1]])
+    bounds = rigorous(problem, LabelingSolution(problem, one_label(3)[0].multipliers))
+    assert encloses(bounds, Fraction(1, 18))
+    assert bounds.gap < 1e-14
 
 
 def test_shares_of_a_third_are_exact():

@@ -127,7 +127,20 @@ def test_weighted_values_are_enclosed(penalty, tasks):
 def test_huge_scores_do_not_overflow():
     problem = multitask(np.random.default_rng(0), "logistic", (0, 0, 1e-300), 2)
     point = {"W": [[1e60, -1e59]] * 3}
-    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-50)
+    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-25)
+
+
+def test_a_tiny_loss_keeps_its_digits():
+    problem = multitask(np.random.default_rng(0), "logistic", (0, 0, 1e-300), 1)
+    problem["X"] = stored([[1 if label == "b" else -1] for label in problem["y"]])
+    point = {"W": [[90]] * 3}
+    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-15)
+
+
+def test_long_rows_are_multiplied_whole():
+    rows = np.random.default_rng(0).integers(-9, 9, (3, 2 * verifier.BLOCK + 7))
+    P = verifier.gram(verifier.Dense(rows.tolist(), 3), verifier.Budget())
+    assert ((rows @ rows.T).tolist(), 9) == P
 
 
 def labeled(rng, model, L, n=4, d=3, **options):
@@ -239,7 +252,7 @@ def test_functions_are_enclosed_to_the_last_digit(ours, theirs):
     for k in range(2, 40):
         with oracle.ctx.workprec(oracle.PRECISION):
             ends = oracle.ends(getattr(oracle.arb(k), theirs)())
-        assert_holds(getattr(verifier, ours)(k), ends, 1e-58)
+        assert_holds(getattr(verifier, ours)(k), ends, 1e-28)
     wide = getattr(verifier, ours)(verifier.between(2, 3))
     expected = [getattr(math, theirs)(x) for x in (2, 3)]
     assert [float(wide.low), float(wide.high)] == pytest.approx(expected)

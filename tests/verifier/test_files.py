@@ -119,6 +119,9 @@ POINT, DUAL = "witness/point/", "witness/dual/"
         ("intercept", {"problem/X": [[[], []]] * 2, "problem/n_features": 0}, "empty"),
         ("intercept", {"problem/X/0/0/0": 1}, "index"),
         ("intercept", {"problem/y": [0, 6, 6]}, "shape"),
+        ("intercept", {"upper": 10**40}, "number"),
+        ("intercept", {"upper": 10**40 - 1}, None),
+        ("intercept", {"problem/tasks/0": 10**400}, "number"),
         ("intercept", {"version": 0}, "version"),
         ("intercept", {"version": True}, "version"),
         ("hinge", {DUAL + "G/0/0": [-1, -TINY]}, "hinge"),
@@ -252,8 +255,6 @@ def test_running_out_of_steps_is_never_an_acceptance(name):
     ("text", "rule"),
     [
         ("1e-999999999", "number"),
-        ("-1e309", "number"),
-        ("1" * 41, "number"),
         ("0." + "1" * 39, "number"),
         ('{"a": 1, "a": 1}', "keys"),
         ("", "json"),

@@ -1,0 +1,61 @@
+"""The witness of Maximal Margin Labeling: its multipliers, and its own W if it has one."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from reference import verifier
+from reference.certificate.labeling import multipliers
+from reference.certificate.labeling.bounds import find_nonzero_rows, require_same_shape
+from reference.certificate.witness import embedded
+from reference.certificate.witness.entries import entry, finite, shortened
+from reference.certificate.witness.statement import Json
+from reference.problems import LabelingProblem
+from reference.solutions import ExplicitLabelingSolution, LabelingSolution, Multipliers
+from reference.verifier import Labeling
+
+SPLITS = 3_000_000  # Enough to list that many violated rivals. The rest are bounded.
+
+
+def point(problem: LabelingProblem, model: Labeling, solution: LabelingSolution, **_: bool) -> Json:
+    """Return the W that the solution predicts with."""
+    given = _given(problem, solution)
+    if isinstance(solution, ExplicitLabelingSolution):
+        W = {"features": embedded.weights(solution, problem, problem.similarity)}
+    else:
+        W = {"multipliers": _listed(given, model)}
+    return W | {"splits": SPLITS}
+
+
+def duals(problem: LabelingProblem, model: Labeling, solution: LabelingSolution) -> Iterator[Json]:
+    """Yield the multipliers, clipped to their range."""
+    alpha = multipliers.feasible(_given(problem, solution), problem)
+    yield {"multipliers": _listed(alpha, model)}
+
+
+def nothing(model: Labeling) -> Json:
+    """Return the dual point whose value is 0."""
+    return {"multipliers": []}
+
+
+def _given(problem: LabelingProblem, solution: LabelingSolution) -> Multipliers:
+    require_same_shape(problem, solution.problem)
+    given = multipliers.validated(solution.multipliers, *problem.Y.shape)
+    finite(given.values)
+    return multipliers.effective(given, problem.Y, find_nonzero_rows(problem.X))
+
+
+def _listed(alpha: Multipliers, model: Labeling) -> list[Any]:
+    """Return [i, ω, β] for each α. β = α / ‖φ(L_i) - φ(ω)‖ is rounded towards 0, in digit 31."""
+    listed, inwards = [], 1 - Fraction(1, 2**150)  # α = C must stay under C in intervals.
+    for i, marks, value in zip(
+        alpha.rows.tolist(), alpha.rivals, finite(alpha.values), strict=True
+    ):
+        truth, rival = model.sets[i], np.flatnonzero(marks).tolist()
+        shared = len(truth.intersection(rival))
+        length = verifier.distance(model.similarity, len(truth), len(rival), shared)
+        beta = shortened(Fraction(value) * inwards / Fraction(length.high))
+        listed.append([i, rival, entry(beta)])
+    return listed

@@ -1,0 +1,129 @@
+"""The witness of a multi-task problem, and of stage 1 of wMTL: both are sums of terms."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from reference import verifier
+from reference.certificate.multitask import intercepts
+from reference.certificate.multitask.bounds import require_shape
+from reference.certificate.multitask.losses import LOSSES
+from reference.certificate.multitask.penalty import best_level
+from reference.certificate.witness import slopes
+from reference.certificate.witness.entries import entry, finite, shortened
+from reference.certificate.witness.statement import Json
+from reference.errors import InputError
+from reference.problems.checks import Floats
+from reference.solutions import MultiTaskSolution, WeightedSolution
+from reference.verifier import Dense, Linear, Vector
+
+Candidate = MultiTaskSolution | WeightedSolution
+
+
+def point(problem: Any, model: Linear, solution: Candidate, *, from_below: bool = False) -> Json:
+    """Return W and its intercepts, with what bounds its trace norm: `from_below` too, if asked."""
+    outputs = model.n_columns if isinstance(solution, WeightedSolution) else problem.n_outputs
+    b = getattr(solution, "intercept", np.zeros(model.n_columns))
+    require_shape(solution.W, "W", (model.n_features, model.n_columns))
+    require_shape(b, "intercept", (model.n_columns,))
+    require_shape(solution.dual, "dual", (len(model.X.rows), outputs))
+    if b.any() and not model.intercept:
+        raise InputError("solution has intercepts, but problem has none; set intercept=True")
+
+    W = finite(solution.W.T)
+    parts = {"W": W.tolist()} | ({"intercept": finite(b).tolist()} if model.intercept else {})
+    if model.penalty.trace_squared or model.penalty.trace:
+        U, _, Vt = np.linalg.svd(W / (abs(W).max() or 1), full_matrices=False)
+        parts["basis"] = _basis(U, Vt)
+        if from_below:
+            parts["polar"] = (U @ Vt).tolist()
+    return parts
+
+
+def duals(problem: Any, model: Linear, solution: Candidate) -> Iterator[Json]:
+    """Yield the solution's dual point, or else the loss's gradient, made feasible.
+
+    With `trace`, also yield it scaled into the ball where the penalty's conjugate is 0.
+    """
+    name, R = getattr(problem, "loss", "multinomial"), model.penalty
+    G = _proposed(name, problem, model, solution)
+    G = slopes.feasible(name, model.terms, G, intercept=model.intercept)
+    dual: Json = {"G": [list(map(entry, row)) for row in G]}
+    if not (R.trace_squared or R.trace):
+        yield dual
+        return
+
+    M = model.pulled_back(verifier.dense(dual["G"], "G"))
+    scale, approximate = _normalised(M)
+    U, m, Vt = np.linalg.svd(approximate, full_matrices=False)
+    dual["basis"] = _basis(U, Vt)
+    if R.trace_squared or R.ridge:
+        yield dual | ({"threshold": _threshold(R, scale, m)} if R.ridge else {})
+    if R.trace:
+        cap = max(r.high for r in verifier.singular_value_caps(M, dual["basis"], model.budget))
+        room = R.trace * (1 - Fraction(1, 2**100))  # The caps are rounded upwards.
+        factor = shortened(room / max(Fraction(cap), room), 52)
+        dual["G"] = [[entry(factor * g) for g in row] for row in G]
+        yield dual | ({"threshold": float(R.trace)} if R.ridge else {})
+
+
+def nothing(model: Linear) -> Json:
+    """Return the dual point whose value is 0."""
+    G = [[0] * len(term.columns) for term in model.terms]
+    side = min(model.n_columns, model.n_features)
+    spectral = model.penalty.trace_squared or model.penalty.trace
+    return {"G": G} | ({"basis": np.eye(side).tolist(), "threshold": 0} if spectral else {})
+
+
+def _proposed(name: str, problem: Any, model: Linear, solution: Candidate) -> list[Vector]:
+    """Return a row of G for each term, after the repairs of the float certificate."""
+    loss, terms = LOSSES[name], model.terms
+    if solution.dual is None:
+        _, scores = model.scores(point(problem, model, solution))
+    G: dict[int, Vector] = {}
+    for width in {len(term.columns) for term in terms}:
+        chosen = [k for k, term in enumerate(terms) if len(term.columns) == width]
+        own = [terms[k] for k in chosen]
+        y = np.array([term.target for term in own], dtype=object)
+        if solution.dual is None:
+            z = np.array([scores[k] for k in chosen], dtype=object)
+            # In fractions where it can be, as y and z may share many digits.
+            g = loss.gradient(y, z) if name == "squared" else loss.gradient(_floats(y), _floats(z))
+        elif isinstance(solution, WeightedSolution):
+            g = np.array([solution.dual[t.row, t.columns] / float(t.weight) for t in own])
+        else:
+            g = solution.dual / np.array([[float(term.weight)] for term in own])
+        g = loss.into_domain(_floats(y), _floats(g))
+        if model.intercept:
+            task = np.array([term.columns.start // width for term in own])
+            g = intercepts.balanced(name, _floats(y), g, task)
+        for k, term, row in zip(chosen, own, finite(g).tolist(), strict=True):
+            G[k] = [shortened(term.weight * Fraction(slope)) for slope in row]
+    return [G[k] for k in range(len(terms))]
+
+
+def _floats(values: Any) -> Floats:
+    return np.asarray(values, dtype=float)
+
+
+def _normalised(M: Dense) -> tuple[Fraction, Floats]:
+    """Return the size of the largest entry, and M divided by it."""
+    largest = max(max(map(abs, row)) for row in M.rows) or 1
+    return Fraction(largest, M.denominator), np.array([[m / largest for m in r] for r in M.rows])
+
+
+def _basis(U: Floats, Vt: Floats) -> list[list[float]]:
+    """Return the singular vectors of the shorter side, as rows."""
+    return (U.T if len(U) <= Vt.shape[1] else Vt).tolist()
+
+
+def _threshold(R: verifier.Penalty, scale: Fraction, m: Floats) -> Any:
+    """Return the best θ for singular values of scale·m."""
+    if not R.trace_squared or scale * Fraction(m[0]) <= R.trace:
+        return float(R.trace)
+    over = np.maximum(m - float(R.trace / scale), 0)
+    level = best_level(over, float(R.trace_squared), float(R.ridge))[0]
+    # Any cap above θ is charged at 1 / ridge, which may be huge. So err upwards.
+    return float(R.trace + scale * Fraction(level)) * (1 + 2**-48)

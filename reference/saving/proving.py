@@ -1,0 +1,116 @@
+"""Write a proof file: a problem, a witness, and claims that `reference.verifier` establishes."""
+
+import gzip
+import json
+import math
+import os
+from importlib.metadata import version
+from typing import Any
+
+from reference import api, verifier
+from reference.errors import InputError
+from reference.saving import atomic
+from reference.solutions import Certificate, Solution
+from reference.validate.verdict import Verdict
+
+
+def prove(result: Solution | Verdict, path: str | os.PathLike[str]) -> Certificate:
+    """Write a proof that anyone can check with the standard library. It contains the data.
+
+    Parameters
+    ----------
+    result : solution or Verdict
+        A solution gives a proof of bounds on the optimum. A verdict from `check` also gives one
+        that its candidate is, or is not, within its `tol` of the optimum.
+    path : str or path
+        The file is JSON, gzipped if the name ends in .gz. It appears whole or not at all.
+
+    Returns
+    -------
+    Certificate
+        The bounds that the file claims.
+
+    Raises
+    ------
+    InputError
+        If there is nothing to prove, or if exact arithmetic does not establish the verdict.
+    """
+    from reference.certificate.witness import bounds
+
+    atomic.require_writable(path)
+    solution = _optimum(result) if isinstance(result, Verdict) else result
+    if not hasattr(solution, "problem"):
+        raise InputError(
+            f"result is a {type(result).__name__}; give a solution from solve, or a verdict from "
+            "check"
+        )
+    api.require_certifiable(solution.problem, solution)
+    with bounds.within_limits(solution.problem):
+        shown = bounds.witnessed(solution.problem, solution)
+        certificate = shown.certificate()
+        if not math.isfinite(certificate.upper):
+            raise InputError(
+                "the solution's objective is not finite, so there is no bound to prove"
+            )
+        proof = {
+            "format": verifier.FORMAT,
+            "version": verifier.VERSION,
+            "package": version("mml-wmtl-reference"),
+            "digest": verifier.digest(shown.problem),
+            "lower": certificate.lower,
+            "upper": certificate.upper,
+            **({"verdict": _claim(result, shown)} if isinstance(result, Verdict) else {}),
+            "problem": shown.problem,
+            "witness": {"point": shown.point, "dual": shown.dual},
+        }
+        text = json.dumps(proof, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+        verifier.expect_small(text)
+    with atomic.replacing(path) as stream:
+        stream.write(gzip.compress(text, 4, mtime=0) if os.fspath(path).endswith(".gz") else text)
+    return certificate
+
+
+def _optimum(verdict: Any) -> Solution:
+    """Return our own solution, if the verdict is about the objective of a point."""
+    if verdict.evidence is None or verdict.evidence.candidate is None:
+        raise InputError(
+            "the verdict has nothing to prove: only the convex objective of finite weights or "
+            "multipliers can be; check W or alpha, or prove the solution from solve"
+        )
+    if getattr(verdict.evidence.candidate.problem, "refine", False):
+        raise InputError(
+            "the verdict is on stage 2, which is not convex, so it has nothing to prove; check the "
+            "W of stage 1, with refine=False"
+        )
+    if verdict.status == "undecided":
+        raise InputError(
+            "the verdict is undecided, so it has nothing to prove; check again with another tol or "
+            "a longer time_limit"
+        )
+    return verdict.evidence.optimum
+
+
+def _claim(verdict: Any, shown: Any) -> dict[str, Any]:
+    """Return the verdict of a proof file, once the verifier has established it."""
+    from reference.certificate.witness.bounds import WITNESSES
+
+    prepare, within = WITNESSES[shown.problem["model"]], verdict.status == "pass"
+    problem, candidate = verdict.evidence.optimum.problem, verdict.evidence.candidate
+    point = prepare.point(problem, shown.model, candidate, from_below=not within)
+    claim = {"tol": verdict.tol, "within": within, "candidate": point}
+    try:
+        verifier.judge(shown.model, shown.optimum, claim)
+    except verifier.Refusal as refusal:
+        if refusal.rule != "verdict":
+            raise
+        if within:
+            cause = (
+                "It may be too near tol, or have multipliers that pass only once moved to 0 or C"
+            )
+        else:
+            cause = "It may be too near tol, or have failed on something other than its objective"
+        raise InputError(
+            f"the verdict cannot be proved: in exact arithmetic {refusal}. {cause}; check a "
+            "corrected candidate, or with another tol"
+        ) from None
+    return claim
