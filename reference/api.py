@@ -4,6 +4,7 @@ Routes are imported on first use, because cvxpy and Numba are slow to load.
 """
 
 import dataclasses
+import time
 import warnings
 from collections.abc import Callable
 from types import ModuleType
@@ -119,7 +120,8 @@ def solve(
     tol : float, optional
         The relative gap to reach: by default 1e-9 on the dual route and 1e-7 on the primal.
     time_limit : float, optional
-        Seconds after which the solver stops. Certifying its answer comes on top.
+        Seconds after which the solver stops, not counting compilation. MML's certificate then has
+        a third as long again, or half a second, before it settles for looser bounds.
     solver : {"CLARABEL", "ECOS", "SCS"}, optional
         For the primal route. By default it suits the problem.
     form : {"mtfl", "mtrl", "nuclear"}, optional
@@ -150,11 +152,12 @@ def solve(
 
     module = SOLVERS[route]()[kind_of(problem)]
     warm = {} if start is None else {"start": _warm_start(start, problem, route)}
+    began = time.perf_counter()
     solution = module.solve(problem, **options, **warm)
-    certificate = certify(problem, solution)
+    certificate = _certify_in_time(problem, solution, options["time_limit"], began)
     if not certificate.gap <= tol:
         warnings.warn(
-            _shortfall(problem, certificate, tol, route), ConvergenceWarning, stacklevel=2
+            _shortfall(solution, certificate, tol, route), ConvergenceWarning, stacklevel=2
         )
     solution = dataclasses.replace(solution, certificate=certificate)
     if isinstance(problem, WeightedMultiTaskProblem) and problem.refine:
@@ -198,6 +201,17 @@ def require_certifiable(problem: Problem, solution: Solution) -> None:
         )
 
 
+def _certify_in_time(
+    problem: Problem, solution: Solution, time_limit: float | None, began: float
+) -> Certificate:
+    """Certify a solve. Only MML's certificate can outlast its solver, and takes a limit."""
+    if time_limit is None or not isinstance(problem, LabelingProblem):
+        return certify(problem, solution)
+    unused = max(0.0, began + time_limit - time.perf_counter())
+    seconds = unused + max(0.5, time_limit / 3)
+    return _certificates()[LabelingProblem].certify(problem, solution, seconds)
+
+
 def kind_of(problem: object) -> type:
     """Return the class of a problem, and refuse anything else."""
     if type(problem) not in SOLUTIONS:
@@ -225,19 +239,30 @@ def _warm_start(start: Any, problem: Any, route: str) -> Any:
     return getattr(start, "stage1", None) or start
 
 
-def _shortfall(problem: Any, certificate: Certificate, tol: float, route: str) -> str:
-    fewer_rivals = "rivals='neighbors', fewer labels, or FSpaceRidge"
-    if certificate.truncated:
-        advice = f"Too many rivals are violated to list them all. Try {fewer_rivals}."
+_FEWER_RIVALS = "Try rivals='neighbors', fewer labels, or FSpaceRidge."
+_STOPPED_BY = {
+    "time": "The time limit stopped the solver. Try a longer time_limit, or a larger tol.",
+    "rivals": f"The solver's budget of violated rivals to hold ran out. {_FEWER_RIVALS}",
+    "stall": "The solver stopped making progress. Try a smaller C, or features scaled to about 1.",
+}
+
+
+def _shortfall(solution: Any, certificate: Certificate, tol: float, route: str) -> str:
+    if stopped_by := getattr(solution, "stopped_by", None):
+        advice = _STOPPED_BY[stopped_by]
+    elif certificate.truncated:
+        advice = f"Too many rivals are violated to list within the budget. {_FEWER_RIVALS}"
     elif route == "primal":
         advice = "Try route='dual', or another solver."
-    elif isinstance(problem, FSpaceRidgeProblem):
+    elif isinstance(solution.problem, FSpaceRidgeProblem):
         advice = "Rounding limits the closed form. Try a larger ridge, or smaller features."
+    elif isinstance(solution.problem, LabelingProblem):
+        advice = "Rounding limits the gap. Try a larger tol, or features scaled to about 1."
     else:
         advice = "Try a longer time_limit, a larger tol, or features scaled to about 1."
-        if isinstance(problem, LabelingProblem) and problem.rivals == "all":
-            advice += f" Noisy labels can violate too many rivals to hold: try {fewer_rivals}."
+    apart = f", apart from {certificate.constant:.10g} for all-zero rows"
     return (
         f"Not converged: the gap is {certificate.gap:.1e}, above tol={tol:g}. The optimum lies "
-        f"between {certificate.lower:.10g} and {certificate.upper:.10g}. {advice}"
+        f"between {certificate.net_lower:.10g} and {certificate.net_upper:.10g}"
+        f"{apart if certificate.constant else ''}. {advice}"
     )

@@ -2,17 +2,19 @@
 
 import math
 import time
+from collections.abc import Callable
 
 
 class Clock:
-    """Counts down from `seconds`, or for ever if that is None."""
+    """Counts down from `seconds`, or for ever if that is None. `now` tells the time."""
 
-    def __init__(self, seconds: float | None) -> None:
-        self._end = math.inf if seconds is None else time.monotonic() + seconds
+    def __init__(self, seconds: float | None, now: Callable[[], float] | None = None) -> None:
+        self._now = now or time.monotonic
+        self._end = math.inf if seconds is None else self._now() + seconds
 
     @property
     def expired(self) -> bool:
-        return time.monotonic() >= self._end
+        return self._now() >= self._end
 
     def tick(self) -> None:
         """Raise `TimeoutError` once the time is up."""

@@ -19,6 +19,7 @@ from reference.saving.fields import (
     VECTOR,
     Field,
     Record,
+    added,
     optional,
     require,
     within,
@@ -99,7 +100,7 @@ _DUAL: _Fields = {"dual": optional(MATRIX)}
 MML_SOLUTION = Record(
     "mml-solution",
     solutions.LabelingSolution,
-    {"problem": MML_PROBLEM, "multipliers": MULTIPLIERS, **_CERTIFIED},
+    {"problem": MML_PROBLEM, "multipliers": MULTIPLIERS, **_CERTIFIED, "stopped_by": added(TEXT)},
     _check_multipliers,
 )
 MML_EXPLICIT_SOLUTION = Record(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.solutions import decoding
 
 BATCH_ENTRIES = 2**22  # Documents are scored in batches whose work arrays hold this many floats.
+MAX_WEIGHTS = 2**24  # Floats that may be kept to spare every product of a document and a sample.
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -67,9 +69,39 @@ class Expansion:
         """Yield `decoding.score_tables` and the score of ∅, for one batch of rows at a time."""
         X = checks.features(X, n_features=self.X.shape[1])
         L = self.n_labels
-        step = max(1, BATCH_ENTRIES // max(L * L, self.X.shape[0]))
+        m, width = self.coefficients.shape
+        # Either product may come first: X with the samples, or the samples with the coefficients.
+        # The second is taken where it fits, so a row's scores do not depend on the other rows.
+        is_regrouped = len(self._features) * width <= max(MAX_WEIGHTS, m * width)
+        step = max(1, BATCH_ENTRIES // max(L * L + 1, 0 if is_regrouped else m))
         for start in range(0, X.shape[0], step):
-            sums = dense(X[start : start + step] @ self.X.T) @ self.coefficients
+            rows = X[start : start + step]
+            if is_regrouped:
+                sums = _columns(rows, self._features) @ self._weights
+            else:
+                sums = dense(rows @ self.X.T) @ self.coefficients
             by_size = sums[:, 1:].reshape(len(sums), len(self.sizes), L)
             Z = decoding.score_tables(by_size, self.sizes.astype(float), self.similarity)
             yield Z, sums[:, 0]
+
+    @cached_property
+    def _features(self) -> Ints:
+        """The columns in which a sample is not 0."""
+        return np.unique(self.X.indices) if sp.issparse(self.X) else np.arange(self.X.shape[1])
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """The coefficients of each of `_features`."""
+        return _columns(self.X, self._features).T @ self.coefficients
+
+
+def _columns(X: Matrix, columns: Ints) -> Matrix:
+    """Return X[:, columns] for ascending columns, in memory that does not grow with X's width."""
+    if len(columns) == X.shape[1]:
+        return X
+    if not sp.issparse(X):
+        return X[:, columns]
+    X = X.tocoo()
+    kept = np.isin(X.col, columns)
+    index = X.row[kept], np.searchsorted(columns, X.col[kept])
+    return sp.csr_array((X.data[kept], index), (X.shape[0], len(columns)))

@@ -22,12 +22,16 @@ class LabelingSolution:
 
     An all-zero row has α = C against every rival and does not move W. Its multipliers are not
     listed: the certificate counts them in closed form.
+
+    `stopped_by` names the budget that ended the dual route's solve, if one did: "time", "rivals"
+    for the size of the working set, or "stall" for rounds without progress.
     """
 
     problem: LabelingProblem
     multipliers: Multipliers = field(repr=False)
     _: KW_ONLY
     certificate: Certificate | None = None
+    stopped_by: str | None = field(default=None, repr=False)
 
     @cached_property
     def alpha(self) -> dict[Key, float]:

@@ -3,6 +3,8 @@
 import dataclasses
 import itertools
 import math
+import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -12,8 +14,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.optimize import minimize
 
+import reference as ref
+from reference.certificate.labeling import compiling, formulas, rounding, weights
 from reference.certificate.labeling import explicit as mml_explicit
-from reference.certificate.labeling import formulas, weights
 from reference.certificate.labeling import slack as mml_slack
 from reference.certificate.labeling.bounds import certify
 from reference.errors import InputError
@@ -32,6 +35,7 @@ def size(request):
         if request.param == "large":
             patch.setattr(mml_slack, "SMALL", 0)
             patch.setattr(weights, "SMALL", 0)
+            patch.setattr(rounding, "EXTENDED", 0)
         yield
 
 
@@ -191,6 +195,38 @@ def test_a_larger_budget_tightens_the_bound_until_it_is_exact(monkeypatch):
     assert results[0].upper > results[1].upper > results[2].upper == close(literal.upper(alpha))
 
 
+@pytest.mark.parametrize("ticks", [0, 2, 5, 12, 40])
+def test_bounds_that_run_out_of_time_are_true(monkeypatch, ticks):
+    literal, alpha = partly_violated(L=6)
+    for module, name in (mml_slack, "SMALL"), (mml_slack, "BATCH_ENTRIES"):
+        monkeypatch.setattr(module, name, 1)
+    monkeypatch.setattr(weights, "BLOCK", 12)
+    monkeypatch.setattr(compiling, "now", itertools.count().__next__)
+    bounds = certify(literal.problem, literal.solution(alpha), ticks)
+    assert bounds.truncated == (ticks < 40)
+    assert bounds.lower in (0, close(literal.lower(alpha)))
+    assert bounds.upper >= literal.upper(alpha)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1e3, 1e6, 1e9]), st.booleans(), st.booleans())
+def test_cancellation_never_narrows_the_bounds(seed, scale, has_W, is_mean):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(9, 4))
+    problem = LabelingProblem(X + scale if is_mean else X * scale, rng.random((9, 2)) < 0.5)
+    with warnings.catch_warnings(action="ignore", category=ref.ConvergenceWarning):
+        solution = ref.solve(problem)
+    if has_W:
+        exactly = np.vectorize(Fraction, otypes=[object])
+        images = (exactly(problem.X) @ exactly(solution.W.T)).astype(float)
+        order = np.lexsort(solution.label_sets.T[::-1])
+        upper = Literal(problem).primal(np.sum(solution.W**2), images @ solution.embedding[order].T)
+    else:
+        solution = LabelingSolution(problem, solution.multipliers)
+    bounds, exact = certify(problem, solution), ref.certify(problem, solution, rigorous=True)
+    assert bounds.lower <= exact.lower + 1e-14 * abs(exact.lower)
+    assert bounds.upper >= (upper if has_W else exact.upper) * (1 - 1e-14)
+
+
 def test_the_size_of_a_batch_changes_nothing(monkeypatch):
     monkeypatch.setattr(mml_slack, "BATCH_ENTRIES", 1)
     monkeypatch.setattr(weights, "BLOCK", 3)
@@ -232,7 +268,8 @@ def test_a_tiny_gap_is_reported_as_it_is(L, error):
     bounds = certify(problem, candidate(problem, *entries))
     optimum = L / (L + 1)
     assert bounds.lower == pytest.approx(optimum, rel=1e-13)
-    assert bounds.upper - optimum == pytest.approx((L - 2 * optimum) * error, abs=L * 2e-14)
+    allowance = bounds.upper - optimum - (L - 2 * optimum) * error
+    assert 0 <= allowance <= L * 8 * rounding.relative_error(L)
 
 
 @pytest.mark.parametrize("similarity", ["dice", "cosine"])
@@ -270,7 +307,7 @@ def test_2_to_the_100_rivals_at_margin_one_need_no_listing(noise, monkeypatch):
     monkeypatch.setattr(mml_slack, "BUDGET", 0)
     problem = LabelingProblem([[1.0]], np.zeros((1, 100)))
     table = noise * np.random.default_rng(0).normal(size=(1, 1, 100))
-    images = weights.Images(2.0, np.sqrt([2.0]), table, np.ones((101, 1)))
+    images = weights.Images(2.0, np.sqrt([2.0]), table, np.ones((101, 1)), 2.0, *np.zeros((2, 1)))
     slack, truncated = mml_slack.slack_sum(images, problem, np.array([True]))
     assert 0 <= slack <= 2.0**100 * 20 * noise
     assert not truncated

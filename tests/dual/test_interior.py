@@ -70,6 +70,12 @@ def test_the_known_optimum_on_unscaled_farms(shared):
     assert len(solution.alpha) < 1000  # Of 7,560.
 
 
+def test_large_features_converge_by_more_than_rounding(shared):
+    data = np.load(shared / "faults/tables/large_features.npz")
+    problem = ref.LabelingProblem(data["X"], data["Y"])
+    assert ref.certify(problem, ref.solve(problem), rigorous=True).gap <= 1e-9
+
+
 def test_only_rivals_at_or_within_the_margin_have_multipliers():
     solution = ref.solve(ref.LabelingProblem([[1], [2], [-3]], [[1], [1], [0]], C=10))
     assert solution.alpha == pytest.approx({(0, ()): 1})

@@ -1,5 +1,7 @@
 import itertools
+import subprocess
 import sys
+from inspect import ismodule
 
 import numpy as np
 import pytest
@@ -8,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reference as ref
-from reference.certificate.labeling import slack, weights
+from reference.certificate.labeling import listing, rounding, slack, sparse_product, weights
 from reference.dual import clock
-from reference.dual.labeling import newton, solver, working_set
+from reference.dual.labeling import loops, newton, search, solver, working_set
 from reference.dual.labeling.pairs import Pairs
 
 
@@ -23,6 +25,7 @@ def sample(m, d, L, seed=0, density=0.4):
 def large(monkeypatch):
     """Treat every problem as too large to write out."""
     monkeypatch.setattr(solver, "SMALL", 0)
+    monkeypatch.setattr(solver, "AFFORDABLE", 0)
 
 
 @pytest.fixture(params=["small", "large"])
@@ -136,13 +139,13 @@ def test_the_budget_stops_the_solver_with_true_bounds_and_advice(monkeypatch):
     optimum = ref.solve(problem).certificate.upper
     monkeypatch.setattr(working_set, "MAX_CROWDED_PAIRS", 400)
     monkeypatch.setattr(working_set, "MAX_PAIRS_A_SAMPLE", 1)
-    with pytest.warns(ref.ConvergenceWarning, match="rivals='neighbors'"):
+    with pytest.warns(ref.ConvergenceWarning, match="budget of violated.*rivals='neighbors'"):
         solution = ref.solve(problem)
     assert 0 < len(solution.alpha) <= 400
     assert_encloses(solution.certificate, optimum)
 
 
-@pytest.mark.parametrize("ticks", [1, 20, 40])
+@pytest.mark.parametrize("ticks", [1, 10, 30])
 @pytest.mark.usefixtures("either")
 def test_the_time_limit_stops_the_solver_with_true_bounds(monkeypatch, ticks):
     problem = ref.LabelingProblem(*sample(20, 5, 5))
@@ -180,6 +183,7 @@ def test_no_compiled_function_returns_an_array(monkeypatch):
     """Numba runs Python to hand one back, and reports a pending Ctrl-C there as a SystemError."""
     monkeypatch.setattr(slack, "SMALL", 0)
     monkeypatch.setattr(weights, "SMALL", 0)
+    monkeypatch.setattr(rounding, "EXTENDED", 0)
     X, Y = sample(40, 200, 3)
     ref.solve(ref.LabelingProblem(sp.csr_array(X * (np.quantile(X, 0.98) < X)), Y))
     returned = {
@@ -189,5 +193,43 @@ def test_no_compiled_function_returns_an_array(monkeypatch):
         for name, function in vars(module).items()
         for signature in getattr(function, "nopython_signatures", ())
     }
-    assert {"_walk", "_gather", "through", "slack_sums"} <= set(returned)
+    assert {"_walk_each", "gather", "through", "slack_sums"} <= set(returned)
     assert not [name for name, kind in returned.items() if "array" in kind.lower()]
+
+
+@pytest.mark.usefixtures("large")
+def test_the_warning_gives_bounds_without_the_constant_of_zero_rows():
+    problem = ref.LabelingProblem([[0], [1]], np.eye(2, 60), rivals="neighbors")
+    with pytest.warns(
+        ref.ConvergenceWarning, match="between 0 and 60, apart from 60 .* time limit"
+    ):
+        ref.solve(problem, time_limit=1e-9)
+
+
+def test_a_stuck_working_set_hands_over_to_the_interior_point_method(monkeypatch):
+    monkeypatch.setattr(solver, "SMALL", 0)
+    monkeypatch.setattr(working_set, "PATIENCE", -1)
+    solution = ref.solve(ref.LabelingProblem(*sample(10, 4, 3)))
+    assert (hasattr(solution, "W"), solution.stopped_by) == (True, None)
+
+
+def test_no_compiled_function_calls_one_in_another_file():
+    """Numba's cache would keep the caller's old code when the other file changed."""
+    for module in loops, search, listing, sparse_product:
+        functions = [f for f in vars(module).values() if hasattr(f, "py_func")]
+        assert {f.py_func.__code__.co_filename for f in functions} == {module.__file__}
+        used = [vars(module).get(name) for f in functions for name in f.py_func.__code__.co_names]
+        assert not [m for m in used if ismodule(m) and m.__name__.startswith("reference")]
+
+
+@pytest.mark.thorough
+def test_with_no_writable_cache_a_solve_compiles_says_so_and_keeps_its_time():
+    code = """if True:
+        import numpy as np, reference as ref
+        from numba.core.caching import CacheImpl
+        CacheImpl._locator_classes = []  # As when no folder can be written.
+        problem = ref.LabelingProblem(np.eye(3), np.eye(3, 20))
+        assert ref.solve(problem, time_limit=3).certificate.gap <= 1e-9"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.count("Compiling the MML solver") == 1

@@ -8,7 +8,14 @@ import math
 import numpy as np
 import scipy.sparse as sp
 
-from reference.certificate.labeling import explicit, formulas, multipliers, slack, weights
+from reference.certificate.labeling import (
+    compiling,
+    explicit,
+    formulas,
+    multipliers,
+    slack,
+    weights,
+)
 from reference.errors import InputError
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Matrix
@@ -17,13 +24,19 @@ from reference.solutions.labeling import ExplicitLabelingSolution
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as an infinite bound.
-def certify(problem: LabelingProblem, solution: LabelingSolution) -> Certificate:
+def certify(
+    problem: LabelingProblem, solution: LabelingSolution, seconds: float = math.inf
+) -> Certificate:
     """Bound the optimum of `problem` from the raw numbers in `solution`.
 
     The lower bound is eq. (5) at the multipliers, once they are made feasible. The upper bound is
     eq. (4) at the W that the solution predicts with: its own if it has one, and otherwise the W of
     its multipliers as given, so that the repair cannot make a wrong solution look right.
+
+    Both allow for rounding. After `seconds`, what is left is bounded roughly, and the certificate
+    is marked as truncated.
     """
+    deadline = compiling.now() + seconds
     require_same_shape(problem, solution.problem)
     m, L = problem.Y.shape
     nonzero_rows = find_nonzero_rows(problem.X)
@@ -35,18 +48,21 @@ def certify(problem: LabelingProblem, solution: LabelingSolution) -> Certificate
         return Certificate.from_bounds(-math.inf, math.inf, constant=constant)
     given = multipliers.effective(given, problem.Y, nonzero_rows)
     alpha = multipliers.feasible(given, problem)
-    images = weights.images(alpha, problem)
-    lower = formulas.dual_value(alpha.values.sum(), images.norm_squared)
-
-    upper, truncated = math.inf, False
-    if isinstance(solution, ExplicitLabelingSolution):
-        upper = explicit.objective(solution, problem, nonzero_rows)
-    else:
-        if alpha is not given:
-            images = weights.images(given, problem)
-        if math.isfinite(images.norm_squared):  # Then so is every score.
-            slack_sum, truncated = slack.slack_sum(images, problem, nonzero_rows)
-            upper = formulas.primal_value(images.norm_squared, slack_sum, problem.C)
+    lower, upper, truncated = 0.0, math.inf, False  # α = 0 is feasible.
+    try:
+        images = weights.images(alpha, problem, deadline)
+        lower = formulas.dual_value(alpha.values.sum(), images.norm_squared_bound)
+        if isinstance(solution, ExplicitLabelingSolution):
+            upper = explicit.objective(solution, problem, nonzero_rows)
+        else:
+            if alpha is not given:
+                images = weights.images(given, problem, deadline)
+            if math.isfinite(images.norm_squared):  # Then so is every score.
+                drift = slack.drift_in_norm(given, alpha is given, images, problem, deadline)
+                slack_sum, truncated = slack.slack_sum(images, problem, nonzero_rows, deadline)
+                upper = formulas.primal_value(images.norm_squared, slack_sum, problem.C) + drift
+    except TimeoutError:
+        truncated = True
     return Certificate.from_bounds(
         lower if math.isfinite(lower) else -math.inf,
         upper if math.isfinite(upper) else math.inf,

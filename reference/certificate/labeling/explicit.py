@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reference.certificate.labeling import formulas
+from reference.certificate.labeling import formulas, rounding
 from reference.errors import InputError
 from reference.problems import LabelingProblem, checks
 from reference.problems.checks import Bools, Floats, Ints
@@ -19,7 +19,10 @@ BATCH_ENTRIES = 2**18
 def objective(
     solution: ExplicitLabelingSolution, problem: LabelingProblem, nonzero_rows: Bools
 ) -> float:
-    """Return eq. (4) at the solution's own W, with the slacks of `nonzero_rows` only."""
+    """Return eq. (4) at the solution's own W, with the slacks of `nonzero_rows` only.
+
+    Each margin is lowered by what rounding may have added to it.
+    """
     sets = require_every_set(solution.label_sets, problem.Y.shape[1])
     phi = verified_embedding(solution.embedding, sets, problem.similarity)
     W = np.asarray(solution.W)
@@ -29,20 +32,26 @@ def objective(
             f"{(phi.shape[1], problem.X.shape[1])}: the embedding's dimension by the features"
         )
     W = W.astype(np.float64, copy=False)
-    images = (problem.X @ W.T)[nonzero_rows]
-    slack = slack_sum(images, phi, sets, problem.Y[nonzero_rows], problem)
+    X = problem.X
+    kind = rounding.precision(max(X.size, X.shape[1]) * len(W))
+    images = (X @ W.T.astype(kind, copy=False)).astype(np.float64, copy=False)
+    errors = rounding.lead_errors(X, np.linalg.norm(W, axis=0), images, kind)
+    slack = slack_sum(images, errors, phi, sets, problem, nonzero_rows)
     return float(formulas.primal_value(np.square(W).sum(), slack, problem.C))
 
 
 def slack_sum(
-    images: Floats, phi: Floats, sets: Bools, Y: Bools, problem: LabelingProblem
+    images: Floats, errors: Floats, phi: Floats, sets: Bools, problem: LabelingProblem, rows: Bools
 ) -> float:
-    """Return Σξ term by term, where sample i gives sets[k] the score images[i]·phi[k]."""
-    total = 0.0
-    for batch, counts in _counts(Y, sets):
+    """Return Σξ over `rows`, term by term, with the score of each truth lowered by `errors`.
+
+    Sample i gives sets[k] the score images[i]·phi[k].
+    """
+    images, errors, total = images[rows], errors[rows], 0.0
+    for batch, counts in _counts(problem.Y[rows], sets):
         scores = images[batch] @ phi.T
         distances = np.sqrt(formulas.distance_squared(*counts, problem.similarity))
-        truth = scores[distances == 0][:, None]
+        truth = (scores[distances == 0] - errors[batch])[:, None]
         rival = formulas.is_rival(*counts, problem.rivals)
         total += np.maximum(0, 1 - (truth - scores)[rival] / distances[rival]).sum()
     return float(total)

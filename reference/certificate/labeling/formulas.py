@@ -91,7 +91,8 @@ def is_rival(shared: Any, s: Any, t: Any, rivals: str) -> Any:
 def size_factor(used: Ints, L: int, similarity: str) -> Floats:
     """Return R with F(A, B) = |A∩B| ⟨R[|A|], R[|B|]⟩ for any A, and any B of a size in `used`.
 
-    `used` holds distinct positive sizes. R has L + 1 rows, and R[0] = 0.
+    `used` holds distinct positive sizes, in a type that sets the precision.
+    R has L + 1 rows, and R[0] = 0.
     """
-    R = SIMILARITIES[similarity].factor(np.arange(1, L + 1)[:, None], used)
+    R = SIMILARITIES[similarity].factor(np.arange(1, L + 1, dtype=used.dtype)[:, None], used)
     return np.vstack([np.zeros(R.shape[1]), R])

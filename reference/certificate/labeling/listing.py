@@ -13,9 +13,9 @@ all are, and otherwise split on its most outlying entry.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from reference.certificate.labeling.compiling import compiled
 from reference.problems.checks import Floats
 
 # Scores that differ by less than this share of their size differ by rounding alone.
@@ -48,7 +48,7 @@ def binomials(L: int) -> Floats:
     return table
 
 
-@numba.njit(cache=True)
+@compiled
 def mean_hinge_bound(best: float, drop: float, spread: float) -> float:
     """Bound the mean of max(0, e) over excesses e with a given range and mean.
 
@@ -58,7 +58,7 @@ def mean_hinge_bound(best: float, drop: float, spread: float) -> float:
     return best - drop if spread <= best else best * (1 - drop / spread)
 
 
-@numba.njit(cache=True)
+@compiled
 def slack_sums(
     inside: Floats,
     outside: Floats,
@@ -112,7 +112,7 @@ def slack_sums(
     return budget, truncated
 
 
-@numba.njit(cache=True)
+@compiled
 def _load(entries: Floats, first: int, z: Floats, head: Floats) -> None:
     """Copy one side's entries to z[first:], and their running sums to `head`."""
     for j in range(len(entries)):
@@ -120,7 +120,7 @@ def _load(entries: Floats, first: int, z: Floats, head: Floats) -> None:
         head[first + j + 1] = head[first + j] + entries[j]
 
 
-@numba.njit(cache=True)
+@compiled
 def _hinge_sum(
     whole: Branch, z: Floats, head: Floats, choose: Floats, noise: float, budget: int
 ) -> tuple[float, int, bool]:
@@ -151,7 +151,7 @@ def _hinge_sum(
     return total, budget, truncated
 
 
-@numba.njit(cache=True)
+@compiled
 def _outliers(z: Floats, choice: Choice) -> tuple[float, int, int, int]:
     """Return the entry furthest from the median, how often it occurs, and j and n without it.
 
@@ -168,19 +168,19 @@ def _outliers(z: Floats, choice: Choice) -> tuple[float, int, int, int]:
     return z[n - 1], g, j, n - g
 
 
-@numba.njit(cache=True)
+@compiled
 def _count(choose: Floats, choice: Choice) -> float:
     j, n, r = choice
     return choose[n - j, r]
 
 
-@numba.njit(cache=True)
+@compiled
 def _greatest(head: Floats, choice: Choice) -> float:
     j, _, r = choice
     return head[j + r] - head[j]
 
 
-@numba.njit(cache=True)
+@compiled
 def _spread(z: Floats, head: Floats, choice: Choice) -> float:
     """Return the greatest sum less the least. The cap makes it exactly 0 for equal entries."""
     j, n, r = choice
@@ -190,7 +190,7 @@ def _spread(z: Floats, head: Floats, choice: Choice) -> float:
     return max(0.0, min(_greatest(head, choice) - least, r * (z[j] - z[n - 1])))
 
 
-@numba.njit(cache=True)
+@compiled
 def _drop(head: Floats, choice: Choice, spread: float) -> float:
     """Return the greatest sum less the mean sum, kept within the spread despite rounding."""
     j, n, r = choice

@@ -1,35 +1,45 @@
 """Σξ of MML eq. (4), over every sample and rival, for the W that multipliers stand for."""
 
+import math
 import sys
 
 import numpy as np
 
-from reference.certificate.labeling import explicit, formulas
+from reference.certificate.labeling import compiling, explicit, formulas
+from reference.certificate.labeling.multipliers import counts
 from reference.certificate.labeling.weights import Images
 from reference.problems import LabelingProblem
-from reference.problems.checks import Bools, Floats
+from reference.problems.checks import Bools, Floats, Ints
+from reference.solutions import Multipliers
 
-SMALL = 2**20  # Up to this many samples times sets, every set is scored, and nothing is compiled.
+SMALL = 2**18  # Up to this many samples times sets, every set is scored, and nothing is compiled.
 BUDGET = 50_000_000  # Branches that one certificate may make by splitting classes of rivals.
+SPLITS_A_SECOND = 10_000_000  # A slow machine's rate, which turns the time left into a budget.
 BATCH_ENTRIES = 2**18  # Score-table entries in one compiled call; Ctrl-C is heard between calls.
 
 
-def slack_sum(images: Images, problem: LabelingProblem, nonzero_rows: Bools) -> tuple[float, bool]:
-    """Return Σξ over `nonzero_rows`, and whether the budget ran out, making it an upper bound."""
+def slack_sum(
+    images: Images, problem: LabelingProblem, nonzero_rows: Bools, deadline: float = math.inf
+) -> tuple[float, bool]:
+    """Return Σξ over `nonzero_rows`, and whether budget or time ran out, making it a loose bound.
+
+    The score of each truth is lowered by its sample's drift and noise.
+    """
     Y, L = problem.Y, problem.Y.shape[1]
+    errors = images.drift + images.noise
     if max(len(Y), L * L) * 2**L <= SMALL:
         sets = (np.arange(2**L)[:, None] >> np.arange(L)) % 2 == 1
         flat = np.column_stack([images.empty, images.labels.reshape(len(Y), -1)])
         phi = images.R[sets.sum(axis=1), :, None] * sets[:, None, :]
         phi = np.column_stack([~sets.any(axis=1), phi.reshape(len(sets), -1)])
-        return explicit.slack_sum(flat[nonzero_rows], phi, sets, Y[nonzero_rows], problem), False
+        return explicit.slack_sum(flat, errors, phi, sets, problem, nonzero_rows), False
 
     from reference.certificate.labeling import listing  # This loads Numba.
 
     reach = formulas.RIVALS[problem.rivals].reach(L)  # Sizes differ by no more than labels do.
     budget = BUDGET if reach > 1 else sys.maxsize  # Neighbors can always be listed.
     binomials = listing.binomials(L)
-    truth_sizes = Y.sum(axis=1)
+    truth_sizes, left = Y.sum(axis=1), nonzero_rows.copy()
     total, truncated = 0.0, False
     for t in np.unique(truth_sizes[nonzero_rows]):
         rows = np.flatnonzero(nonzero_rows & (truth_sizes == t))
@@ -38,19 +48,67 @@ def slack_sum(images: Images, problem: LabelingProblem, nonzero_rows: Bools) -> 
         R = images.R[smallest : t + reach + 1]
         step = max(1, BATCH_ENTRIES // (len(R) * L))
         for start in range(0, len(rows), step):
+            if (seconds := deadline - compiling.now()) <= 0:
+                return total + _rough_sum(images, problem, np.flatnonzero(left)), True
             batch = rows[start : start + step]
             truth_first = np.argsort(~Y[batch], axis=1)[:, None, :]
             Z = R @ np.take_along_axis(images.labels[batch], truth_first, axis=2)
             inside, outside = _descending(Z[:, :, :t]), _descending(Z[:, :, t:])
             empty = images.empty[batch]
-            truth = inside[:, t - smallest].sum(axis=1) if t else empty
-            sums = np.zeros(len(truth))
-            budget, cut = listing.slack_sums(
-                inside, outside, smallest, truth, empty, normalisers, binomials, budget, sums
+            truth = (inside[:, t - smallest].sum(axis=1) if t else empty) - errors[batch]
+            sums, allowed = np.zeros(len(truth)), int(min(budget, seconds * SPLITS_A_SECOND))
+            unspent, cut = listing.slack_sums(
+                inside, outside, smallest, truth, empty, normalisers, binomials, allowed, sums
             )
+            budget -= allowed - unspent
             total += sums.sum()
             truncated |= cut
+            left[batch] = False
     return float(total), truncated
+
+
+def _rough_sum(images: Images, problem: LabelingProblem, rows: Ints) -> float:
+    """Bound Σξ over `rows` at once: no margin is below -‖Wx‖, and no normaliser below 1 / √L."""
+    L = problem.Y.shape[1]
+    squares = images.empty**2 + np.einsum("ikl,ikl->i", images.labels, images.labels)
+    worst = 1 + np.sqrt(squares) + math.sqrt(L) * (images.drift + images.noise)
+    return float(worst[rows].sum()) * formulas.RIVALS[problem.rivals].number(L)
+
+
+def drift_in_norm(
+    alpha: Multipliers, is_feasible: bool, images: Images, problem: LabelingProblem, deadline: float
+) -> float:
+    """Return what must join ½‖W‖² + C `slack_sum` for it to bound eq. (4) at the exact W of α.
+
+    If margin p of the exact W is higher by e_p, its ½‖W‖² is higher by at most Σ α_p e_p. So a
+    pair adds C ξ + α_p e_p, and `slack_sum` took the least e_p. Where ξ stays positive and
+    α_p ≤ C, that is the worst for both terms together, and the second is negative.
+    """
+    Y, errors = problem.Y, images.drift + images.noise
+    distances = np.sqrt(formulas.distance_squared(*counts(alpha, Y), problem.similarity))
+    terms = abs(alpha.values) * images.drift[alpha.rows] / distances
+    if not is_feasible:
+        return float(terms.sum())
+    step = max(1, BATCH_ENTRIES // (1 + images.labels[0].size))
+    truth = np.concatenate([_scores(images, rows, Y[rows]) for rows in _batches(len(Y), step)])
+    for p in _batches(len(terms), step):
+        if compiling.now() > deadline:
+            break
+        rows = alpha.rows[p]
+        greatest_lead = truth[rows] + errors[rows] - _scores(images, rows, alpha.rivals[p])
+        terms[p[greatest_lead < distances[p]]] *= -1
+    return float(terms.sum())
+
+
+def _batches(n: int, step: int) -> list[Ints]:
+    return [np.arange(start, min(n, start + step)) for start in range(0, n, step)]
+
+
+def _scores(images: Images, rows: Ints, sets: Bools) -> Floats:
+    """Return the score that each of `rows` gives to its own one of `sets`."""
+    sizes = sets.sum(axis=1)
+    sums = (images.labels[rows] @ sets[:, :, None].astype(float))[:, :, 0]
+    return np.where(sizes, (sums * images.R[sizes]).sum(axis=1), images.empty[rows])
 
 
 def _normalisers(t: int, problem: LabelingProblem) -> Floats:

@@ -1,16 +1,16 @@
 """The compiled product by which `weights` applies a large W that it never stores."""
 
-import numba
 import numpy as np
 
+from reference.certificate.labeling.compiling import compiled
 from reference.problems.checks import Floats, Ints
 
 
-@numba.njit(cache=True)
+@compiled
 def through(
     indptr: Ints, rows: Ints, data: Floats, A: Floats, product: Floats, squares: Floats
 ) -> None:
-    """Add XWᵀ to `product` and ‖W_k‖² to squares[k], holding one column w of W at a time."""
+    """Add XWᵀ to `product` and ‖w‖² to `squares`, holding one column w of W at a time."""
     n = A.shape[1]
     w = np.zeros(n)
     for feature in range(len(indptr) - 1):
@@ -25,6 +25,5 @@ def through(
             x, i = data[p], rows[p]
             for k in range(n):
                 product[i, k] += x * w[k]
-        for k in range(n):
-            squares[k] += w[k] * w[k]
-            w[k] = 0.0
+        squares[feature] += np.dot(w, w)
+        w[:] = 0.0

@@ -5,12 +5,14 @@ sum of squares, and the scores belong to that same W. The double sum of eq. (5) 
 lose twice as many digits when its terms cancel, as they do on large features.
 """
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from reference.certificate.labeling import formulas
+from reference.certificate.labeling import compiling, formulas, rounding
 from reference.certificate.labeling.multipliers import counts
 from reference.problems import LabelingProblem
 from reference.problems.checks import Floats, Matrix
@@ -22,41 +24,68 @@ SMALL = 2**16  # Up to this many non-zeros, SciPy's product is done before Numba
 
 @dataclass(frozen=True, eq=False)
 class Images:
-    """‖W‖², and Wx_i for each sample.
+    """‖W‖², and Wx_i for each sample, for the W that was formed.
 
     ⟨Wx_i, φ(A)⟩ is empty[i] if A = ∅, and else Σ_{l∈A} (R @ labels[i])[|A|, l].
     The shapes are (m,) for `empty`, (m, k, L) for `labels` and (L + 1, k) for R.
+
+    The exact W of the multipliers has a ‖W‖² of at most `norm_squared_bound`. In it, one score less
+    another differs by at most drift[i]. Working that difference out here adds at most noise[i].
     """
 
     norm_squared: float
     empty: Floats
     labels: Floats
     R: Floats
+    norm_squared_bound: float
+    drift: Floats
+    noise: Floats
 
 
-def images(alpha: Multipliers, problem: LabelingProblem) -> Images:
+def images(alpha: Multipliers, problem: LabelingProblem, deadline: float = math.inf) -> Images:
     """Apply W = Σ α_i^ω (φ(L_i) - φ(ω)) x_iᵀ / ‖φ(L_i) - φ(ω)‖ to each sample.
 
-    The multipliers must be in order of their rows, as `effective` leaves them.
+    The multipliers must be in order of their rows, as `effective` leaves them. `TimeoutError` is
+    raised if `compiling.now` passes the deadline.
     """
     m, L = problem.Y.shape
-    R, A = _coefficients(alpha, problem)
+    kind = rounding.precision(problem.X.size * (1 + L * L))
+    R, A, magnitudes = _coefficients(alpha, problem, kind)
     X = _by_used_column(problem.X) if sp.issparse(problem.X) else problem.X
-    norm_squared = 0.0
+    squares = np.zeros(X.shape[1])
     live = np.flatnonzero(A.any(axis=0))
     for start in range(0, len(live), BLOCK):
+        if start and compiling.now() > deadline:
+            raise TimeoutError
         columns = live[start : start + BLOCK]
         # In place: each column of A gives one row of W, and then that coordinate of the images.
-        A[:, columns], squares = _through(X, A.take(columns, axis=1))
-        norm_squared += squares
-    return Images(norm_squared, A[:, 0], A[:, 1:].reshape(m, R.shape[1], L), R)
+        A[:, columns] = _through(X, A.take(columns, axis=1), squares)
+    A, norms = A.astype(np.float64, copy=False), np.sqrt(squares)
+
+    terms = m + np.bincount(alpha.rows).max(initial=0) + L
+    column_errors = rounding.relative_error(terms, kind) * (abs(X).T @ magnitudes)
+    return Images(
+        norm_squared=float(squares.sum()),
+        empty=A[:, 0],
+        labels=A[:, 1:].reshape(m, R.shape[1], L),
+        R=R,
+        norm_squared_bound=float(np.square(norms + column_errors).sum()),
+        drift=math.sqrt(2) * (abs(X) @ column_errors),  # Two sets are at most √2 apart.
+        noise=rounding.lead_errors(X, norms, A, kind),
+    )
 
 
-def _coefficients(alpha: Multipliers, problem: LabelingProblem) -> tuple[Floats, Floats]:
-    """Return R and A with W = AᵀX. Column 0 of A is the coordinate of ∅."""
+def _coefficients(
+    alpha: Multipliers, problem: LabelingProblem, kind: type
+) -> tuple[Floats, Floats, Floats]:
+    """Return R, A with W = AᵀX, and for each row of A the summed lengths of its terms.
+
+    Column 0 of A is the coordinate of ∅.
+    """
     Y, (m, L) = problem.Y, problem.Y.shape
     shared, s, t = counts(alpha, Y)
-    c = alpha.values / np.sqrt(formulas.distance_squared(shared, s, t, problem.similarity))
+    distances = np.sqrt(formulas.distance_squared(shared, s.astype(kind), t, problem.similarity))
+    c = alpha.values / distances
     moved, first = np.unique(alpha.rows, return_index=True)
     on_truth = np.add.reduceat(c, first)  # Sums pairwise, so long rows keep their digits.
 
@@ -68,12 +97,14 @@ def _coefficients(alpha: Multipliers, problem: LabelingProblem) -> tuple[Floats,
 
     member, label = np.divmod(np.flatnonzero(sets), L)
     cell = (rows * len(used) + np.searchsorted(used, sizes))[member] * L + label
-    by_size = np.bincount(cell, weights[member], minlength=m * len(used) * L)
-    R = formulas.size_factor(used, L, problem.similarity)
-    A = np.empty((m, 1 + R.shape[1] * L))
-    A[:, 0] = np.bincount(rows, weights * (sizes == 0), minlength=m)
+    by_size: Any = np.zeros(m * len(used) * L, kind)
+    np.add.at(by_size, cell, weights[member])
+    R = formulas.size_factor(used.astype(kind), L, problem.similarity)
+    A: Any = np.zeros((m, 1 + R.shape[1] * L), kind)
+    np.add.at(A[:, 0], rows[sizes == 0], weights[sizes == 0])
     np.matmul(R[used].T, by_size.reshape(m, len(used), L), out=A[:, 1:].reshape(m, R.shape[1], L))
-    return R, A
+    magnitudes: Any = np.bincount(rows, abs(weights).astype(np.float64), minlength=m)
+    return R.astype(np.float64), A, magnitudes
 
 
 def _by_used_column(X: Matrix) -> Matrix:
@@ -84,14 +115,15 @@ def _by_used_column(X: Matrix) -> Matrix:
     return X.tocsc()
 
 
-def _through(X: Matrix, A: Floats) -> tuple[Floats, float]:
-    """Return XWᵀ and ‖W‖² for W = AᵀX."""
-    if sp.issparse(X) and X.nnz > SMALL:
+def _through(X: Matrix, A: Floats, squares: Floats) -> Floats:
+    """Return XWᵀ for W = AᵀX, and add the squared norm of each column of W to `squares`."""
+    if sp.issparse(X) and X.nnz > SMALL and A.dtype == np.float64:
         from reference.certificate.labeling import sparse_product  # This loads Numba.
 
-        product, squares = np.zeros_like(A), np.zeros(A.shape[1])
+        product = np.zeros_like(A)
         indptr, rows = X.indptr.astype(np.intp), X.indices.astype(np.intp)
         sparse_product.through(indptr, rows, X.data, A, product, squares)
-        return product, float(squares.sum())
+        return product
     Wt = X.T @ A
-    return X @ Wt, float(np.square(Wt).sum())
+    squares += np.einsum("fk,fk->f", Wt, Wt)
+    return X @ Wt

@@ -12,7 +12,7 @@ from reference.problems.checks import Bools, Floats, Ints
 from reference.solutions import ExplicitLabelingSolution, Multipliers
 
 MAX_LABELS = 10  # The solution embeds every label set.
-MAX_ENTRIES = 2**24  # Of any one array.
+MAX_ENTRIES = 2**25  # Of any one array.
 NO_SPREAD = 1e-11  # Rounding. With 10 labels, the least true singular value of F-space is 3e-6.
 
 
@@ -24,7 +24,7 @@ def operations(problem: LabelingProblem, m: int) -> float:
     r, n_rivals = kernel.coordinates(problem.Y[:1], problem.similarity).size, len(_flips(problem))
     n = r * min(m, d)
     used = min(d, problem.X.size)  # The size of a sparse matrix counts its non-zeros.
-    if max(n * n, m * r * max(n_rivals, n), m * used, r * d) > MAX_ENTRIES:
+    if max(n * n, m * r * max(n_rivals, r), m * used, r * d) > MAX_ENTRIES:
         return np.inf
     return n**3 / 3 + m * n**2 + 2 * m * n_rivals * r * (r + 100)
 

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 
-Rows = tuple[Ints, Ints, Floats]
+Rows = tuple[Ints, Any, Floats]
 
 
 def dice_weight(s: Any, t: Any) -> Any:
@@ -139,4 +139,4 @@ def _dense(matrix: Matrix) -> Floats:
 
 def _rows(matrix: Matrix) -> Rows:
     matrix = sp.csr_array(matrix)
-    return matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp), matrix.data.copy()
+    return matrix.indptr.astype(np.intp), matrix.indices.astype(np.uint32), matrix.data.copy()

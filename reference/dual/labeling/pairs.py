@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 
-from reference.dual.labeling import kernel
+from reference.dual.labeling import kernel, loops
 from reference.dual.labeling.kernel import SampleKernel
+from reference.dual.labeling.loops import Sets
 from reference.problems.checks import Bools, Floats, Ints, Matrix
-
-# Label sets for compiled code: set p has the labels[start[p] : start[p + 1]], and its size is
-# column[p] of a table.
-Sets = tuple[Ints, Ints, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +68,29 @@ class Pairs:
         return self.M[np.ix_(self.sizes, self.sizes)]
 
     @cached_property
-    def compiled(self) -> tuple[Ints, Sets, Sets, Floats]:
+    def compiled(self) -> tuple[Any, Sets, Sets, Floats]:
         """The arguments by which compiled loops know these pairs."""
-        return self.starts, self._sets(self.truths), self._sets(self.rivals), self.norms
+        starts = self.starts.astype(np.uint32)
+        return starts, self._sets(self.truths), self._sets(self.rivals), self.norms
 
     def _sets(self, sets: Matrix) -> Sets:
         column = np.searchsorted(self.sizes, kernel.sizes_of(sets))
-        return sets.indptr.astype(np.intp), sets.indices.astype(np.int16), column
+        return (
+            sets.indptr.astype(np.uint32),
+            sets.indices.astype(np.uint16),
+            column.astype(np.uint16),
+        )
 
     def coefficients(self, alpha: Floats) -> Floats:
         """Return each sample's table of Σ_ω α (L_i - ω) / norm, counting sets by label and size."""
         G = np.zeros((*self.truths.shape, len(self.sizes)))
-        _scatter(*self.compiled, np.ascontiguousarray(alpha), G)
+        loops.scatter(*self.compiled, np.ascontiguousarray(alpha), G)
         return G
 
     def sums(self, alpha: Floats) -> Floats:
         """Return the tables Σ_j (x_i·x_j) G_j. Mixing their sizes by M gives tables of scores."""
+        if not len(alpha):
+            return np.zeros((*self.truths.shape, len(self.sizes)))
         G = self.coefficients(alpha)
         return (self.K.left @ (self.K.right.T @ G.reshape(len(G), -1))).reshape(G.shape)
 
@@ -96,12 +100,12 @@ class Pairs:
 
     def margins(self, sums: Floats) -> Floats:
         """Return the left side of each constraint of eq. (4), given `sums`."""
-        return self.leads(self.mixed(sums))
+        return self.leads(self.mixed(sums)) if len(self.norms) else np.zeros(0)
 
     def leads(self, scores: Floats) -> Floats:
         """Return the same, given each sample's table of scores."""
         margins = np.empty(len(self.norms))
-        _gather(*self.compiled, scores, margins)
+        loops.gather(*self.compiled, scores, margins)
         return margins
 
     def times(self, alpha: Floats) -> Floats:
@@ -128,44 +132,3 @@ class Pairs:
 def box_gap(alpha: Floats, slope: Floats, C: float) -> float:
     """Return eq. (4) minus eq. (5) on a working set, where slope = 1 - margin, term by term."""
     return float(np.where(slope > 0, C - alpha, -alpha) @ slope)
-
-
-@njit(cache=True, inline="always")
-def score(table: Floats, sets: Sets, p: int) -> float:
-    """Return the score of set p in a table of scores."""
-    start, labels, column = sets
-    total = 0.0
-    for k in range(start[p], start[p + 1]):
-        total += table[labels[k], column[p]]
-    return total
-
-
-@njit(cache=True, inline="always")
-def _count(table: Floats, sets: Sets, p: int, c: float) -> None:
-    start, labels, column = sets
-    for k in range(start[p], start[p + 1]):
-        table[labels[k], column[p]] += c
-
-
-@njit(cache=True)
-def _scatter(
-    starts: Ints, truths: Sets, rivals: Sets, norms: Floats, alpha: Floats, G: Floats
-) -> None:
-    for i in range(len(G)):
-        table, total = G[i], 0.0
-        for p in range(starts[i], starts[i + 1]):
-            if alpha[p] != 0:
-                total += alpha[p] / norms[p]
-                _count(table, rivals, p, -alpha[p] / norms[p])
-        _count(table, truths, i, total)
-
-
-@njit(cache=True)
-def _gather(
-    starts: Ints, truths: Sets, rivals: Sets, norms: Floats, Z: Floats, margins: Floats
-) -> None:
-    for i in range(len(Z)):
-        table = Z[i]
-        truth_score = score(table, truths, i)
-        for p in range(starts[i], starts[i + 1]):
-            margins[p] = (truth_score - score(table, rivals, p)) / norms[p]

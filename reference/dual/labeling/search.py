@@ -7,20 +7,18 @@ best rival first, and leaves a branch as soon as its best completion is not viol
 
 import heapq
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from reference.dual.labeling import kernel
+from reference.dual.labeling.compiling import compiled
 from reference.dual.labeling.pairs import Pairs
 from reference.problems.checks import Bools, Floats, Ints
 
 Keys = NDArray[np.uint64]
 
-_squared_distance = njit(cache=True)(kernel.squared_distance)
+BATCH = 2**16  # Table entries and rivals between two returns to Python, where Ctrl-C is heard.
 
 
 class Violated(NamedTuple):
@@ -33,22 +31,23 @@ class Violated(NamedTuple):
 
 
 def violated(
-    pairs: Pairs, sums: Floats, Y: Bools, neighbors: bool, tick: Callable[[], None]
+    pairs: Pairs, sums: Floats, Y: Bools, neighbors: bool, limits: Ints, tick: Callable[[], None]
 ) -> Violated:
-    """Return each sample's most violated new rivals: up to half as many as it has, or eight."""
+    """Return the most violated new rivals of each sample i, up to limits[i] of them."""
     words = label_keys(Y.shape[1])
     keys = pairs.rivals @ np.append(words, np.uint64(0))
-    limits = np.maximum(8, np.diff(pairs.starts) // 2)
-    to_all_sizes = pairs.M[pairs.sizes]
-    found = []
-    for i, (first, last) in enumerate(pairwise(pairs.starts)):
+    step = max(1, BATCH // (pairs.M.size + int(limits.mean())))
+    parts = []
+    for i in range(0, len(Y), step):
         tick()
-        Z, known = sums[i] @ to_all_sizes, np.sort(keys[first:last])
-        found.append(most_violated(Z, Y[i], pairs.M, neighbors, words, known, limits[i]))
-    rivals, hinges = zip(*found, strict=True)
-    counts = np.array([len(part) for part in hinges])
-    rows = np.repeat(np.arange(len(Y)), counts)
-    return Violated(rows, np.concatenate(rivals), np.concatenate(hinges), all(counts < limits))
+        Z, starts = sums[i : i + step] @ pairs.M[pairs.sizes], pairs.starts[i : i + step + 1]
+        rows = np.repeat(np.arange(i, i + len(Z)), limits[i : i + step])
+        found, hinges = np.zeros((len(rows), Y.shape[1]), dtype=bool), np.zeros(len(rows))
+        batch = Z, Y[i : i + step], starts, limits[i : i + step]
+        _walk_each(*batch, pairs.M, neighbors, words, keys, found, hinges)
+        parts.append((rows[hinges > 0], found[hinges > 0], hinges[hinges > 0]))
+    rows, found, hinges = map(np.concatenate, zip(*parts, strict=True))
+    return Violated(rows, found, hinges, all(np.bincount(rows, minlength=len(Y)) < limits))
 
 
 def label_keys(n_labels: int) -> Keys:
@@ -64,7 +63,7 @@ def most_violated(
 ) -> tuple[Bools, Floats]:
     """Return up to `limit` rivals with the largest positive hinge, and those hinges.
 
-    A set A scores Σ_{l∈A} Z[l, |A|], and ∅ scores Z[L, 0]. Sets whose keys are in the sorted
+    A set A scores Σ_{l∈A} Z[l, |A|], and ∅ scores Z[L, 0]. Sets whose keys are in the
     array `known` are passed over. Fewer than `limit` come back only if there are no more.
     """
     found, hinges = np.zeros((limit, len(truth)), dtype=bool), np.zeros(limit)
@@ -72,7 +71,27 @@ def most_violated(
     return found[hinges > 0], hinges[hinges > 0]
 
 
-@njit(cache=True)
+@compiled
+def _walk_each(
+    Z: Floats,
+    Y: Bools,
+    starts: Ints,
+    limits: Ints,
+    M: Floats,
+    neighbors: bool,
+    words: Keys,
+    keys: Keys,
+    found: Bools,
+    hinges: Floats,
+) -> None:
+    first = 0
+    for i in range(len(Z)):
+        known, last = keys[starts[i] : starts[i + 1]], first + limits[i]
+        _walk(Z[i], Y[i], M, neighbors, words, known, found[first:last], hinges[first:last])
+        first = last
+
+
+@compiled
 def _walk(
     Z: Floats,
     truth: Bools,
@@ -90,7 +109,10 @@ def _walk(
     heap = [(0.0, slot) for slot in range(len(hinges))]
     order = np.concatenate((inside, outside))
     top, picks = np.zeros(L + 1), np.zeros(L + 1, dtype=np.intp)
-    partial = np.zeros(L + 1)
+    partial, partial_key = np.zeros(L + 1), np.zeros(L + 1, dtype=np.uint64)
+    table = np.full(2 * len(known) + 1, -1)  # A hash table of positions in `known`.
+    for position in range(len(known)):
+        table[_place(known[position], table, known)] = position
 
     for s in range(L + 1):
         if neighbors and abs(s - t) != 1:
@@ -102,7 +124,7 @@ def _walk(
         for a in range(max(0, s - (L - t)), min(s, t) + 1):
             if a == s == t or (neighbors and a != min(s, t)):
                 continue
-            norm = np.sqrt(_squared_distance(a * M[s, t]))
+            norm = np.sqrt(2 * (1 - a * M[s, t]))  # `kernel.squared_distance`, in another file.
             k = 0  # The walk has fixed k labels, and picks[k] is its candidate for the next.
             picks[0], partial[0] = (0 if a else t), (0.0 if s else Z[L, 0])
             while k >= 0:
@@ -117,10 +139,11 @@ def _walk(
                 if hinge > heap[0][0]:
                     if k < s:
                         partial[k + 1] = partial[k] + Z[order[j], s]
+                        partial_key[k + 1] = partial_key[k] + words[order[j]]
                         k += 1
                         picks[k] = t if k == a else j + 1
                         continue
-                    if not _is_known(order, picks[:s], words, known):
+                    if table[_place(partial_key[s], table, known)] < 0:
                         slot = heap[0][1]
                         heapq.heapreplace(heap, (hinge, slot))
                         hinges[slot], found[slot] = hinge, False
@@ -130,7 +153,7 @@ def _walk(
                 picks[k] += 1
 
 
-@njit(cache=True)
+@compiled
 def _sort_descending(order: Ints, values: Floats) -> None:
     """Sort by insertion, which is quick because the order for the previous size is nearly right."""
     for j in range(1, len(order)):
@@ -141,10 +164,10 @@ def _sort_descending(order: Ints, values: Floats) -> None:
         order[k] = label
 
 
-@njit(cache=True)
-def _is_known(order: Ints, picks: Ints, words: Keys, known: Keys) -> bool:
-    key = np.uint64(0)
-    for pick in picks:
-        key += words[order[pick]]
-    place = np.searchsorted(known, key)
-    return bool(place < len(known) and known[place] == key)
+@compiled
+def _place(key: np.uint64, table: Ints, known: Keys) -> int:
+    """Return the slot of the hash table that holds this key, or the empty one that would."""
+    slot = np.intp((key >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32))
+    while table[slot] >= 0 and known[table[slot]] != key:
+        slot = slot + 1 if slot + 1 < len(table) else np.intp(0)
+    return int(slot)

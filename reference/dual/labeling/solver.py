@@ -1,20 +1,26 @@
 """Maximal Margin Labeling by its dual, eq. (5) of Kazawa et al.
 
-A small problem is written out, and goes to `interior`. Any other goes to `working_set`.
+Of the two methods, `interior` ignores the scale of the features and compiles nothing, but must
+write the problem out. `working_set` needs only kernel values, and is the faster on rows of about
+unit length.
 """
 
-import contextlib
+import dataclasses
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from reference.dual.clock import Clock
-from reference.dual.labeling import constraints
+from reference.dual.labeling import compiling, constraints
 from reference.dual.labeling.interior import InteriorPoint
 from reference.problems import LabelingProblem
+from reference.problems.checks import Ints
 from reference.solutions import LabelingSolution, Multipliers
 
-SMALL = 2e9  # Operations in an interior-point step, of which a solve takes about 30.
+# Operations in an interior-point step, of which a solve takes about 30. Up to the first figure,
+# that method is always taken. Up to the second, it is taken where the working set would stall.
+SMALL, AFFORDABLE = 1e9, 1e11
+STIFF = 1e3  # A C‖x‖² at which that is likely, if there are more samples than features.
 
 
 def solve(
@@ -26,31 +32,57 @@ def solve(
     start: LabelingSolution | None = None,
 ) -> LabelingSolution:
     """Return a solution at a gap of `tol`, or the best one if time, budget or progress ends."""
-    clock, tol = Clock(time_limit), min(tol, 0.1)
-    samples = np.flatnonzero(abs(problem.X).sum(axis=1))  # All-zero rows do not move W.
+    X, clock = problem.X, Clock(time_limit, compiling.now)
+    samples = np.flatnonzero(abs(X).sum(axis=1))  # All-zero rows do not move W.
     if not len(samples):
         return LabelingSolution(problem, Multipliers(samples, problem.Y[:0], np.zeros(0)))
 
-    def follow(gaps: Iterator[float]) -> None:
-        with contextlib.suppress(TimeoutError):
-            for gap in gaps:
-                if progress is not None:
-                    progress(gap)
+    run = _Run(problem, samples, min(tol, 0.1), clock.tick, progress)
+    cost = constraints.operations(problem, len(samples))
+    is_stiff = len(samples) > X.shape[1] and problem.C * (X * X).sum(axis=1).max() > STIFF
+    if cost <= (AFFORDABLE if is_stiff else SMALL):
+        return run.interior(start)
+    solution = run.working_set(start)
+    is_stuck = solution.stopped_by in ("stall", "rivals")
+    return run.interior(solution) if is_stuck and cost <= AFFORDABLE else solution
 
-    if constraints.operations(problem, len(samples)) <= SMALL:
-        A = constraints.Constraints.of(problem, samples)
-        interior = InteriorPoint(A, problem.C, clock.tick)
+
+@dataclasses.dataclass(frozen=True)
+class _Run:
+    """What both methods need."""
+
+    problem: LabelingProblem
+    samples: Ints
+    tol: float
+    tick: Callable[[], None]
+    progress: Callable[[float], None] | None
+
+    def interior(self, start: LabelingSolution | None) -> LabelingSolution:
+        A = constraints.Constraints.of(self.problem, self.samples)
+        solver = InteriorPoint(A, self.problem.C, self.tick)
         with np.errstate(all="ignore"):  # A step that overflows is the last.
             if start is not None:
                 alpha = A.placed(start.multipliers)
-                interior.offer(A.weights(alpha), alpha)
-            follow(interior.steps(tol))
-        return A.solution(interior.W, interior.alpha)
+                solver.offer(A.weights(alpha), alpha)
+            stopped_by = self._follow(solver.steps(self.tol))
+        return dataclasses.replace(A.solution(solver.W, solver.alpha), stopped_by=stopped_by)
 
-    from reference.dual.labeling.working_set import WorkingSet  # This loads Numba.
+    def working_set(self, start: LabelingSolution | None) -> LabelingSolution:
+        from reference.dual.labeling.working_set import WorkingSet  # This loads Numba.
 
-    solver = WorkingSet(problem, samples, clock.tick)
-    if start is not None:
-        solver.resume(start.multipliers, samples)
-    follow(solver.rounds(tol))
-    return LabelingSolution(problem, solver.multipliers(samples))
+        solver = WorkingSet(self.problem, self.samples, self.tick)
+        if start is not None:
+            solver.resume(start.multipliers, self.samples)
+        stopped_by = self._follow(solver.rounds(self.tol)) or solver.stopped_by
+        multipliers = solver.multipliers(self.samples)
+        return LabelingSolution(self.problem, multipliers, stopped_by=stopped_by)
+
+    def _follow(self, gaps: Iterator[float]) -> str | None:
+        """Run a method to its end, and return "time" if that was the time limit."""
+        try:
+            for gap in gaps:
+                if self.progress is not None:
+                    self.progress(gap)
+        except TimeoutError:
+            return "time"
+        return None

@@ -38,6 +38,7 @@ class WorkingSet:
         self.alpha: Floats = np.zeros(0)
         self.newton = newton.Newton(tick)
         self.crowded = crowded.Newton(tick) if crowded.suits(self.pairs) else None
+        self.stopped_by: str | None = None
         self.random = np.random.default_rng(0)
 
     def resume(self, start: Multipliers, samples: Ints) -> None:
@@ -63,7 +64,8 @@ class WorkingSet:
         while True:
             sums = self.pairs.sums(self.alpha)
             margins = self.pairs.margins(sums)
-            found = search.violated(self.pairs, sums, self.Y, self.neighbors, self.tick)
+            limits = np.maximum(8, np.diff(self.pairs.starts) // 2)
+            found = search.violated(self.pairs, sums, self.Y, self.neighbors, limits, self.tick)
             value = self.alpha.sum() - self.alpha @ margins / 2
             gap = box_gap(self.alpha, 1 - margins, self.C) + self.C * found.hinges.sum()
             yield gap / (value + gap)
@@ -73,14 +75,16 @@ class WorkingSet:
             else:
                 idle += 1
             keep = np.flatnonzero((self.alpha > 0) | (margins < NEARLY_VIOLATED))
-            converged = found.complete and gap <= tol / 2 * value
-            if converged or idle > PATIENCE or len(keep) + len(found.rows) > budget:
+            if found.complete and gap <= tol / 2 * value:
+                return
+            if idle > PATIENCE or len(keep) + len(found.rows) > budget:
+                self.stopped_by = "stall" if idle > PATIENCE else "rivals"
                 return
             self._exchange(keep, found)
 
             # While new rivals keep coming, an exact answer on the working set would be wasted.
             target = min(gap, value) / 10 if len(found.rows) else gap / 1000
-            target = max(target, tol / 8 * value) if value else gap / 20
+            target = max(target, tol / 4 * value) if value else gap / 20
             # A margin short of 1 costs C a unit, and one past it only α: so aim just past it.
             self._improve(goal=1 + tol / 8, target=target, stalled=idle > 1)
 

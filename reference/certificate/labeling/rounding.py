@@ -1,0 +1,36 @@
+"""How far rounding can move what the MML certificate computes.
+
+A sum of n products is taken to be off by at most (2 + √n) ε times the sum of their magnitudes,
+for the machine's ε. Up to n = 12 that exceeds the worst case, nε / 2. Beyond, it is the growth of
+errors that are not all in one direction (Higham and Mary, 2019).
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from reference.problems.checks import Floats, Matrix
+
+EXTENDED = 2**20  # Products of up to this many terms are worth taking without BLAS.
+
+
+def precision(terms: int) -> type:
+    """Return the type for a product with X. On x86, a long double has 11 more bits than a float."""
+    return np.longdouble if terms <= EXTENDED else np.float64
+
+
+def relative_error(n: Any, kind: Any = np.float64) -> Any:
+    """Return the error of a sum of n products, as a share of the sum of their magnitudes."""
+    return (2 + np.sqrt(n)) * float(np.finfo(kind).eps)
+
+
+def lead_errors(X: Matrix, column_norms: Floats, images: Floats, kind: Any) -> Floats:
+    """Bound, for each sample, the error in one score less another, and in comparing that with 1.
+
+    The images XWᵀ were computed in the type `kind`, and `column_norms` are those of W.
+    """
+    terms = np.diff(X.tocsr().indptr) if sp.issparse(X) else X.shape[1]
+    of_image = relative_error(terms, kind) * (abs(X) @ column_norms)
+    lengths = np.sqrt(np.einsum("ik,ik->i", images, images))
+    return 2 * (of_image + relative_error(images.shape[1]) * lengths)
