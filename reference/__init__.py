@@ -17,6 +17,7 @@ from reference.saving import load, save
 from reference.saving.proving import prove
 from reference.solutions import Certificate
 from reference.validate.checking import check
+from reference.validate.runs import check_run
 from reference.validate.verdict import Verdict
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "accuracy",
     "certify",
     "check",
+    "check_run",
     "embedding",
     "f_measure",
     "load",

@@ -1,21 +1,19 @@
 """Judge a candidate for ridge regression in F-space."""
 
-import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from reference import api
+from reference import api, fspace
 from reference.errors import InputError
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Floats
 from reference.solutions import ExplicitFSpaceRidgeSolution
 from reference.validate import reported
-from reference.validate.hypotheses import Hypothesis, Inquiry
 from reference.validate.labeling import embeddings
 from reference.validate.labeling import predictions as decoded
 from reference.validate.labeling.embeddings import Embedded
+from reference.validate.multitask import diagnosis, objectives, variants
 from reference.validate.optimum import Optimum, Request
 from reference.validate.verdict import Finding, Verdict, explained
 
@@ -66,26 +64,7 @@ def _objective(problem: FSpaceRidgeProblem, W: Floats) -> float:
 
 
 def _diagnose(optimum: Optimum, W: Floats, verdict: Verdict) -> list[Finding]:
-    problem, inquiry = optimum.problem, Inquiry(optimum, verdict.suboptimality, verdict.tol)
-
-    def scaled(factor: float) -> FSpaceRidgeProblem:
-        return replace(problem, ridge=factor * problem.ridge)
-
-    def overshoot(other: Optimum) -> float:  # ‖W‖² there, less the candidate's.
-        doubled = replace(other.problem, ridge=2 * other.problem.ridge)
-        penalty = api.certify(doubled, other.solution).upper - other.upper
-        return penalty / other.problem.ridge - np.square(W).sum()
-
-    best, misfit = inquiry.search(
-        scaled, lambda other: other.excess(_objective(other.problem, W)).high, overshoot
-    )
-    named = {
-        2: ("half_loss", "That is the same as a loss with an extra 1/2."),
-        0.5: ("double_loss", "That is the same as a penalty with an extra 1/2."),
-        len(problem.Y): ("averaged_loss", "That is the same as a loss averaged over the samples."),
-    }
-    matches = (k for k in named if math.isclose(best.ridge, k * problem.ridge, rel_tol=0.01))
-    cause, remark = named.get(next(matches, 0), ("weight", ""))
-    what = f"ridge={best.ridge:.3g} instead of ridge={problem.ridge:.3g}"
-    inquiry.record(Hypothesis(cause, what, remark), misfit)
-    return inquiry.findings()
+    """It is a ridge regression with a target for each coordinate, and is diagnosed as one."""
+    problem, best = optimum.problem, embeddings.optimal_weights(optimum)
+    right = objectives.of_fridge(problem, np.pad(fspace.embedding(problem.Y), ((0, 0), (0, 1))))
+    return diagnosis.diagnose(right, W.T, best.T, variants.data(right, W.T), verdict.suboptimality)

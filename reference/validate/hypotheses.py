@@ -1,118 +1,169 @@
-"""Test whether a failed candidate is optimal for some other problem, within a budget of time."""
+"""Weigh the explanations of a failure, and word each no more strongly than its evidence.
 
-import contextlib
+A solver that ran to its end is optimal for something, so it meets some optimality conditions to
+many digits. A hypothesis says which. Its *misfit* is the residual of those conditions, as a share
+of the residual of the true ones.
+"""
+
 import math
 import time
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from scipy.optimize import brentq
+import numpy as np
 
-from reference.validate.optimum import Optimum
+from reference.problems.checks import Floats
 from reference.validate.verdict import Finding
 
-# A diagnosis may take this many seconds of CPU, or this many times as long as the optimum took.
-SECONDS, SOLVES = 10.0, 3
+SECONDS = 10.0  # Of CPU, after which no more hypotheses are tried.
 
-# A hypothesis checks out if it leaves a suboptimality within the tolerance, and a tenth of the
-# original. It is still worth stating if it leaves a hundredth of the original, and at most NEAR.
-NEAR = 0.02
-RIVAL = 30  # But not if another one fits this many times better.
+# The greatest misfit at which a cause is stated, if it has no fitted number, one, or more.
+EXACT = 3e-4, 1e-4, 1e-6
+FINISHED = 1e-8  # A simple cause is also stated if it leaves about this suboptimality.
+LOOSE = 0.05  # Up to this, the best simple hypothesis is mentioned as a possibility.
+BETTER = 30  # A hypothesis displaces another by fitting this much better, twice over if fitted.
+NOISE = 1e-9  # Misfits below this are all alike.
 
-Misfit = Callable[[Optimum], float]  # The candidate's suboptimality in a solved problem.
+NO_CAUSE = "No cause is shown"
+LOOK_ALIKE = (
+    "A slow solver and an unknown bug look alike in one answer. To tell them apart, give "
+    "check_run a sequence of iterates, or see whether a much longer run comes any nearer."
+)
+ON_THE_WAY = "A correct solver that was stopped early could stand at this very point too. "
+
+
+class Claim(NamedTuple):
+    """The claim "It is optimal `how`.", with a remark on how that comes about.
+
+    `on_the_way` marks a point that some correct solvers pass through.
+    """
+
+    cause: str
+    how: str
+    remark: str = ""
+    on_the_way: bool = False
+
+    def stated(self) -> Finding:
+        return Finding(self.cause, f"It is optimal {self.how}. {self.remark}".strip())
 
 
 class Hypothesis(NamedTuple):
-    """The claim "it is optimal for `what`", with a remark on how that comes about."""
+    """A claim, the norm of the residual that it leaves, and how many numbers were fitted for it."""
 
-    cause: str
-    what: str
-    remark: str = ""
+    claim: Claim
+    left: float
+    fitted: int = 0
+    kind: int = 0  # Those that were considered together are of one kind.
 
 
 class Inquiry:
-    """The hypotheses that have checked out so far, in the order in which they were tried."""
+    """The hypotheses about one answer, in the order in which they were tried.
 
-    def __init__(self, optimum: Optimum, suboptimality: float, tol: float) -> None:
-        self.optimum, self.suboptimality, self.tol = optimum, suboptimality, tol
-        self.exact = min(max(tol, 1e-8), suboptimality / 10)
-        self.near = max(self.exact, min(suboptimality / 100, NEAR))
-        self.deadline = time.process_time() + max(SECONDS, SOLVES * optimum.seconds)
-        self.held: list[tuple[float, Hypothesis]] = []
+    `residual` is that of the true conditions, and holds at most `equations` independent numbers.
+    `is_first_step` says that the answer is about where one step from 0 leads.
+    """
+
+    def __init__(
+        self,
+        suboptimality: float,
+        residual: Floats,
+        equations: float = math.inf,
+        *,
+        is_first_step: bool = False,
+    ) -> None:
+        self.residual, self.equations = abs(residual).ravel(), equations
+        self.size, self.is_first_step = float(np.linalg.norm(self.residual)), is_first_step
+        self.suboptimality = suboptimality or math.inf
+        self.deadline = time.process_time() + SECONDS
+        self.tried: list[Hypothesis] = []
         self.complete = True  # Whether no hypothesis was left out for its cost.
 
     @property
-    def settled(self) -> bool:
-        """Whether a hypothesis explains all of the failure."""
-        return any(misfit <= self.exact for misfit, _ in self.held)
+    def is_settled(self) -> bool:
+        """Whether a cause can be stated."""
+        return bool(self._exact())
 
-    def has_time(self, solves: float = 0) -> bool:
-        """Return whether the budget has room for this many solves, and remember if it has not."""
-        room = self.deadline - time.process_time() > solves * self.optimum.seconds
-        self.complete &= room
-        return room
+    def consider(self, hypotheses: Iterable[Hypothesis], fitted: int = 2) -> None:
+        """Work out more hypotheses, unless one with at most `fitted` numbers cannot be bettered."""
+        if any(h.fitted <= fitted and h.left <= BETTER * NOISE * self.size for h in self._exact()):
+            return
+        kind = len(self.tried)
+        try:
+            if time.process_time() > self.deadline:
+                raise Unaffordable
+            for hypothesis in hypotheses:
+                self.tried.append(hypothesis._replace(kind=kind))
+                if time.process_time() > self.deadline:
+                    raise Unaffordable
+        except Unaffordable:
+            self.complete = False
 
-    def solve(self, problem: Any, start: Any = None) -> Optimum:
-        """Solve another problem in the time that is left."""
-        left = max(self.deadline - time.process_time(), 0.01)
-        return Optimum.of(problem, self.tol, left, start)
+    def findings(self, where: str = "") -> list[Finding]:
+        """Return the causes, the likeliest first. `where` says where the conditions fail."""
+        tried = "" if self.complete else " Not every hypothesis was affordable."
+        state = f"{where} {NO_CAUSE} for its suboptimality of {self.suboptimality:.3g}.{tried}"
+        unconverged = Finding("unconverged", f"{state.strip()} {LOOK_ALIKE}")
+        if exact := self._exact():
+            best = exact[0]
+            claim, spare = best.claim, self._explained(best) - best.fitted
+            stated = [claim.stated()]
+            for twin, *_ in exact[1:]:
+                sentence = f"It is also optimal {twin.how}: this data cannot tell the two apart."
+                stated.append(Finding(twin.cause, sentence))
+            if best.fitted and (spare < 1 or self.is_first_step):  # Almost any W would fit.
+                return [unconverged, claim._replace(remark="").stated()]
+            if claim.on_the_way or spare < 2 or self.is_first_step:
+                stated.append(Finding("unconverged", ON_THE_WAY + LOOK_ALIKE))
+            return stated
+        return [unconverged, *self._possibilities()]
 
-    def record(self, hypothesis: Hypothesis, misfit: float, *, exactly: bool = False) -> None:
-        """Keep a hypothesis if it checks out."""
-        if misfit <= (self.exact if exactly else self.near):
-            self.held.append((misfit, hypothesis))
+    def _possibilities(self) -> list[Finding]:
+        """Return the named mistake that comes nearest, and a fitted one if it is much nearer."""
+        found: dict[str, Finding] = {}
+        limit = LOOSE * self.size
+        for is_fitted in (False, True):
+            near = [h for h in self.tried if bool(h.fitted) == is_fitted and h.left < limit]
+            near = [h for h in near if h.fitted < 2 or self._explained(h) >= h.fitted + 3]
+            if near:
+                claim, left, *_ = min(near, key=lambda h: h.left * (3 if h.fitted > 1 else 1))
+                same = f"{claim.remark} " if claim.remark.startswith("That is") else ""
+                sentence = (
+                    f"One possibility: it is nearly optimal {claim.how}. {same}It leaves "
+                    f"{left / self.size:.2g} of the conditions' residual, too much to be sure."
+                )
+                found.setdefault(claim.cause, Finding(claim.cause, sentence))
+                limit = left / 3
+        return list(found.values())
 
-    def record_fit(self, hypothesis: Hypothesis, misfit: float) -> None:
-        """Keep a hypothesis with a fitted number, unless a named mistake does nearly as well."""
-        if all(misfit < named / 3 for named, _ in self.held):
-            self.record(hypothesis, misfit)
+    def _exact(self) -> list[Hypothesis]:
+        """Return the simplest hypothesis that fits to near rounding, and its twins."""
+        fits = [
+            h._replace(left=max(h.left, NOISE * self.size))
+            for h in self.tried
+            if h.left < self._limit(h.fitted) * self.size
+            and (h.fitted < 2 or self._explained(h) >= h.fitted + 3)
+        ]
+        best: list[Hypothesis] = []
+        for h in sorted(fits, key=lambda h: h.fitted):
+            lead = BETTER ** (1 + h.fitted - best[0].fitted) if best else 0
+            if not best or (h.fitted < 2 and lead * h.left < best[0].left):
+                best = [h]
+            elif (h.kind, h.fitted) == (best[0].kind, best[0].fitted) and h.left <= 3 * best[
+                0
+            ].left:
+                is_new = h.claim.cause not in [other.claim.cause for other in best]
+                best += [h] if is_new and len(best) < 3 else []
+        return best
 
-    def search(
-        self, scaled: Callable[[float], Any], misfit: Misfit, overshoot: Misfit
-    ) -> tuple[Any, float]:
-        """Return the problem `scaled(c)` that suits the candidate best, and its misfit.
+    def _limit(self, fitted: int) -> float:
+        """Return the greatest exact misfit. A suboptimality is about the square of a residual."""
+        finished = min(math.sqrt(FINISHED / self.suboptimality), 10 * EXACT[0])
+        return EXACT[2] if fitted > 1 else max(EXACT[fitted], finished)
 
-        `overshoot` is monotone in c, and 0 where the optimum is as large as the candidate.
-        """
-        tried = {0.0: (math.inf, overshoot(self.optimum), self.optimum.problem)}
+    def _explained(self, hypothesis: Hypothesis) -> float:
+        """Count the conditions that it mends. A fit is evidence only if they outnumber its own."""
+        return min(self.equations, int((self.residual > BETTER * hypothesis.left).sum()))
 
-        def attempt(u: float) -> float:
-            if u not in tried:
-                if min(t[0] for t in tried.values()) <= self.exact / 100 or not self.has_time(1):
-                    raise StopIteration
-                optimum = self.solve(scaled(math.exp(u)), self.optimum.solution)
-                tried[u] = misfit(optimum), overshoot(optimum), optimum.problem
-            return tried[u][1]
 
-        with contextlib.suppress(StopIteration):
-            at_one = attempt(0.0)
-            outward = 1 if (attempt(1.0) - at_one) * at_one < 0 else -1
-            for u in (1.0, 2.0, 4.0, 8.0, 12.0):
-                if attempt(outward * u) * at_one < 0:
-                    brentq(attempt, 0, outward * u, xtol=1e-6, maxiter=20, disp=False)
-                    break
-        best, _, problem = min(tried.values(), key=lambda t: t[0])
-        return problem, best
-
-    def findings(self, detail: str = "") -> list[Finding]:
-        """Return what checked out. Unless that explains it all, add that it looks unconverged."""
-        best = min((misfit for misfit, _ in self.held), default=math.inf)
-        limit = self.exact if self.settled else RIVAL * best
-        found: dict[str, str] = {}
-        for misfit, (cause, what, remark) in self.held:
-            if misfit <= limit:
-                how = "optimal" if self.settled else f"within {misfit:.2g} of optimal"
-                found.setdefault(cause, f"It is {how} for {what}. {remark}".strip())
-        if found and not self.settled:
-            found["unconverged"] = (
-                f"The remaining {best:.2g} looks like a solver that stopped early."
-            )
-        elif not found:
-            tried = "No known mistake fits" + " among those that were affordable" * (
-                not self.complete
-            )
-            found["unconverged"] = (
-                f"It looks unconverged: its suboptimality is {self.suboptimality:.3g}{detail}. "
-                f"{tried}. Tighten the solver's stopping rule, or allow more iterations."
-            )
-        return [Finding(*pair) for pair in found.items()]
+class Unaffordable(Exception):
+    """The remaining hypotheses of one kind would take too much time or memory."""

@@ -1,5 +1,6 @@
 """Objectives and their weights, written out in plain text."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from reference.problems import LabelingProblem, MultiTaskProblem, WeightedMultiTaskProblem
@@ -11,6 +12,7 @@ LOSSES = {
     "multinomial": "(ln sum_k exp(z_k) - z_y)",
 }
 NORMS = {"trace_squared": "||W||_*^2", "trace": "||W||_*", "ridge": "||W||_F^2"}
+PENALTIES = {"mtfl": "trace_squared", "mtrl": "trace_squared", "stl": "ridge"}
 
 
 def formula(problem: Any) -> str:
@@ -29,10 +31,15 @@ def dual_formula(problem: LabelingProblem) -> str:
     return f"the dual, sum alpha - 1/2 ||W(alpha)||^2, for 0 <= alpha <= {problem.C:.10g}"
 
 
-def weights(problem: Any) -> str:
-    """Return the weights of the penalty as arguments."""
-    named = [name for name in (*NORMS, "lam") if getattr(problem, name, 0)]
-    return ", ".join(f"{name}={getattr(problem, name):.4g}" for name in named)
+def some(items: Iterable[Any], most: int = 6) -> str:
+    """Return the first few items, for a sentence."""
+    words = [str(item) for item in items]
+    return ", ".join(words[:most]) + f" and {len(words) - most} more" * (len(words) > most)
+
+
+def figures(values: Iterable[float]) -> str:
+    """Return the first few numbers, to four digits."""
+    return some(f"{value:.4g}" for value in values)
 
 
 def _multitask(problem: MultiTaskProblem) -> str:
@@ -46,9 +53,7 @@ def _multitask(problem: MultiTaskProblem) -> str:
 
 
 def _weighted(problem: WeightedMultiTaskProblem) -> str:
-    penalty = (
-        f"{problem.lam:.10g} {NORMS['ridge' if problem.penalty == 'stl' else 'trace_squared']}"
-    )
+    penalty = f"{problem.lam:.10g} {NORMS[PENALTIES[problem.penalty]]}"
     if problem.refine:
         return f"-sum_i ln sum_l p(l | x) p(y | x, l) + {penalty}, {problem.normalizer} normalizer"
     return f"-sum_i sum_l r_il (ln p(l | x) + ln p(y | x, l)) + {penalty}"

@@ -34,12 +34,13 @@ WRONG = [
     ("wmtl", "independent_tasks"),
     ("mml", "half_loss"),
     ("mml", "averaged_loss"),
+    ("mml", "no_normalizer"),
     ("mml", "neighbors"),
     ("mml", "similarity"),
     ("fridge", "averaged_loss"),
 ]
-# With one sample and one label, these come to another C or to W = 0.
-WRONG_BUT_VAGUE = ["no_normalizer", "no_empty_set"]
+# With one sample and one label, this comes to W = 0.
+WRONG_BUT_VAGUE = ["no_empty_set"]
 
 
 def failure(model, bug):
@@ -52,7 +53,9 @@ def failure(model, bug):
 @pytest.mark.parametrize(("model", "bug"), WRONG)
 def test_a_vector_rejects_a_wrong_solver_and_the_cause_comes_first(model, bug):
     found = failure(model, bug)
-    assert (found.verdict.status, found.verdict.causes[0]) == ("fail", bug)
+    assert found.verdict.status == "fail"
+    place = found.verdict.causes.index(bug)
+    assert place == 0 or "cannot tell the two apart" in found.verdict.diagnosis[place]
     (vector,) = (case for case in cases.shipped() if case.id == found.id)
     assert bug in vector.record["exposes"]
 

@@ -12,7 +12,6 @@ import pytest
 from scipy.optimize import minimize
 
 import reference as ref
-from reference.validate.labeling import diagnosis, svm
 
 random = np.random.default_rng(5)
 X, NEW = random.normal(size=(12, 5)), random.normal(size=(200, 5))
@@ -88,7 +87,7 @@ def test_figures_match_a_problem_solved_by_hand():
 def test_clipping_to_C_cannot_make_multipliers_pass():
     problem = ref.LabelingProblem([[1.0]], [[1]], C=0.1)
     assert outcome(problem, alpha={(0, ()): 0.1}) == ("pass",)
-    assert outcome(problem, alpha={(0, ()): 0.2}) == ("fail", "double_loss")
+    assert outcome(problem, alpha={(0, ()): 0.2}) == ("fail", "double_loss", "infeasible")
 
 
 def test_rows_of_zeros_alone_have_an_optimum_of_zero():
@@ -111,11 +110,16 @@ def test_rows_of_zeros_alone_have_an_optimum_of_zero():
     ],
 )
 def test_solving_another_problem_is_named_and_nothing_else_is(form, cause, changes):
-    assert outcome(**fit(**changes)[form]) == ("fail", cause)
+    on_the_way = ("unconverged",) * (cause == "weight")  # Ascent from 0 resembles a smaller C.
+    assert outcome(**fit(**changes)[form]) == ("fail", cause, *on_the_way)
 
 
 def test_all_rivals_are_named_where_neighbors_are_meant():
-    assert outcome(replace(PROBLEM, rivals="neighbors"), **fit()[0]) == ("fail", "all_rivals")
+    assert outcome(replace(PROBLEM, rivals="neighbors"), **fit()[0]) == (
+        "fail",
+        "all_rivals",
+        "infeasible",
+    )
 
 
 def test_noise_looks_unconverged():
@@ -178,7 +182,7 @@ def test_ridge_regression_is_judged_in_the_users_embedding():
     verdict = ref.check(RIDGE, **regress(0.5, factored()))
     assert verdict
     assert verdict.distance < 1e-9
-    assert outcome(RIDGE, **regress(1.7, factored())) == ("fail", "weight")
+    assert outcome(RIDGE, **regress(1.7, factored())) == ("fail", "weight", "unconverged")
     assert outcome(RIDGE, **regress(6, factored())) == ("fail", "averaged_loss")
     assert outcome(RIDGE, **regress(0.5, factored(1e-3))) == ("undecided", "embedding")
 
@@ -206,22 +210,6 @@ def test_ridge_regression_is_judged_by_its_predictions():
 def test_bad_input_is_named(parts, message):
     with pytest.raises(ref.InputError, match=message):
         ref.check(PROBLEM, **parts)
-
-
-@pytest.mark.parametrize("rivals", ["all", "neighbors"])
-@pytest.mark.parametrize("similarity", ["dice", "cosine"])
-def test_small_problems_get_the_figures_that_the_dual_route_gives(monkeypatch, rivals, similarity):
-    problem = ref.LabelingProblem(
-        np.r_[X, np.zeros((1, 5))], np.r_[Y, Y[:1]], rivals=rivals, similarity=similarity
-    )
-    alpha = {key: 0.9 * value for key, value in ref.solve(problem).alpha.items()}
-    written_out = ref.check(problem, alpha=alpha)
-    monkeypatch.setattr(svm, "SMALL", 0)
-    monkeypatch.setattr(diagnosis, "READINGS", [])
-    dual = ref.check(problem, alpha=alpha)
-    assert written_out.status == dual.status == "fail"
-    assert written_out.objective == pytest.approx(dual.objective, rel=1e-12)
-    assert max(written_out.lower, dual.lower) <= min(written_out.upper, dual.upper)
 
 
 def test_a_small_check_compiles_nothing(tmp_path):

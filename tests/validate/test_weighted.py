@@ -39,7 +39,8 @@ def test_the_primal_route_passes_with_its_probabilities():
     ],
 )
 def test_another_penalty_is_named(cause, changes):
-    assert outcome(W=solved(**changes).W) == ("fail", cause)
+    on_the_way = ("unconverged",) * (cause == "independent_tasks")
+    assert outcome(W=solved(**changes).W) == ("fail", cause, *on_the_way)
 
 
 def test_columns_in_another_order_are_named():

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from reference.errors import InputError
 from reference.problems import LabelingProblem
 from reference.solutions import LabelingSolution
 from reference.validate import arrays, reported, wording
-from reference.validate.hypotheses import Inquiry
-from reference.validate.labeling import diagnosis, embeddings, svm
+from reference.validate.labeling import diagnosis, embeddings
 from reference.validate.labeling import predictions as decoded
 from reference.validate.labeling.candidates import Alpha, Explicit, Score
 from reference.validate.labeling.embeddings import Embedded
@@ -44,13 +44,12 @@ def check(
     multipliers = None if alpha is None else Alpha.read(problem, alpha, label_sets)
     own = None if W is None else Embedded.read(problem, W, label_sets, embedding)
 
-    optimum, tol, faults = request.optimum(problem), request.tol, []
+    optimum, tol = request.optimum(problem), request.tol
     if multipliers is not None:
         if not arrays.usable(multipliers.multipliers.values):
             return optimum.diverged("alpha", tol), []
         score = multipliers.score(optimum)
         verdict = _judge_multipliers(optimum, multipliers, score, request)
-        faults = multipliers.outside_the_box(problem) if verdict.status != "fail" else []
     elif own is not None:
         if (refusal := own.refusal(optimum, tol)) is not None:
             return refusal, []
@@ -63,43 +62,48 @@ def check(
 
     constant = optimum.solution.certificate.constant
     values = [v + k for v in (score.primal, score.dual) for k in (constant, 0) if not math.isnan(v)]
-    faults += reported.objective(objective, values, 2 * tol * optimum.scale)
+    faults = reported.objective(objective, values, 2 * tol * optimum.scale)
     return verdict, faults + decoded.faults(predicted, verdict)
 
 
 def _judge_multipliers(optimum: Optimum, alpha: Alpha, score: Score, request: Request) -> Verdict:
-    """Pass α if it is optimal by eq. (4) or by eq. (5), and fail it if by neither."""
-    tol = request.tol
-    primal, dual, distance = score.by_primal, score.by_dual, alpha.distance(optimum)
-    given = LabelingSolution(optimum.problem, alpha.multipliers)
+    """Pass a feasible α if it is within tol by eq. (4) or by eq. (5), and fail it if by neither."""
+    problem, tol, primal, dual = optimum.problem, request.tol, score.by_primal, score.by_dual
+    parts = alpha.distance(optimum), LabelingSolution(problem, alpha.multipliers)
     best = Excess(min(primal.low, dual.low), min(primal.high, dual.high))
-    verdict = optimum.verdict(best, score.primal, tol, distance, given)
-    if verdict.status == "fail":
-        findings = diagnosis.diagnose(optimum, alpha, dual.low, tol) if request.diagnose else []
-        return explained(replace(verdict, suboptimality=primal.low), findings)
+    verdict = optimum.verdict(best, score.primal, tol, *parts)
+    findings = alpha.outside_the_box(problem)
+    if verdict.status == "fail" or findings:
+        if verdict.status == "fail" and request.diagnose:
+            found = diagnosis.diagnose(problem, alpha.multipliers, primal.low)
+            stated = list(takewhile(lambda finding: finding.cause != "unconverged", found))
+            findings = stated + findings if findings else found
+        return explained(
+            replace(verdict, suboptimality=primal.low, diagnosis=(), causes=()), findings, "fail"
+        )
     if primal.status(tol) == "pass":
         return replace(verdict, suboptimality=primal.low)
-    verdict = optimum.verdict(best, score.dual, tol, distance, given)
-    return replace(verdict, formula=wording.dual_formula(optimum.problem))
+    verdict = optimum.verdict(best, score.dual, tol, *parts)
+    return replace(verdict, formula=wording.dual_formula(problem))
 
 
 def _judge_explicit(
     optimum: Optimum, explicit: Explicit, score: Score, request: Request
 ) -> Verdict:
-    tol = request.tol
-    problem, error = optimum.problem, explicit.own.error(optimum.problem.similarity)
-    verdict = optimum.verdict(
-        score.by_primal, score.primal, tol, explicit.distance(optimum), explicit.solution(problem)
-    )
+    """Judge W as rotated into the exact embedding, unless its own is too inexact for that."""
+    problem, tol, own = optimum.problem, request.tol, explicit.own
+    parts = explicit.distance(optimum), explicit.solution(problem)
+    verdict = optimum.verdict(score.by_primal, score.primal, tol, *parts)
+    error = own.error(problem.similarity)
     if verdict.status == "pass":
         return verdict if error <= tol else embeddings.inexact(error, verdict)
-    if error > embeddings.EXACT and len(explicit.own.sets) == 2 ** problem.Y.shape[1]:
-        inquiry = Inquiry(optimum, math.inf, tol)
-        there = diagnosis.excess_under(svm.Reading(), explicit, inquiry).status(tol)
-        if there == "pass":
-            return embeddings.inexact(error, verdict, "W is optimal for that one. ")
-        if there == "undecided" and embeddings.could_explain(error, verdict):
-            return embeddings.inexact(error, verdict)
-    if verdict.status != "fail" or not request.diagnose:
+    is_inexact = error > embeddings.EXACT and len(own.sets) == 2 ** problem.Y.shape[1]
+    if is_inexact and diagnosis.is_optimal_in_own_embedding(problem, own):
+        return embeddings.inexact(error, verdict, "W is optimal for that one. ")
+    is_doubtful = is_inexact and embeddings.could_explain(error, verdict)
+    if verdict.status != "fail" or not (request.diagnose or is_doubtful):
         return verdict
-    return explained(verdict, diagnosis.diagnose(optimum, explicit, verdict.suboptimality, tol))
+    findings = diagnosis.diagnose(problem, own, verdict.suboptimality)
+    if is_doubtful and findings[0].cause == "unconverged":
+        return embeddings.inexact(error, verdict)
+    return explained(verdict, findings * request.diagnose)

@@ -6,7 +6,7 @@ no W within tol could make them. Between the two, nothing is decided.
 """
 
 import math
-from dataclasses import replace
+import time
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from reference.problems import LabelingProblem, checks
 from reference.problems.checks import Bools, Floats, Matrix
 from reference.solutions.expansion import dense
 from reference.validate import arrays
-from reference.validate.hypotheses import Inquiry
+from reference.validate.hypotheses import SECONDS
 from reference.validate.labeling import diagnosis, embeddings
 from reference.validate.optimum import Optimum, Request
 from reference.validate.verdict import Finding, Verdict
@@ -57,7 +57,7 @@ def judge(optimum: Optimum, X: Matrix, predicted: Bools, request: Request) -> Ve
         never = "It is wrong only where the empty set is best, and never predicts it."
         named = [Finding("no_empty_set", never)]
     elif request.diagnose:
-        named = _other_models(Inquiry(optimum, math.inf, tol), X, predicted)
+        named = _other_models(optimum, X, predicted, tol)
     return optimum.about("predictions", "fail", tol, [*named, Finding("predictions", sentence)])
 
 
@@ -169,19 +169,21 @@ def _difference(differing: Bools, leads: Floats, predicted: Bools, best: Bools, 
     )
 
 
-def _other_models(inquiry: Inquiry, X: Matrix, predicted: Bools) -> list[Finding]:
-    """Return the usual other problems whose optimum makes exactly these predictions."""
-    problem = inquiry.optimum.problem
+def _other_models(optimum: Optimum, X: Matrix, predicted: Bools, tol: float) -> list[Finding]:
+    """Return the usual other problems whose optimum makes exactly these predictions.
+
+    Many models share their predictions on a few rows, so these are only possibilities.
+    """
+    problem, deadline = optimum.problem, time.process_time() + SECONDS
     found: dict[str, str] = {}
     if not isinstance(problem, LabelingProblem):
         return []
-    others = diagnosis.variants(problem)
-    for factor in (1 / 2, 2, 1 / 10, 10, 1 / len(problem.Y)):
-        other = replace(problem, C=factor * problem.C)
-        others.append((diagnosis.other_price(problem, other), other))
-    for (cause, what, _), other in others:
-        if inquiry.has_time(1):
-            solution = inquiry.solve(other, inquiry.optimum.solution).solution
-            if np.array_equal(solution.predict(X), predicted):
-                found.setdefault(cause, f"They are exactly the optimum's predictions for {what}.")
+    for claim, other in diagnosis.variants(problem, [1 / 2, 2, 1 / 10, 10, 1 / len(problem.Y)]):
+        if (left := deadline - time.process_time()) > optimum.seconds:
+            solution = Optimum.of(other, tol, left, optimum.solution).solution
+            if solution.certificate.gap <= tol and np.array_equal(solution.predict(X), predicted):
+                sentence = (
+                    f"They are exactly the optimum's predictions {claim.how}, which may be why."
+                )
+                found.setdefault(claim.cause, sentence)
     return [Finding(*pair) for pair in found.items()]

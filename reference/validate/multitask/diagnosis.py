@@ -1,169 +1,117 @@
-"""Find out why the weights of a multi-task or weighted model are not optimal."""
+"""Find out why the weights of a linear model are not optimal."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
-from reference.certificate.multitask.losses import LOSSES
 from reference.problems import MultiTaskProblem
 from reference.problems.checks import Floats
-from reference.validate.hypotheses import Hypothesis, Inquiry
-from reference.validate.multitask import linear, uniqueness, variants
-from reference.validate.multitask.linear import Point, objective
-from reference.validate.multitask.variants import RANK, times, weight_names
+from reference.validate.hypotheses import Hypothesis, Inquiry, Unaffordable
+from reference.validate.multitask import layouts, linear, objectives, penalties, places, variants
+from reference.validate.multitask.conditions import Conditions
+from reference.validate.multitask.linear import Point
+from reference.validate.multitask.objectives import Objective
+from reference.validate.multitask.variants import Variant
 from reference.validate.optimum import Optimum
 from reference.validate.verdict import Finding
 
-STEP = 1e-4  # Of a central difference.
-STATIONARY = 1e-4  # A gradient this small beside the penalty's counts as 0.
+ZERO = Finding(
+    "zero", "W is all zeros: the solver never left its start, or the penalty is far too large."
+)
 
 
-def diagnose(optimum: Optimum, point: Point, suboptimality: float, tol: float) -> list[Finding]:
-    """Return the causes of a failure, the likeliest first."""
-    problem = optimum.problem
-    if evident := _all_positive(problem, point) or _zero(point) or _rounded(optimum, point):
+def of_multitask(optimum: Optimum, point: Point, suboptimality: float) -> list[Finding]:
+    """Return the causes of a multi-task failure, the likeliest first."""
+    problem, ours = optimum.problem, Point.of(optimum.solution)
+    if evident := _all_positive(problem, point):
         return [evident]
-    inquiry = Inquiry(optimum, suboptimality, tol)
-    for hypothesis, variant, moved in variants.variants(problem, point):
-        if not inquiry.has_time():
-            break
-        if hypothesis.cause == "intercept" and not point.b.any():
-            _test_unreported_intercepts(inquiry, hypothesis, variant, point)
-        else:
-            inquiry.record(hypothesis, _misfit(inquiry, variant, moved))
-    if not inquiry.settled:
-        _test_subspaces(inquiry, point)
-    for scaled in _families(problem):
-        if not inquiry.settled and inquiry.has_time():
-            _fit_weight(inquiry, scaled, point)
-    return inquiry.findings()
+    right = objectives.of_multitask(problem)
+    V, best = (np.vstack(p) if problem.intercept else p.W for p in (point, ours))
+    mistakes = variants.of_multitask(problem, right, point)
+    has_signs = problem.classes is not None and problem.n_outputs == 1
+    return diagnose(right, V, best, mistakes, suboptimality, has_signs=has_signs)
 
 
-def _misfit(inquiry: Inquiry, problem: Any, point: Point) -> float:
-    """Return the point's suboptimality in another problem, or infinity if it is plainly large.
+@np.errstate(all="ignore")  # A hypothesis that overflows just does not fit.
+def diagnose(
+    right: Objective,
+    V: Floats,
+    best: Floats | None,
+    mistakes: Iterable[Variant | Hypothesis],
+    suboptimality: float,
+    *,
+    has_signs: bool = False,
+) -> list[Finding]:
+    """Return why V is not optimal for an objective whose optimum is `best`, if that is known."""
+    nothing = Inquiry(suboptimality, np.zeros(0))
+    if not V[: len(V) - right.intercept].any():
+        return [ZERO, *nothing.findings()]
+    if best is not None and (evident := layouts.rounded(V, best)):
+        return [evident]
+    try:
+        here = Conditions(right, V)
+    except Unaffordable:
+        nothing.complete = False
+        return nothing.findings()
 
-    Most hypotheses fall to a nearby point with a lower objective, and cost no solve.
-    """
-    value, ours = objective(problem, point), Point.of(inquiry.optimum.solution)
-    probes = [partial(point.scaled, factor) for factor in (0.9, 1.1, 0.99, 1.01)]
-    if ours.W.shape == point.W.shape:
-        probes = [partial(point.towards, ours, step) for step in (0.3, -0.3)] + probes
-    if any(objective(problem, probe()) * (1 + inquiry.near) < value for probe in probes):
-        return np.inf
-    start = (
-        None if getattr(problem, "loss", None) == "hinge" else linear.as_solution(problem, point)
+    terms, where = right.terms, ""
+    equations = sum(min(len(t.rows), len(V)) * (t.columns.stop - t.columns.start) for t in terms)
+    inquiry = Inquiry(
+        suboptimality, here.fit().weighed, equations, is_first_step=_is_first_step(here)
     )
-    return inquiry.solve(problem, start).excess(value).high
+    n = len(np.unique(np.concatenate([term.rows for term in terms])))
+    inquiry.consider(penalties.named(here, n, len(terms)))
+    if best is not None:
+        inquiry.consider(layouts.moves(here, best, has_signs))
+    inquiry.consider(penalties.fitted(here), fitted=0)
+    inquiry.consider(_variants(mistakes), fitted=0)
+    inquiry.consider(chain(places.held_entries(here), penalties.other_forms(here)))
+    for read_off in (
+        places.row_weights,
+        places.penalty_weights,
+        penalties.spectral,
+        places.shifted_targets,
+    ):
+        inquiry.consider(read_off(here))
+    if not inquiry.is_settled:
+        with suppress(Unaffordable):
+            where, faults = places.locate(here, best)
+            inquiry.consider(faults)
+    return inquiry.findings(where)
 
 
-def _test_unreported_intercepts(
-    inquiry: Inquiry, hypothesis: Hypothesis, problem: Any, point: Point
-) -> None:
-    if inquiry.has_time(2):
-        other = inquiry.solve(problem)
-        value = objective(problem, Point(point.W, other.solution.intercept))
-        inquiry.record(hypothesis, other.excess(value).high)
+def _variants(mistakes: Iterable[Variant | Hypothesis]) -> Iterator[Hypothesis]:
+    """Try each mistake as it is, and with the penalty's weight fitted too."""
+    for mistake in mistakes:
+        if isinstance(mistake, Hypothesis):
+            yield mistake
+            continue
+        claim, there = mistake.claim, Conditions(mistake.objective, mistake.V)
+        yield Hypothesis(claim, there.fit().left)
+        found, left = there.under(penalties.NONE).fit_weights(there.penalty)
+        how = f"{claim.how}, and {there.objective.weights(found)}"
+        if min(found) >= 0:
+            yield Hypothesis(claim._replace(how=how, on_the_way=True), left, 1)
 
 
-def _test_subspaces(inquiry: Inquiry, point: Point) -> None:
-    problem = inquiry.optimum.problem
-    if inquiry.has_time() and (restricted := variants.within_span(problem, point)):
-        inquiry.record(restricted[0], _misfit(inquiry, *restricted[1:]), exactly=True)
-    if not isinstance(problem, MultiTaskProblem) or problem.loss == "hinge":
-        return
-    # No problem of ours restricts the span of the rows, so test the gradient along it instead.
-    U, sigma, Vt = np.linalg.svd(point.W, full_matrices=False)
-    rank = int((sigma > RANK * sigma[0]).sum())
-    if rank >= np.linalg.matrix_rank(inquiry.optimum.solution.W, rtol=RANK):
-        return
-    alpha, beta, gamma = linear.penalty(problem)
-    pull = U[:, :rank] * (2 * alpha * sigma.sum() + beta + 2 * gamma * sigma[:rank])
-    residual = _loss_gradient(problem, point) @ Vt[:rank].T + pull
-    if np.linalg.norm(residual) <= STATIONARY * np.linalg.norm(pull):
-        inquiry.record(variants.stuck(rank, "Omega"), 0)
+def _is_first_step(here: Conditions) -> bool:
+    """Return whether W is nearly a multiple of the first gradient, where short steps from 0 go."""
+    first = Conditions(here.objective, np.zeros(here.V.shape)).M
+    return bool(np.vdot(first, here.V) > 0.999 * np.linalg.norm(first) * np.linalg.norm(here.V))
 
 
-def _loss_gradient(problem: MultiTaskProblem, point: Point) -> Floats:
-    z = linear.as_solution(problem, point).scores(problem.X, problem.tasks)
-    slopes = LOSSES[problem.loss].gradient(problem.targets, z.reshape(problem.targets.shape))
-    if problem.task_mean:
-        slopes /= np.bincount(problem.task_index)[problem.task_index, None]
-    return problem.loss_scale * uniqueness.gradient(problem, slopes)
-
-
-def _families(problem: Any) -> list[Callable[[float], Any]]:
-    """Return ways to vary the penalty. In each, the objective is affine in the argument."""
-    names = weight_names(problem)
-    groups = [names] + [[name] for name in names if len(names) > 1]
-
-    def scaled(group: list[str], factor: float) -> Any:
-        return replace(problem, **times(problem, factor, group))
-
-    families: list[Callable[[float], Any]] = [partial(scaled, group) for group in groups]
-    if isinstance(problem, MultiTaskProblem) and not problem.ridge:
-        families.append(lambda c: replace(problem, ridge=c * sum(linear.penalty(problem))))
-    return families
-
-
-def _fit_weight(inquiry: Inquiry, scaled: Callable[[float], Any], point: Point) -> None:
-    """Find the member of a family of problems for which the point is optimal, if there is one."""
-    problem, once, twice = inquiry.optimum.problem, scaled(1), scaled(2)
-
-    def slope(of: Any) -> float:  # Along the ray through W. It is 0 at an optimum.
-        return objective(of, point.scaled(1 + STEP)) - objective(of, point.scaled(1 - STEP))
-
-    def size(at: Point) -> float:
-        return objective(twice, at) - objective(once, at)
-
-    if getattr(problem, "loss", None) != "hinge":
-        first, second = slope(once), slope(twice)
-        if second > first and (factor := 1 - first / (second - first)) > 0:
-            other = scaled(factor)
-            inquiry.record_fit(variants.reweighted(problem, other), _misfit(inquiry, other, point))
-    elif inquiry.has_time(10):  # The hinge's slope jumps at an optimum, so match sizes instead.
-        value = size(point)
-        other, misfit = inquiry.search(
-            scaled,
-            lambda optimum: optimum.excess(objective(optimum.problem, point)).high,
-            lambda optimum: size(Point.of(optimum.solution)) - value,
-        )
-        inquiry.record_fit(variants.reweighted(problem, other), misfit)
-
-
-def _zero(point: Point) -> Finding | None:
-    sentence = "W is all zeros: the solver never left its start, or the penalty is far too large."
-    return None if point.W.any() else Finding("zero", sentence)
-
-
-def _all_positive(problem: Any, point: Point) -> Finding | None:
+def _all_positive(problem: MultiTaskProblem, point: Point) -> Finding | None:
     """With labels of 0 and 1, intercepts alone can bring a margin loss as low as it goes."""
-    if getattr(problem, "loss", None) not in ("logistic", "hinge") or not problem.intercept:
+    if problem.loss not in ("logistic", "hinge") or not problem.intercept:
         return None
     z = linear.as_solution(problem, point).scores(problem.X, problem.tasks)
-    b = point.b[problem.task_index]
-    if z.min() < 0.99 or (abs(z - b) > b / 2).any():
+    b, is_rare = point.b[problem.task_index], (problem.targets < 0).mean() < 1 / 4
+    if is_rare or z.min() < 0.99 or (abs(z - b) > b / 2).any():
         return None
     return Finding(
         "zero_one_labels",
         "Its intercepts put every sample in the positive class with a margin to spare, which is "
         "what labels of 0 and 1 lead to, where -1 and +1 are meant.",
     )
-
-
-def _rounded(optimum: Optimum, point: Point) -> Finding | None:
-    """Recognise the optimum as printed with a few decimals or significant digits."""
-    W, best = point.W, optimum.solution.W
-    exponents = np.floor(np.log10(np.where(W == 0, abs(W).max(), abs(W))))
-    for digits in range(2, 9):
-        for kind, step in (("decimals", 10.0**-digits), ("digits", 10 ** (exponents + 1 - digits))):
-            close = (abs(W - best) <= step + 1e-6 * abs(best).max()).all()
-            if close and (abs(W / step - np.round(W / step)) < 1e-6).all():
-                return Finding(
-                    "rounded",
-                    f"W is the optimum rounded to {digits} {kind}. Save it at full precision: the "
-                    "solver may well be right.",
-                )
-    return None

@@ -12,6 +12,7 @@ from reference.validate.multitask import diagnosis, linear
 from reference.validate.multitask.linear import Point
 from reference.validate.optimum import Optimum, Request
 from reference.validate.verdict import Finding, Verdict, explained
+from reference.validate.weighted.diagnosis import of_stage_1
 
 
 def check(
@@ -59,7 +60,8 @@ def _judge(optimum: Optimum, point: Point, request: Request, has_intercepts: boo
             return explained(verdict, [Finding("missing_intercept", sentence)], "undecided")
     if not request.diagnose:
         return verdict
-    return explained(verdict, diagnosis.diagnose(optimum, point, verdict.suboptimality, tol))
+    explain = diagnosis.of_multitask if isinstance(problem, MultiTaskProblem) else of_stage_1
+    return explained(verdict, explain(optimum, point, verdict.suboptimality))
 
 
 def _without_stray_intercepts(optimum: Optimum, point: Point, verdict: Verdict) -> Verdict:

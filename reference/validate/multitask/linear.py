@@ -24,14 +24,6 @@ class Point(NamedTuple):
         """Return the point that a solution stands at."""
         return cls(solution.W, getattr(solution, "intercept", np.zeros(solution.W.shape[1])))
 
-    def towards(self, other: "Point", step: float) -> "Point":
-        """Return the point that is this share of the way to another."""
-        return Point(self.W + step * (other.W - self.W), self.b + step * (other.b - self.b))
-
-    def scaled(self, factor: float) -> "Point":
-        """Return the point with W multiplied, and the same intercepts."""
-        return Point(factor * self.W, self.b)
-
 
 def read_weights(problem: Any, W: Any) -> Floats:
     """Return W in the shape that the problem needs."""

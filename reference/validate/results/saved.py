@@ -139,19 +139,3 @@ def _parts(found: Found, problem: Any) -> dict[str, Any]:
         shape, name = (problem.n_tasks * problem.n_outputs,), found["intercept"][0]
         parts["intercept"] = arrays.shaped(parts["intercept"], name, shape, "an intercept a task")
     return parts
-
-
-def alpha_from_table(value: Any, L: int) -> dict[tuple[Any, tuple[int, ...]], float]:
-    """Read a table with a row for each multiplier: its sample, its label set as 0/1, its value."""
-    table = np.atleast_2d(arrays.numbers(value, "alpha"))
-    if not table.size:
-        return {}
-    if table.ndim != 2 or table.shape[1] != L + 2 or not np.isin(table[:, 1:-1], (0, 1)).all():
-        raise InputError(
-            f"alpha has shape {table.shape}; give {L + 2} columns: the sample, counted from 0, the "
-            f"{L} labels of the rival as 0/1, and the multiplier"
-        )
-    alpha = {(row[0].item(), tuple(np.flatnonzero(row[1:-1]).tolist())): row[-1] for row in table}
-    if len(alpha) < len(table):
-        raise InputError("alpha has two rows for the same sample and label set; keep one")
-    return alpha

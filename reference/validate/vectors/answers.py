@@ -7,7 +7,6 @@ from typing import Any
 
 from reference.errors import InputError
 from reference.validate.checking import check
-from reference.validate.results import saved
 from reference.validate.results.files import Result
 from reference.validate.results.presets import PRESETS
 from reference.validate.vectors.cases import Case, shipped
@@ -100,7 +99,7 @@ class Answers:
             return {}
         parts = answers[0]
         if "W" not in parts:
-            return {"alpha": saved.alpha_from_table(parts["alpha"], case.problem.Y.shape[1])}
+            return {"alpha": parts["alpha"]}
         parts.pop("alpha", None)
         return parts
 

@@ -8,15 +8,14 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from reference.problems import WeightedMultiTaskProblem
 from reference.problems.checks import Floats
 from reference.solutions import WeightedSolution
 from reference.validate import arrays, reported, wording
 from reference.validate.multitask import linear
-from reference.validate.optimum import Excess, Optimum, Request
+from reference.validate.optimum import Excess, Request
 from reference.validate.verdict import Finding, Verdict, explained, not_finite
+from reference.validate.weighted.diagnosis import of_stage_2
 
 
 def check(
@@ -41,7 +40,7 @@ def check(
     status = Excess(fall, math.inf).status(tol)
     verdict = Verdict(status, fall, value, 0.0, reached, None, formula, tol)
     if status == "fail":
-        findings = [_cause(problem, W, fall, tol, time_limit)] if request.diagnose else []
+        findings = of_stage_2(problem, W, fall) if request.diagnose else []
     else:
         sentence = (
             f"No fault was found: its stationarity is {stationarity:.2g}, and descent from it "
@@ -75,20 +74,3 @@ def _descend(
         min(here.objective, evaluate(problem, there.W).objective),
         here.stationarity,
     )
-
-
-def _cause(
-    problem: WeightedMultiTaskProblem, W: Floats, fall: float, tol: float, time_limit: float | None
-) -> Finding:
-    first = Optimum.of(replace(problem, refine=False), tol, time_limit)
-    value = linear.objective(first.problem, linear.Point(W, np.zeros(W.shape[1])))
-    if first.excess(value).status(tol) == "pass":
-        return Finding("stage1", "It is the optimum of stage 1: stage 2 has not been run.")
-    other = other_normalizer(problem)
-    value, reached, _ = _descend(other, W, tol, time_limit)
-    if value / reached - 1 <= min(tol, fall / 10):
-        return Finding(
-            "normalizer",
-            f"It is stationary for the {other.normalizer} normalizer instead.",
-        )
-    return Finding("unconverged", f"It looks unconverged: descent from it gains {fall:.3g}.")
