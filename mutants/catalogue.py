@@ -19,8 +19,10 @@ def _tests(path: str) -> Check:
     return "pytest", "-x", "-q", f"tests/{path}"
 
 
-MML_PROOFS = "proofs", "--check", "labeling"
-TASK_PROOFS = "proofs", "--check", "multitask"
+def _proof(claim: str) -> Check:
+    return "proofs", "--check", "--first", claim
+
+
 MML_ROUTES = _tests("test_labeling_routes.py")
 TASK_ROUTES = _tests("test_multitask_routes.py")
 MML_BOUNDS = _tests("certificate/test_labeling.py")
@@ -32,8 +34,18 @@ RIGOROUS = _tests("certificate/test_rigorous_parts.py")
 # For each file: the mistake, the right text, the wrong text and the check.
 _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
     "primal/embedding.py": [
-        ("size factor off by one", "(s - k + 1) / (s + k)", "(s - k) / (s + k)", MML_PROOFS),
-        ("∅ embedded at the origin", "[sizes == 0, product", "[sizes < 0, product", MML_PROOFS),
+        (
+            "size factor off by one",
+            "(s - k + 1) / (s + k)",
+            "(s - k) / (s + k)",
+            _proof("space.size_vectors"),
+        ),
+        (
+            "∅ embedded at the origin",
+            "[sizes == 0, product",
+            "[sizes < 0, product",
+            _proof("code_space.assembled"),
+        ),
     ],
     "primal/labeling.py": [
         ("lost ½", "cp.sum(cp.square(W)) / 2 +", "cp.sum(cp.square(W)) +", MML_ROUTES),
@@ -57,12 +69,27 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ("tr D = d", "cp.trace(D) == 1]", "cp.trace(D) == W.shape[0]]", TASK_ROUTES),
     ],
     "primal/solving/mixture.py": [
-        ("joint gate over C_l", "gate + logsumexp(", "gate - logsumexp(", TASK_PROOFS),
+        (
+            "joint gate over C_l",
+            "gate + logsumexp(",
+            "gate - logsumexp(",
+            _proof("code_model.gradients"),
+        ),
     ],
     "dual/labeling/kernel.py": [
-        ("Dice without its 2", "return 2 / (s + t)", "return 1 / (s + t)", MML_PROOFS),
-        ("normaliser without its 2", "return 2 * (1 - F)", "return 1 - F", MML_PROOFS),
-        ("flipped sign in eq. (5)", "+ F_rivals", "- F_rivals", MML_PROOFS),
+        (
+            "Dice without its 2",
+            "return 2 / (s + t)",
+            "return 1 / (s + t)",
+            _proof("measure.harmonic_mean"),
+        ),
+        (
+            "normaliser without its 2",
+            "return 2 * (1 - F)",
+            "return 1 - F",
+            _proof("dual.dual_kernel"),
+        ),
+        ("flipped sign in eq. (5)", "+ F_rivals", "- F_rivals", _proof("dual.dual_kernel")),
         ("F(∅, ∅) = 0", "M[0, 0] = 1", "M[0, 0] = 0", MML_ROUTES),
     ],
     "dual/labeling/search.py": [
@@ -82,20 +109,64 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ),
     ],
     "dual/multitask/losses.py": [
-        ("gradient without its 2", "G = 2 * self.s * (Z", "G = self.s * (Z", TASK_PROOFS),
+        (
+            "gradient without its 2",
+            "G = 2 * self.s * (Z",
+            "G = self.s * (Z",
+            _proof("code_losses.evaluated"),
+        ),
         ("hinge multiplier above 1", "slack, 0, 1)", "slack, 0, 2)", TASK_ROUTES),
     ],
     "dual/multitask/penalty.py": [
-        ("conjugate over 2α", "/ (4 * self.alpha)", "/ (2 * self.alpha)", TASK_PROOFS),
-        ("ridge halved in shrinkage", "rho + 2 * self.gamma", "rho + self.gamma", TASK_PROOFS),
+        (
+            "conjugate over 2α",
+            "/ (4 * self.alpha)",
+            "/ (2 * self.alpha)",
+            _proof("code_penalty.evaluated"),
+        ),
+        (
+            "ridge halved in shrinkage",
+            "rho + 2 * self.gamma",
+            "rho + self.gamma",
+            _proof("code_penalty.evaluated"),
+        ),
     ],
     "dual/multitask/mixture.py": [
-        ("joint gate without C_l", "gate + (experts - log_p)[:, :, 0]", "gate + 0", TASK_PROOFS),
+        (
+            "joint gate without C_l",
+            "gate + (experts - log_p)[:, :, 0]",
+            "gate + 0",
+            _proof("routes.evaluated"),
+        ),
     ],
     "certificate/labeling/formulas.py": [
-        ("lost ½ in eq. (4)", "norm_squared / 2 + C", "norm_squared + C", MML_PROOFS),
-        ("flipped sign in eq. (5)", "alpha_sum - norm", "alpha_sum + norm", MML_PROOFS),
-        ("the truth counted as a rival", "L: 2**L - 1,", "L: 2**L,", MML_PROOFS),
+        (
+            "lost ½ in eq. (4)",
+            "norm_squared / 2 + C",
+            "norm_squared + C",
+            _proof("dual.weak_duality"),
+        ),
+        (
+            "flipped sign in eq. (5)",
+            "alpha_sum - norm",
+            "alpha_sum + norm",
+            _proof("dual.lagrangian"),
+        ),
+        ("the truth counted as a rival", "L: 2**L - 1,", "L: 2**L,", _proof("constant.zero_rows")),
+    ],
+    "certificate/labeling/listing.py": [
+        (
+            "the hinge of the mean for the chord",
+            "best * (1 - drop / spread)",
+            "max(0, best - drop)",
+            _proof("walk.chord"),
+        ),
+        (
+            "a branch's best one entry short",
+            "head[j + r] - head[j]",
+            "head[j + r] - head[j + 1]",
+            _proof("walk.greatest"),
+        ),
     ],
     "certificate/labeling/multipliers.py": [
         ("α not held to C", "alpha.values, 0, problem.C)", "alpha.values, 0, None)", MML_BOUNDS),
@@ -105,7 +176,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ("only the last batch's cut", "truncated |= cut", "truncated = cut", RIGOROUS),
     ],
     "certificate/fridge.py": [
-        ("dual times the ridge", "image) / ridge", "image) * ridge", MML_PROOFS),
+        ("dual times the ridge", "image) / ridge", "image) * ridge", _proof("ridge.lower_bound")),
     ],
     "certificate/multitask/bounds.py": [
         (
@@ -117,10 +188,34 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ("conjugate's domain not restored", "g = loss.into_domain(y, g)", "pass", TASK_BOUNDS),
     ],
     "certificate/multitask/losses.py": [
-        ("conjugate of ½(y - z)²", "(y + g / 4)", "(y + g / 2)", TASK_PROOFS),
-        ("flipped hinge conjugate", "return (y * g).sum", "return (-y * g).sum", TASK_PROOFS),
+        ("conjugate of ½(y - z)²", "(y + g / 4)", "(y + g / 2)", _proof("losses.squared_loss")),
+        (
+            "logistic conjugate at yg",
+            "negative_entropy(-y * g)",
+            "negative_entropy(y * g)",
+            _proof("losses.logistic"),
+        ),
+        ("softmax conjugate of g alone", "0, y + g))", "0, g))", _proof("losses.softmax")),
+        (
+            "flipped hinge conjugate",
+            "return (y * g).sum",
+            "return (-y * g).sum",
+            _proof("losses.hinge"),
+        ),
     ],
     "certificate/multitask/penalty.py": [
+        (
+            "conjugate over 8 times the weight",
+            "(4 * weight)",
+            "(8 * weight)",
+            _proof("shrinkage.any_price"),
+        ),
+        (
+            "dual value adds R*",
+            "- self._conjugate(m)]",
+            "+ self._conjugate(m)]",
+            _proof("dual.three_scales"),
+        ),
         (
             "Frobenius for spectral norm",
             "quadratic_conjugate(u[:1], alpha)",
@@ -155,15 +250,30 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ),
     ],
     "problems/multitask.py": [
-        ("MTRL's ridge without λ₁", "ridge=lam1 * lam2", "ridge=lam2", TASK_PROOFS),
+        (
+            "MTRL's ridge without λ₁",
+            "ridge=lam1 * lam2",
+            "ridge=lam2",
+            _proof("code_penalty.programs"),
+        ),
         ("classes reversed", "2.0 * index[:, None]", "2.0 * index[::-1, None]", RIGOROUS),
         ("values reversed", '(y, "y"))[:, None]', '(y, "y"))[::-1, None]', RIGOROUS),
     ],
     "solutions/decoding.py": [
-        ("decoder takes the worst labels", "np.argsort(-Z,", "np.argsort(Z,", MML_PROOFS),
+        (
+            "decoder takes the worst labels",
+            "np.argsort(-Z,",
+            "np.argsort(Z,",
+            _proof("code_space.decoder"),
+        ),
     ],
     "solutions/factors.py": [
-        ("D without its root", "sigma / sigma.sum()", "sigma**2 / (sigma**2).sum()", TASK_PROOFS),
+        (
+            "D without its root",
+            "sigma / sigma.sum()",
+            "sigma**2 / (sigma**2).sum()",
+            _proof("code_penalty.closed_forms"),
+        ),
     ],
     "solutions/multitask.py": [
         (
@@ -174,7 +284,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ),
     ],
     "solutions/weighted.py": [
-        ("normalisers swapped", "if GATE_HAS_C", "if not GATE_HAS_C", TASK_PROOFS),
+        ("normalisers swapped", "if GATE_HAS_C", "if not GATE_HAS_C", _proof("model.joint")),
     ],
 }
 

@@ -2,37 +2,42 @@ r"""Machine-checked derivations, which write the pages of docs/derivations/.
 
     python -m proofs                  check everything, and write every page
     python -m proofs --check          write nothing, and fail if a page differs
-    python -m proofs multitask        one package: its proofs, errata and rows; its chapters' pages
+    python -m proofs multitask        one package: its claims and errata, and its chapters' pages
     python -m proofs mml-dual ...     some chapters, by name
+    python -m proofs -x walk.chord    a claim, by module and function; stop at the first failure
 
-The index, the errata page and the equation table are written by the full run alone.
+A claim is always checked with all that it rests on. The index, the guarantees, the errata and the
+equation table are written by the full run alone.
 
 Adding to the proofs
 --------------------
-Each of `proofs.labeling` and `proofs.multitask` exports three lists: `CHAPTERS` of `Chapter`,
-`ERRATA` of `Erratum` and `EQUATIONS` of `Equation`. A claim is a generator that yields Markdown
-and checked steps in reading order. Its docstring is its statement::
+Each package in `run.PACKAGES` exports `CHAPTERS`, `ERRATA`, `EQUATIONS` and `GUARANTEES`. A claim
+is a generator that yields Markdown and checked steps in reading order. Its docstring is its
+statement in words. A *theorem* is a claim whose arguments are what it quantifies over::
 
-    @claim("The weight of a shared label", all_sizes("The sizes are symbols."), calls=[dice_weight])
-    def weight() -> Proof:
-        r'''Each shared label adds $2/(s+t)$ to $F$.'''
-        a, s, t = sympy.symbols("a s t", positive=True)
-        yield r"Eq. (1) is linear in $a$:"
-        yield Equal(r"F = a \cdot \frac{2}{s+t}", 2 * a / (s + t), a * dice_weight(s, t))
+    @claim("Squares add up to at least 0")
+    def lengths(n: Size, x: Reals) -> Proof:
+        r'''For any $x$, $\sum_i x_i^2 \ge 0$.'''
+        length = total(n, lambda i: x(i) ** 2)
+        yield Theorem([], length >= 0, Twin("it is positive", length > 0))
+        yield "Each term is a square, so"
+        yield Have(r"\sum_i x_i^2 \ge 0", Induction(n, lambda k: total(k, lambda i: x(i) ** 2) >=
+        0))
 
-    CHAPTERS = [Chapter("mml-weights", "Title", "One line for the index.", ["Prose.", weight])]
-    ERRATA = [Erratum("§3", printed="...", corrected="...", product="...", witness=some_claim)]
-    EQUATIONS = [Equation("(1)", "The F-measure", primal=["reference/primal/embedding.py::embed"],
-                          dual=[...], proofs=[weight], tests=["tests/test_fspace.py"])]
-
+Theorems (proofs/logic/)
+    `Theorem` takes the hypotheses, the conclusion and a false twin. `Have` takes the TeX to
+    display, or "", and *moves*: conditions for Z3 to derive, the rules of rules.py, and other
+    theorems, called with their arguments. Its last move is kept. The conclusion must then follow
+    from what is kept. `run(f, ...)` calls shipped code on terms and `Array`s. If Z3 gives up, hand
+    it the product that it needs, with `scale` or `product` of basics/sums.py. Keywords of `claim`
+    fix arguments for the search for examples, in which a size is otherwise 2.
 Prose
     Write `$x$` inline (on one line) and `$$ ... $$` for a display; they become GitHub's safe forms.
     Common indentation is removed. A claim is a level-2 heading. Link to one as
     `[text](chapter-name.md#its-title)`; the full run checks every relative link and anchor.
-Scope
-    `all_sizes(how)`, `fixed_sizes(note, d=3, T=2)` (the sizes must differ) or `cited(source)`.
-    Only a cited claim may have no exact step.
-Steps (proofs/steps.py)
+Labels (proofs/claims.py)
+    The run derives each label. A claim with no proof must be listed in `CITED`.
+Other claims (proofs/steps.py)
     `Equal`, `AtLeast`, `Greater` and `Differs` are exact, and take the TeX to display and two
     sides: scalars, nested lists, arrays or explicit sympy matrices of one shape. `Agrees` tests
     compiled or cvxpy code against exact values, and the page calls it a test. Each step must also
@@ -49,11 +54,10 @@ from proofs.claims import (
     Claim,
     Equation,
     Erratum,
+    Guarantee,
+    Label,
     Proof,
-    all_sizes,
-    cited,
     claim,
-    fixed_sizes,
 )
 from proofs.exact import array, rationals, symbolic
 from proofs.steps import Agrees, AtLeast, Differs, Equal, Greater, ProofError
@@ -68,13 +72,12 @@ __all__ = [
     "Equation",
     "Erratum",
     "Greater",
+    "Guarantee",
+    "Label",
     "Proof",
     "ProofError",
-    "all_sizes",
     "array",
-    "cited",
     "claim",
-    "fixed_sizes",
     "rationals",
     "symbolic",
 ]

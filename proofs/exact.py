@@ -9,14 +9,19 @@ from typing import Any
 import numpy as np
 import sympy
 
+# What the claim that is running has asked for: arrays of a fixed size, or a seeded sample.
+MADE: set[str] = set()
+
 
 def array(name: str, *shape: int, **assumptions: bool) -> Any:
     """Return an array of distinct real symbols."""
+    MADE.add("sized")
     return sympy.symarray(name, shape, **{"real": True, **assumptions})
 
 
 def rationals(seed: int, *shape: int) -> Any:
     """Return an array of small non-zero fractions, the same on every platform."""
+    MADE.add("sample")
     draw = random.Random(seed).random
     values = [sympy.Rational(2 * int(20 * draw()) - 19, 8) for _ in range(math.prod(shape))]
     return np.array(values, dtype=object).reshape(shape)

@@ -4,36 +4,48 @@ import argparse
 import importlib
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from proofs import markup, pages
-from proofs.claims import Claim
-from proofs.pages import Paper
+from proofs import markup
+from proofs.claims import Claim, foundations
+from proofs.pages import Pages, Paper
 from proofs.steps import ProofError
 
-PACKAGES = {"labeling": "Maximal Margin Labeling", "multitask": "Weighted multi-task learning"}
+PACKAGES = {
+    "labeling": "Maximal Margin Labeling",
+    "multitask": "Weighted multi-task learning",
+    "basics": "Shared lemmas",
+}
 
 
 def main(arguments: Sequence[str] | None = None, folder: Path = markup.PAGES) -> int:
     """Return 0 if every claim holds and the pages in `folder` are current, and 1 if not."""
     parser = argparse.ArgumentParser(prog="python -m proofs", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"chapters, {' or '.join(PACKAGES)}; default all")
+    parser.add_argument("names", nargs="*", help="packages, chapters or claims; default all")
     parser.add_argument("--check", action="store_true", help="write nothing; fail if pages differ")
+    parser.add_argument("-x", "--first", action="store_true", help="stop at the first failure")
     options = parser.parse_args(arguments)
-    try:
-        papers = _select(options.names)
-    except ProofError as error:
-        parser.error(str(error))
+    papers = load()
+    groups = selections(papers)
+    if unknown := [name for name in options.names if name not in groups]:
+        choices = ", ".join(name for name in groups if "." not in name)
+        parser.error(f"there is no {', '.join(unknown)}; choose from {choices}, or MODULE.CLAIM")
 
-    sections = [(chapter.name, chapter.claims) for paper in papers for chapter in paper.chapters]
-    sections.append(("errata", [erratum.witness for paper in papers for erratum in paper.errata]))
-    results = [_holds(name, claim) for name, claims in sections for claim in claims]
-    print(f"{sum(results)} of {len(results)} claims pass.")
-    if not all(results):
+    chosen = list(dict.fromkeys(c for name in options.names or PACKAGES for c in groups[name]))
+    labels: Counter[str] = Counter()
+    for claim in chosen:
+        if _holds(claim):
+            labels[claim.checked.label] += 1
+        elif options.first:
+            return 1
+    counts = "".join(f"\n{count:4} {label}" for label, count in labels.most_common())
+    print(f"{labels.total()} of {len(chosen)} claims pass.{counts}")
+    if labels.total() < len(chosen):
         return 1
     try:
-        faults = _publish(papers, folder, whole=not options.names, write=not options.check)
+        faults = _publish(papers, chosen, folder, whole=not options.names, write=not options.check)
     except ProofError as error:
         faults = [str(error)]
     for fault in faults:
@@ -41,45 +53,52 @@ def main(arguments: Sequence[str] | None = None, folder: Path = markup.PAGES) ->
     return 1 if faults else 0
 
 
-def _select(names: Sequence[str]) -> list[Paper]:
-    """Return the named packages whole, and the named chapters of the others."""
-    papers, known = [], list(PACKAGES)
-    for package, title in PACKAGES.items():
-        if names and package not in names and set(names) <= set(known):
-            continue
-        module = importlib.import_module(f"proofs.{package}")
-        known += [chapter.name for chapter in module.CHAPTERS]
-        if not names or package in names:
-            papers.append(Paper(title, module.CHAPTERS, module.ERRATA, module.EQUATIONS))
-        else:
-            papers.append(Paper(title, [c for c in module.CHAPTERS if c.name in names], [], []))
-    if unknown := sorted(set(names) - set(known)):
-        raise ProofError(f"there is no {', '.join(unknown)}; choose from {', '.join(known)}")
-    return papers
+def load() -> list[Paper]:
+    """Return what each package exports."""
+    modules = {title: importlib.import_module(f"proofs.{name}") for name, title in PACKAGES.items()}
+    return [Paper(t, m.CHAPTERS, m.ERRATA, m.EQUATIONS, m.GUARANTEES) for t, m in modules.items()]
 
 
-def _holds(section: str, claim: Claim) -> bool:
+def name_of(claim: Claim) -> str:
+    """Return the claim's module and function, such as "walk.chord"."""
+    return f"{claim.proof.__module__.rpartition('.')[2]}.{claim.proof.__name__}"
+
+
+def selections(papers: Sequence[Paper]) -> dict[str, list[Claim]]:
+    """Return the claims that each name selects. Two packages may share the name of a claim."""
+    groups: dict[str, list[Claim]] = {}
+    for package, paper in zip(PACKAGES, papers, strict=True):
+        groups[package] = [claim for chapter in paper.chapters for claim in chapter.claims]
+        groups[package] += [erratum.witness for erratum in paper.errata]
+        groups |= {chapter.name: chapter.claims for chapter in paper.chapters}
+        for claim in groups[package]:
+            groups.setdefault(name_of(claim), []).append(claim)
+    return groups
+
+
+def _holds(claim: Claim) -> bool:
+    """Check a claim, and all that it rests on."""
     try:
-        _ = claim.checked
+        foundations(claim)
     except Exception as error:  # Broken shipped code can raise anything, and the run goes on.
-        print(f"FAIL  {section}: {claim.title} [{claim.scope.label}]", flush=True)
+        print(f"FAIL  {name_of(claim)}: {claim.title}", flush=True)
         print(error if isinstance(error, ProofError) else traceback.format_exc(), file=sys.stderr)
         return False
-    print(f"ok    {section}: {claim.title} [{claim.scope.label}]", flush=True)
+    print(f"ok    {name_of(claim)}: {claim.title} [{claim.checked.label}]", flush=True)
     return True
 
 
-def _publish(papers: list[Paper], folder: Path, *, whole: bool, write: bool) -> list[str]:
-    """Write or compare the pages, and return what is wrong with them."""
-    texts = {f"{c.name}.md": pages.chapter_page(c) for paper in papers for c in paper.chapters}
-    shared = {
-        "README.md": pages.index_page(papers),
-        "errata.md": pages.errata_page(papers),
-        "equations.md": pages.equations_page(papers),
-    }
+def _publish(
+    papers: list[Paper], chosen: list[Claim], folder: Path, *, whole: bool, write: bool
+) -> list[str]:
+    """Write or compare the pages whose claims have all been chosen, and return what is wrong."""
+    pages = Pages(papers)
+    chapters = [c for paper in papers for c in paper.chapters if set(c.claims) <= set(chosen)]
+    texts = {f"{chapter.name}.md": pages.chapter(chapter) for chapter in chapters}
     faults = []
     if whole:
-        texts |= shared
+        texts["README.md"], texts["guarantees.md"] = pages.index(), pages.guarantees()
+        texts["errata.md"], texts["equations.md"] = pages.errata(), pages.equations()
         strays = sorted(path.name for path in folder.glob("*.md") if path.name not in texts)
         faults += [f"{folder / name} comes from no chapter; delete it" for name in strays]
         faults += markup.broken_links(texts)

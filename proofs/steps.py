@@ -1,4 +1,4 @@
-"""The kinds of checked step. A step passes only if it holds and its perturbed copies do not."""
+"""Steps that do not quantify. One passes only if it holds and its perturbed copies do not."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -55,6 +55,14 @@ class Step(ABC):
     def read_left(self, value: Any) -> Any:
         """Return an entry of `left` in the form that `holds` takes."""
         return exact(value)
+
+    def has_symbols(self) -> bool:
+        """Return whether the step is about more than particular numbers."""
+        return any(exact(x).free_symbols for x in _entries(self.left) + _entries(self.right))
+
+    def is_reflexive(self) -> bool:
+        """Return whether the two sides are the same before any algebra is done."""
+        return _entries(self.left) == _entries(self.right)
 
     def check(self) -> None:
         """Raise `ProofError` unless the statement is accepted and each perturbation is rejected."""
@@ -130,6 +138,10 @@ class Agrees(Step):
 
     def perturbed(self, left: Any, right: Any) -> Iterator[tuple[Any, Any]]:
         yield left, float(right) * (1 + 100 * self.tolerance)
+
+
+def _entries(side: Any) -> list[Any]:
+    return list(np.array(side, dtype=object).flat)
 
 
 def _forms(expression: Any) -> Iterator[Any]:

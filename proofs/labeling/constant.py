@@ -1,50 +1,48 @@
 """What a sample with no features adds to eqs. (4) and (5)."""
 
-import sympy
+from typing import Any
 
-from proofs import Equal, Proof, all_sizes, claim
+from proofs import Proof, claim
+from proofs.basics.sums import scale
+from proofs.logic import Have, Induction, Real, Reals, Size, Theorem, Twin, every
 from reference.certificate.labeling import formulas
 
 
 @claim(
     "An all-zero row adds a constant",
-    all_sizes("Induction on $L$."),
+    "The recurrence for the number of rivals is taken as its definition.",
     calls=[formulas.zero_row_constant, formulas.primal_value, formulas.dual_value],
 )
-def zero_rows() -> Proof:
+def zero_rows(L: Size, rivals: Reals, z: Size, C: Real, WW: Real, rest: Real) -> Proof:
     r"""
-    A sample with $x_i = 0$, such as a page with no known word, does not move $W$. It adds
-    $C\,(2^L - 1)$ to both optima. With `rivals="neighbors"`, which keeps only the rivals that
-    differ from $L_i$ in one label, it adds $CL$.
+    A sample with $x_i = 0$, such as a page with no known word, has the margin 0 against each of its
+    rivals. Give each the slack 1 and the multiplier $C$. Then $z$ such samples add $Cz\,(2^L - 1)$
+    to both objectives. With `rivals="neighbors"`, which keeps only the rivals that differ from
+    $L_i$ in one label, they add $CzL$.
     """
-    C, n, L, z, VV, total = sympy.symbols("C n L z VV total", positive=True)
-    yield r"""
-        Its margins are 0 for every $W$, so each of its $n$ slacks is 1. Its multipliers are absent
-        from $V$, so each rises to $C$. Both objectives gain the same:
-    """
-    yield Equal(
-        r"\Delta P = \Delta D = Cn",
-        [
-            formulas.primal_value(VV, total + n, C) - formulas.primal_value(VV, total, C),
-            formulas.dual_value(total + n * C, VV) - formulas.dual_value(total, VV),
-        ],
-        [C * n, C * n],
+    doubling = (rivals(0) == 0) & every(L, lambda l: rivals(l + 1) == 2 * rivals(l) + 1)
+
+    def adds(n: Any, constant: Any) -> Any:
+        primal = formulas.primal_value(WW, rest + z * n, C) - formulas.primal_value(WW, rest, C)
+        dual = formulas.dual_value(rest + z * n * C, WW) - formulas.dual_value(rest, WW)
+        return (primal == constant) & (dual == constant)
+
+    yield Theorem(
+        [doubling],
+        adds(rivals(L), formulas.zero_row_constant(z, L, C, "all"))
+        & adds(L, formulas.zero_row_constant(z, L, C, "neighbors")),
+        Twin("the truth counts as a rival", adds(rivals(L), C * z * 2**L)),
     )
     yield r"""
-        One label gives one rival. A further label doubles the rivals, and adds the set that differs
-        from the truth in that label alone, which is also the only new neighbour. The shipped
-        constant $K_L$ for $z$ such rows follows both recurrences:
+        Its multipliers are absent from $V$, so each pair adds $C$ to both. A further label doubles
+        the number $n_L$ of rivals, and adds the set that differs from the truth in that label
+        alone:
     """
-
-    def K(L: int, rivals: str) -> sympy.Expr:
-        return formulas.zero_row_constant(z, L, C, rivals)
-
-    yield Equal(
-        r"""K_1 = Cz, \qquad K_{L+1} = 2K_L + Cz \;\text{ (all)}, \qquad
-        K_{L+1} = K_L + Cz \;\text{ (neighbours)}""",
-        [K(1, "all"), K(1, "neighbors"), K(L + 1, "all"), K(L + 1, "neighbors")],
-        [C * z, C * z, 2 * K(L, "all") + C * z, K(L, "neighbors") + C * z],
+    yield Have(
+        r"n_0 = 0, \quad n_{L+1} = 2n_L + 1, \quad \text{so } n_L = 2^L - 1",
+        Induction(L, lambda l: rivals(l) == 2**l - 1),
     )
+    yield Have("", scale(rivals(L), 2**L - 1, C * z))
     yield r"""
         At 26 labels, one such row adds 67 million times $C$, which would hide any error in a
         relative gap. The product therefore measures the gap before it adds the constant.

@@ -1,26 +1,40 @@
 """From the margin problem of eq. (4) to its dual, eq. (5), and to the scores of eq. (6)."""
 
-import numpy as np
-import sympy
+from typing import Any
 
 from proofs import (
-    AtLeast,
     Chapter,
-    Equal,
     Proof,
-    all_sizes,
-    array,
-    cited,
     claim,
-    fixed_sizes,
-    rationals,
-    symbolic,
 )
-from proofs.labeling import constant, paper, routes
-from proofs.labeling.space import exact_embedding
+from proofs.basics.sums import (
+    add_up,
+    dot,
+    product,
+    rewrite,
+    scale,
+    squared,
+    squares,
+    zero,
+)
+from proofs.labeling import code_space, constant, routes
+from proofs.logic import (
+    Algebra,
+    Have,
+    Keep,
+    Real,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    both,
+    every,
+    implies,
+    sqrt,
+    total,
+)
 from reference.certificate.labeling import formulas
 from reference.dual.labeling import kernel
-from reference.solutions import decoding
 
 INTRODUCTION = r"""
     MML learns a matrix $W$ that sends a document $x$ to a point $Wx$ of [F-space](mml-f-space.md).
@@ -49,141 +63,179 @@ INTRODUCTION = r"""
 """
 
 
-@claim(
-    "From the Lagrangian to the dual",
-    fixed_sizes("Every entry is a symbol. F-space has $r$ coordinates.", m=2, d=3, r=4, pairs=5),
-    calls=[formulas.dual_value],
-)
-def lagrangian() -> Proof:
-    r"""
-    With a multiplier $\alpha_p$ for each pair, and $q = (j, \omega')$, the dual of eq. (4) is
+def margin(r: Any, d: Any, W: Any, u: Any, x: Any) -> Any:
+    """Return μ_p = ⟨W x_p, u_p⟩ as a function of p, where x_p is the document of pair p."""
+    return lambda p: total((r, d), lambda k, j: u(p, k) * W(k, j) * x(p, j))
 
-    $$\max_{0 \le \alpha \le C} \; \sum_p \alpha_p
-    - \frac{1}{2} \sum_{p,q} \alpha_p \alpha_q Q_{pq}, \qquad
+
+def weights(n: Any, alpha: Any, u: Any, x: Any) -> Any:
+    """Return the entries of V = Σ_p α_p u_p x_pᵀ."""
+    return lambda k, j: total(n, lambda p: alpha(p) * u(p, k) * x(p, j))
+
+
+@claim("From the Lagrangian to the dual", calls=[formulas.dual_value], r=1, d=1)
+def lagrangian(
+    n: Size,
+    r: Size,
+    d: Size,
+    x: Reals,
+    u: Reals,
+    C: Real,
+    W: Reals,
+    xi: Reals,
+    alpha: Reals,
+    beta: Reals,
+) -> Proof:
+    r"""
+    Attach multipliers $\alpha_p$ and $\beta_p = C - \alpha_p$ to the two constraints of eq. (4):
+
+    $$\Lambda = \frac{1}{2} \lVert W \rVert^2 + C \sum_p \xi_p
+    - \sum_p \alpha_p\,(\mu_p - 1 + \xi_p) - \sum_p \beta_p\,\xi_p.$$
+
+    Its least value over $W$ and $\xi$ is reached at $W = V = \sum_p \alpha_p\,u_p\,x_i^\top$. With
+    $q = (j, \omega')$, that value is the *dual objective*
+
+    $$D = \sum_p \alpha_p - \frac{1}{2} \sum_{p,q} \alpha_p \alpha_q Q_{pq}, \qquad
     Q_{pq} = (x_i \cdot x_j)\,\langle u_p, u_q \rangle.$$
     """
-    C = sympy.Symbol("C", positive=True)
-    x, u, W = array("x", 2, 3)[[0, 0, 0, 1, 1]], array("u", 5, 4), array("W", 4, 3)
-    alpha, beta, xi = array("alpha", 5), array("beta", 5), array("xi", 5)
-    margins = (x @ W.T * u).sum(axis=1)
-    value = (W * W).sum() / 2 + C * xi.sum() - alpha @ (margins - 1 + xi) - beta @ xi
-    V = (alpha * u.T) @ x
-    yield r"""
-        Attach multipliers $\alpha_p \ge 0$ and $\beta_p \ge 0$ to the two constraints:
 
-        $$\Lambda = \frac{1}{2} \lVert W \rVert^2 + C \sum_p \xi_p
-        - \sum_p \alpha_p\,(\mu_p - 1 + \xi_p) - \sum_p \beta_p\,\xi_p.$$
+    def Q(p: Any, q: Any) -> Any:
+        return total(d, lambda j: x(p, j) * x(q, j)) * total(r, lambda k: u(p, k) * u(q, k))
 
-        The dual objective is the least value of $\Lambda$ over $W$ and $\xi$. It is linear in
-        $\xi$:
-    """
-    yield Equal(
-        r"\frac{\partial \Lambda}{\partial \xi_p} = C - \alpha_p - \beta_p",
-        [value.diff(slack) for slack in xi],
-        C - alpha - beta,
+    def value(W: Any) -> Any:
+        mu = margin(r, d, W, u, x)
+        cost = squared((r, d), W) / 2 + C * total(n, xi)
+        return cost - dot(n, alpha, lambda p: mu(p) - 1 + xi(p)) - dot(n, beta, xi)
+
+    V, tied = weights(n, alpha, u, x), every(n, lambda p: beta(p) == C - alpha(p))
+    D = formulas.dual_value(
+        total(n, alpha), total((n, n), lambda p, q: alpha(p) * alpha(q) * Q(p, q))
     )
+    yield Theorem([tied], (value(W) >= D) & (value(V) == D), Twin(r"$\beta$ is free", without=tied))
     yield r"""
-        Unless this slope is 0, $\Lambda$ has no least value. So $\beta_p = C - \alpha_p$, the
-        slacks drop out, and $\beta_p \ge 0$ becomes $\alpha_p \le C$. In $W$, $\Lambda$ is a convex
-        quadratic:
+        $\Lambda$ is linear in $\xi_p$, with the slope $C - \alpha_p - \beta_p$, so any other
+        $\beta$ would leave it with no least value. With this one the slacks drop out:
     """
-    yield Equal(
-        r"\nabla_W \Lambda = W - V, \qquad V = \sum_p \alpha_p\,u_p\,x_i^\top",
-        [[value.diff(entry) for entry in row] for row in W],
-        W - V,
+    yield Have(
+        r"\sum_p \beta_p\,\xi_p = \sum_p (C - \alpha_p)\,\xi_p",
+        rewrite(n, lambda p: beta(p) * xi(p), lambda p: (C - alpha(p)) * xi(p)),
     )
-    yield r"It is least at $W = V$. Substituting leaves"
-    optimal = dict(zip([*W.flat, *beta], [*V.flat, *(C - alpha)], strict=True))
-    yield Equal(
-        r"\Lambda = \sum_p \alpha_p - \frac{1}{2} \sum_{p,q} \alpha_p \alpha_q Q_{pq}",
-        value.xreplace(optimal),
-        formulas.dual_value(alpha.sum(), alpha @ ((x @ x.T) * (u @ u.T)) @ alpha),
+    yield r"Now complete the square in $W$. The double sum is $\lVert V \rVert^2$, so"
+
+    def away(k: Any, j: Any) -> Any:
+        return W(k, j) - V(k, j)
+
+    yield Have(
+        r"\Lambda = D + \tfrac12 \lVert W - V \rVert^2", value(W) == D + squared((r, d), away) / 2
     )
+    yield Have("", squares((r, d), away))
     yield r"""
-        The double sum is $\lVert V \rVert^2$, and the margins of $V$ are $Q\alpha$. With no bias
-        term there is no equality constraint, so a solver can move one multiplier at a time.
+        Both multipliers must be at least 0, so the dual problem maximises $D$ over
+        $0 \le \alpha \le C$. With no bias term there is no equality constraint, and a solver can
+        move one multiplier at a time.
     """
 
 
 @claim(
     "The dual kernel needs only F",
-    all_sizes("Induction on the number of coordinates of $\\phi$."),
     calls=[kernel.pair_kernel, kernel.squared_distance],
+    y=lambda k: k,
+    w=lambda k: 1 - k,
+    z=lambda k: k,
+    v=lambda k: 1 - k,
 )
-def dual_kernel() -> Proof:
+def dual_kernel(r: Size, y: Reals, w: Reals, z: Reals, v: Reals) -> Proof:
     r"""
     The embedding cancels from $Q$, which turns the dual into the paper's eq. (5):
 
-    $$Q_{pq} = (x_i \cdot x_j)\,
+    $$\langle u_p, u_q \rangle =
     \frac{F(L_i, L_j) - F(L_i, \omega') - F(L_j, \omega) + F(\omega, \omega')}
     {2\sqrt{(1 - F(L_i, \omega))\,(1 - F(L_j, \omega'))}}. \qquad (5)$$
     """
-    y, w, z, v = sympy.symbols("y w z v")
-    so_far, added = array("F", 4), np.array([y * z, y * v, w * z, w * v])
-    yield r"""
-        Let $N$ be the printed numerator, with each $F$ read as an inner product by eq. (3). We show
-        that $N = \langle \phi(L_i) - \phi(\omega), \phi(L_j) - \phi(\omega') \rangle$. With no
-        coordinates both sides are 0. One more coordinate, in which the four vectors have the
-        entries $y, w, z, v$, adds the same to both:
-    """
-    yield Equal(
-        r"N_0 = 0, \qquad N_{k+1} - N_k = (y - w)(z - v)",
-        [
-            kernel.pair_kernel(0, 0, 0, 0),
-            kernel.pair_kernel(*(so_far + added)) - kernel.pair_kernel(*so_far),
-        ],
-        [0, (y - w) * (z - v)],
+
+    def F(a: Any, b: Any) -> Any:
+        return dot(r, a, b)
+
+    def length(a: Any, b: Any) -> Any:
+        return sqrt(squared(r, lambda k: a(k) - b(k)))
+
+    inner = dot(r, lambda k: (y(k) - w(k)) / length(y, w), lambda k: (z(k) - v(k)) / length(z, v))
+    above, below = F(y, z) - F(y, v) - F(z, w) + F(w, v), 2 * sqrt((1 - F(y, w)) * (1 - F(z, v)))
+    n_p, n_q = (sqrt(kernel.squared_distance(F(*pair))) for pair in ((y, w), (z, v)))
+    shipped = kernel.pair_kernel(F(y, z), F(y, v), F(z, w), F(w, v)) / (n_p * n_q)
+    yield Theorem(
+        [*(F(a, a) == 1 for a in (y, w, z, v)), F(y, w) < 1, F(z, v) < 1],
+        (inner == above / below) & (inner == shipped),
+        Twin("the 2 is left out", inner == 2 * above / below),
     )
     yield r"""
-        The denominator is the product of two
-        [distances](mml-f-space.md#distance-in-f-space-measures-the-loss-of-f), and is not 0 because
-        a rival has $F < 1$. With $F_p = F(L_i, \omega)$ and $F_q = F(L_j, \omega')$,
+        Multiply out $\langle \phi(L_i) - \phi(\omega), \phi(L_j) - \phi(\omega') \rangle$, and read
+        each inner product as an $F$, by eq. (3). That is the numerator. The denominator is the
+        product of two [distances](mml-f-space.md#distance-in-f-space-measures-the-loss-of-f), and
+        is not 0 because a rival has $F < 1$. With $F_p = F(L_i, \omega)$ and $F_q$ likewise,
     """
-    F_p, F_q = 1 - array("loss", 2, positive=True)
-    yield Equal(
+    yield Have(
         r"\sqrt{2(1 - F_p)}\,\sqrt{2(1 - F_q)} = 2\sqrt{(1 - F_p)(1 - F_q)}",
-        sympy.sqrt(kernel.squared_distance(F_p)) * sympy.sqrt(kernel.squared_distance(F_q)),
-        2 * sympy.sqrt((1 - F_p) * (1 - F_q)),
+        Algebra(
+            lambda p, q: implies(
+                (p > 0) & (q > 0), 1 / sqrt(2 * p) / sqrt(2 * q) == 1 / (2 * sqrt(p * q))
+            ),
+            1 - F(y, w),
+            1 - F(z, v),
+        ),
+    )
+    yield Have(
+        "",
+        Keep(
+            scale(1 / length(y, w), 1 / n_p, above / length(z, v)),
+            scale(1 / length(z, v), 1 / n_q, above / n_p),
+            scale(1 / n_p / n_q, 1 / below, above),
+        ),
     )
 
 
-@claim(
-    "Scores need only F",
-    fixed_sizes("The 14 multipliers and the new document are symbols.", m=2, L=3, d=4),
-    calls=[decoding.literal_scores],
-)
-def scores() -> Proof:
+@claim("Scores need only F", n=1, d=1, T=lambda p, k: k, w=lambda p, k: 1 - k)
+def scores(
+    n: Size, r: Size, d: Size, x: Reals, T: Reals, w: Reals, alpha: Reals, new: Reals, A: Reals
+) -> Proof:
     r"""
-    At $W = V$, the prediction for a new document $x$ is the set $A$ that maximises
+    At $W = V$, a set $A$ has this score for a new document $x$:
 
     $$\langle Wx, \phi(A) \rangle = \sum_p \alpha_p\,(x \cdot x_i)\,
     \frac{F(A, L_i) - F(A, \omega)}{\sqrt{2\,(1 - F(L_i, \omega))}}. \qquad (6)$$
     """
-    data = paper.Training(rationals(0, 2, 4), [frozenset({0, 2}), frozenset()], 3)
-    sets, (samples, truths, rivals) = paper.subsets(3), data.pair_arrays
-    phi = dict(zip(sets, exact_embedding(3), strict=True))
-    differences = [phi[T] - phi[w] for _, T, w in data.pairs]
-    u = np.array([v / sympy.sqrt(sympy.expand(v @ v)) for v in differences])
-    alpha, x = array("alpha", len(u)), array("x", 4)
-    products = (data.X @ x)[samples]
-    shipped = symbolic(decoding.literal_scores)(
-        alpha, products[None], truths, rivals, paper.rows(sets, 3), "dice"
-    )[0]
-    yield r"""
-        We have $Vx = \sum_p \alpha_p\,(x \cdot x_i)\,u_p$, and eq. (3) turns each
-        $\langle u_p, \phi(A) \rangle$ into the fraction. The check builds $u_p$ from the explicit
-        embedding, and compares the result with both the printed sum and the code:
-    """
-    yield Equal(
-        r"\sum_p \alpha_p\,(x \cdot x_i)\,\langle u_p, \phi(A) \rangle = \text{eq. (6)}",
-        [(alpha * products) @ (u @ np.array(list(phi.values())).T)] * 2,
-        [data.scores(alpha, x), shipped],
+
+    def length(p: Any) -> Any:
+        return sqrt(squared(r, lambda k: T(p, k) - w(p, k)))
+
+    def normaliser(p: Any) -> Any:
+        return sqrt(2 * (1 - total(r, lambda k: T(p, k) * w(p, k))))
+
+    def lead(p: Any) -> Any:
+        return (
+            alpha(p) * total(d, lambda j: new(j) * x(p, j)) * dot(r, A, lambda k: T(p, k) - w(p, k))
+        )
+
+    V = weights(n, alpha, lambda p, k: (T(p, k) - w(p, k)) / length(p), x)
+    score = total((r, d), lambda k, j: A(k) * V(k, j) * new(j))
+    unit = every(
+        n, lambda p: (squared(r, lambda k: T(p, k)) == 1) & (squared(r, lambda k: w(p, k)) == 1)
     )
-    yield r"The same vectors give eq. (5) as printed:"
-    yield Equal(
-        r"(x_i \cdot x_j)\,\langle u_p, u_q \rangle = Q_{pq}",
-        (data.X @ data.X.T)[np.ix_(samples, samples)] * (u @ u.T),
-        data.Q,
+    yield Theorem(
+        [unit],
+        score == total(n, lambda p: lead(p) / normaliser(p)),
+        Twin("the normaliser is left out", score == total(n, lead)),
+    )
+    yield r"We have $Vx = \sum_p \alpha_p\,(x \cdot x_i)\,u_p$, and by eq. (3) each term has"
+    yield Have(
+        r"\langle u_p, \phi(A) \rangle = \frac{F(A, L_i) - F(A, \omega)}{\sqrt{2\,(1 - F(L_i, "
+        r"\omega))}}",
+        rewrite(
+            n,
+            lambda p: lead(p) / length(p),
+            lambda p: lead(p) / normaliser(p),
+            lambda p: [scale(1 / length(p), 1 / normaliser(p), lead(p))],
+        ),
     )
     yield r"""
         Any rotation of $\phi$ would serve as well, and would rotate $W$ with it. So two solutions
@@ -192,43 +244,52 @@ def scores() -> Proof:
 
 
 @claim(
-    "Weak duality bounds the optimum",
-    all_sizes("Whole sums are symbols, and each term of a sum is checked for a generic index."),
-    calls=[formulas.primal_value, formulas.dual_value],
+    "Weak duality bounds the optimum", calls=[formulas.primal_value, formulas.dual_value], r=1, d=1
 )
-def weak_duality() -> Proof:
+def weak_duality(
+    n: Size, r: Size, d: Size, x: Reals, u: Reals, C: Real, W: Reals, xi: Reals, alpha: Reals
+) -> Proof:
     r"""
     Take any $W$ with feasible slacks, and any $\alpha$ between 0 and $C$. Let $P$ and $D$ be their
-    objectives in eqs. (4) and (5). Then $P - D \ge \frac{1}{2} \lVert W - V \rVert^2$, so the
+    objectives in eqs. (4) and (5). Then $P - D \ge \frac{1}{2} \lVert W - V \rVert^2 \ge 0$, so the
     optimum lies between $D$ and $P$.
     """
-    WW, WV, VV, slacks, alphas, C, w, v = sympy.symbols("WW WV VV slacks alphas C w v", real=True)
+    mu, V = margin(r, d, W, u, x), weights(n, alpha, u, x)
+
+    def away(k: Any, j: Any) -> Any:
+        return W(k, j) - V(k, j)
+
+    P = formulas.primal_value(squared((r, d), W), total(n, xi), C)
+    D = formulas.dual_value(total(n, alpha), squared((r, d), V))
+    capped = every(n, lambda p: alpha(p) <= C)
+    yield Theorem(
+        [every(n, lambda p: both(xi(p) >= 0, mu(p) >= 1 - xi(p), alpha(p) >= 0)), capped],
+        (squared((r, d), away) / 2 <= P - D) & (P >= D),
+        Twin(r"$\alpha$ may exceed $C$", without=capped),
+    )
+
+    def excess(p: Any) -> Any:
+        return (C - alpha(p)) * xi(p) + alpha(p) * (mu(p) - 1 + xi(p))
+
     yield r"""
-        By the definitions of $V$ and $\mu_p$, $\langle W, V \rangle = \sum_p \alpha_p \mu_p$.
-        So we may subtract the first and add the second:
+        By the definitions of $V$ and $\mu_p$, $\langle W, V \rangle = \sum_p \alpha_p \mu_p$. So
     """
-    yield Equal(
-        r"""P - D = \Big( \tfrac{1}{2} \lVert W \rVert^2 - \langle W, V \rangle
-        + \tfrac{1}{2} \lVert V \rVert^2 \Big)
-        + \sum_p \big( C \xi_p - \alpha_p + \alpha_p \mu_p \big)""",
-        formulas.primal_value(WW, slacks, C) - formulas.dual_value(alphas, VV),
-        (WW / 2 - WV + VV / 2) + (C * slacks - alphas + WV),
+    yield Have(
+        r"""P - D = \tfrac{1}{2} \lVert W - V \rVert^2
+        + \sum_p \big( (C - \alpha_p)\,\xi_p + \alpha_p\,(\mu_p - 1 + \xi_p) \big)""",
+        squared((r, d), away) / 2 + total(n, excess) == P - D,
     )
-    yield r"The first bracket is $\frac{1}{2} \lVert W - V \rVert^2$, entry by entry:"
-    yield Equal(
-        r"\tfrac{1}{2} w^2 - wv + \tfrac{1}{2} v^2 = \tfrac{1}{2} (w - v)^2",
-        formulas.primal_value(w**2, 0, C) - w * v - formulas.dual_value(0, v**2),
-        (w - v) ** 2 / 2,
+    yield r"The constraints keep all four factors in the sum non-negative:"
+    yield Have(
+        r"\sum_p \big( (C - \alpha_p)\,\xi_p + \alpha_p\,(\mu_p - 1 + \xi_p) \big) \ge 0",
+        add_up(
+            n,
+            zero,
+            excess,
+            lambda p: [product(C - alpha(p), xi(p)), product(alpha(p), mu(p) - 1 + xi(p))],
+        ),
     )
-    yield r"Each term of the sum is made of four factors that the constraints keep non-negative:"
-    alpha, room, xi, excess = sympy.symbols("alpha room xi excess", nonnegative=True)
-    C, mu = alpha + room, 1 - xi + excess
-    term = formulas.primal_value(0, xi, C) - formulas.dual_value(alpha, 0) + alpha * mu
-    products = (C - alpha) * xi + alpha * (mu - 1 + xi)
-    yield Equal(
-        r"C\xi - \alpha + \alpha\mu = (C - \alpha)\,\xi + \alpha\,(\mu - 1 + \xi)", term, products
-    )
-    yield AtLeast(r"(C - \alpha)\,\xi + \alpha\,(\mu - 1 + \xi) \ge 0", products, 0)
+    yield Have("", squares((r, d), away))
     yield r"""
         This is the whole logic of a [certificate](../certificates.md). It moves the candidate's
         multipliers into the box and evaluates $D$, then evaluates $P$ with the hinges as slacks. It
@@ -239,7 +300,7 @@ def weak_duality() -> Proof:
     """
 
 
-@claim("Strong duality closes the gap", cited("Slater's theorem of convex optimisation."))
+@claim("Strong duality closes the gap")
 def strong_duality() -> Proof:
     r"""Eqs. (4) and (5) have the same optimum, and both attain it."""
     yield r"""
@@ -264,6 +325,7 @@ CHAPTER = Chapter(
         weak_duality,
         strong_duality,
         constant.zero_rows,
+        code_space.scores,
         routes.evaluated,
     ],
 )

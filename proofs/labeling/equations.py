@@ -1,7 +1,7 @@
 """Each equation of the MML paper, with its code, proofs and tests."""
 
 from proofs import Equation
-from proofs.labeling import dual, expected, measure, routes, search, space
+from proofs.labeling import dual, expected, measure, routes, search, space, walk
 
 EQUATIONS = [
     Equation(
@@ -33,7 +33,7 @@ EQUATIONS = [
         "F-space",
         primal=["reference/primal/embedding.py::embed"],
         dual=["reference/dual/labeling/kernel.py::size_weights"],
-        proofs=[space.size_vectors, space.assembled, space.rank],
+        proofs=[space.size_vectors, space.exact, space.rank],
         tests=["tests/test_fspace.py"],
     ),
     Equation(
@@ -41,7 +41,7 @@ EQUATIONS = [
         "The margin problem",
         primal=["reference/primal/labeling.py::program"],
         dual=["reference/dual/labeling/search.py::most_violated"],
-        proofs=[space.distance, routes.evaluated, search.rival_search],
+        proofs=[space.distance, routes.evaluated, walk.reaches],
         tests=["tests/primal/test_labeling.py", "tests/dual/test_search.py"],
     ),
     Equation(

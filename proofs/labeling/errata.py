@@ -3,10 +3,10 @@
 import numpy as np
 import sympy
 
-from proofs import Agrees, Differs, Equal, Erratum, Greater, Proof, claim, fixed_sizes, symbolic
+from proofs import Agrees, Differs, Equal, Erratum, Greater, Proof, claim, symbolic
 from proofs.labeling import paper
+from proofs.labeling.code_space import exact_embedding
 from proofs.labeling.expected import TWINS, twins_mean_f, twins_optimum
-from proofs.labeling.space import exact_embedding
 from reference import fspace
 from reference.certificate.labeling import formulas
 from reference.dual.labeling import kernel
@@ -15,7 +15,7 @@ from reference.solutions import decoding
 HALF = sympy.Rational(1, 2)
 
 
-@claim("MML can prefer a set with a lower F", fixed_sizes(d=1, L=2), calls=[decoding.similarities])
+@claim("MML can prefer a set with a lower F", "At d = 1, L = 2.", calls=[decoding.similarities])
 def title() -> Proof:
     r"""
     Label two copies of one document $\lbrace a \rbrace$ and $\lbrace b \rbrace$. At the
@@ -35,7 +35,7 @@ def title() -> Proof:
     )
 
 
-@claim("F is undefined for two empty sets", fixed_sizes(L=1), calls=[formulas.distance_squared])
+@claim("F is undefined for two empty sets", "At L = 1.", calls=[formulas.distance_squared])
 def empty_sets() -> Proof:
     r"""
     The choice is not free. With $F(\emptyset, \emptyset) = f$, the normaliser of eq. (4) between
@@ -47,7 +47,7 @@ def empty_sets() -> Proof:
     yield Equal(r"1 + f = 2 \iff f = 1", sympy.solve(in_eq_4 - in_eq_5, f), [1])
 
 
-@claim("A trivial rule can have a high F", fixed_sizes(L=2, m=4), calls=[decoding.similarities])
+@claim("A trivial rule can have a high F", "At L = 2, m = 4.", calls=[decoding.similarities])
 def trivial_rule() -> Proof:
     r"""
     Three documents have the labels $\lbrace a \rbrace$, and one has $\lbrace a, b \rbrace$. Always
@@ -58,7 +58,7 @@ def trivial_rule() -> Proof:
     yield Equal(r"\text{mean } F = 11/12", mean, sympy.Rational(11, 12))
 
 
-@claim("The least eigenvalue of F is zero", fixed_sizes(L=4), calls=[decoding.similarities])
+@claim("The least eigenvalue of F is zero", "At L = 4.", calls=[decoding.similarities])
 def least_eigenvalue() -> Proof:
     r"""Four labels give a dependence between four rows. For every set $B$,"""
     Y = paper.rows(paper.subsets(4), 4)
@@ -74,7 +74,7 @@ def least_eigenvalue() -> Proof:
 
 @claim(
     "A shifted embedding does not give the printed dual",
-    fixed_sizes(L=2),
+    "At L = 2.",
     calls=[kernel.pair_kernel, fspace.embedding],
 )
 def shifted() -> Proof:
@@ -93,7 +93,7 @@ def shifted() -> Proof:
     )
 
 
-@claim("The norm of W is not named", fixed_sizes(L=2, d=3))
+@claim("The norm of W is not named", "At L = 2, d = 3.")
 def norm() -> Proof:
     r"""
     Take two orthonormal documents with one label each, $\lbrace a \rbrace$ and $\lbrace b \rbrace$.
@@ -111,7 +111,7 @@ def norm() -> Proof:
     )
 
 
-@claim("The best label set can be tied", fixed_sizes(d=1, L=2), calls=[decoding.first_best])
+@claim("The best label set can be tied", "At d = 1, L = 2.", calls=[decoding.first_best])
 def ties() -> Proof:
     r"""
     At the optimum for [two equal documents](mml-expected-f.md#mml-does-not-maximise-f), the two
@@ -129,7 +129,7 @@ def ties() -> Proof:
     )
 
 
-@claim("The SVM baseline's cost ratio looks inverted", fixed_sizes(positives=1, negatives=9))
+@claim("The SVM baseline's cost ratio looks inverted", "At positives = 1, negatives = 9.")
 def cost_ratio() -> Proof:
     r"""
     For a label on one document in ten, compare the total cost of the positive examples with that
@@ -148,73 +148,83 @@ def cost_ratio() -> Proof:
 
 ERRATA = [
     Erratum(
+        "error",
         "title, §1 and §3",
         printed="MML is a learning algorithm that maximises $F$.",
-        corrected="It minimises a hinge loss whose margins depend on $F$. Its optimum need not "
+        comment="As §3 says, $F$ is hard to maximise directly. MML minimises a hinge loss whose "
+        "margins depend on $F$. Its optimum need not "
         "have the best $F$ that a linear $W$ can reach, even on the training data.",
         product="It solves eq. (4) as printed, and also offers "
         "[ridge regression in F-space](mml-ridge.md), which estimates the expected $F$.",
         witness=title,
     ),
     Erratum(
+        "ambiguity",
         "§2, eq. (1)",
         printed=r"$F(A, B) = 2\lvert A \cap B \rvert / (\lvert A \rvert + \lvert B \rvert)$, which "
         "is $0/0$ for two empty sets. Yet in Table 1 up to 16.9% of the pages have no label.",
-        corrected=r"$F(\emptyset, \emptyset) = 1$, and $\emptyset$ is a label set like any other.",
+        comment=r"$F(\emptyset, \emptyset) = 1$, and $\emptyset$ is a label set like any other.",
         product="It uses that convention in training, prediction and evaluation.",
         witness=empty_sets,
     ),
     Erratum(
+        "error",
         "§2",
         printed="Unlike accuracy, $F$ admits no trivial rule that scores highly.",
-        corrected="Predicting nothing scores badly, but a constant prediction scores well when "
+        comment="Predicting nothing scores badly, but a constant prediction scores well when "
         "one label dominates. A mean $F$ should be read beside that of the best constant set.",
         product="`f_measure` scores any prediction, a constant one included.",
         witness=trivial_rule,
     ),
     Erratum(
+        "remark",
         "§3, eq. (3)",
         printed=r"$\langle \phi(A), \phi(B) \rangle = F(A, B) + O(\epsilon)$, where the least "
         r"eigenvalue $\epsilon$ of $F$ is numerically very small.",
-        corrected="There is [no error term](mml-f-space.md#the-embedding-is-exact-for-any-number-"
+        comment="There is [no error term](mml-f-space.md#the-embedding-is-exact-for-any-number-"
         "of-labels). The matrix of $F$ has no negative eigenvalue, and from four labels its least "
         "is [exactly 0](mml-f-space.md#the-rank-of-f).",
         product="It uses the exact embedding, which needs no numerical factorisation.",
         witness=least_eigenvalue,
     ),
     Erratum(
+        "remark",
         "§3, footnote 2",
         printed="F-space comes from adding a positive multiple of $I$ to $F$, and eq. (5) is "
         "equivalent to eq. (4).",
-        corrected="The two are equivalent only if nothing is added, and nothing need be.",
+        comment="The two are equivalent only if nothing is added, and nothing need be.",
         product="Every solver uses the unshifted $F$. `embedding(label_sets, epsilon=...)` gives "
         "the footnote's construction for comparison.",
         witness=shifted,
     ),
     Erratum(
+        "ambiguity",
         "§3, eq. (4)",
         printed=r"The objective has $\lVert W \rVert^2$ for a linear map $W$, and is minimised "
         "over $W$.",
-        corrected=r"The norm is the Frobenius norm, and the minimum is over $W$ and $\xi$.",
+        comment=r"The norm is the Frobenius norm, and the minimum is over $W$ and $\xi$.",
         product="It uses the Frobenius norm, for which eq. (5) is the dual.",
         witness=norm,
     ),
     Erratum(
+        "ambiguity",
         "§3, eq. (6)",
         printed=r"The prediction solves $\max_{A} \langle Wx, \phi(A) \rangle$, with no rule for "
         "ties.",
-        corrected="The prediction is an argmax, which need not be unique.",
+        comment="The prediction is an argmax, which need not be unique.",
         product="An exact tie goes to the smaller set, and then to the lower labels. Rounding can "
         "part two scores that tie in theory, so compare solvers by scores and not by predictions.",
         witness=ties,
     ),
     Erratum(
+        "ambiguity",
         "§4",
         printed="The SVM for each label has the costs $C_- = 1$ and $C_+ / C_- = m_+ / m_-$, where "
         "$m_+$ and $m_-$ count its positive and negative examples.",
-        corrected="Probably $C_+ / C_- = m_- / m_+$, which balances the two classes. The printed "
+        comment="Probably $C_+ / C_- = m_- / m_+$, which balances the two classes. The printed "
         "ratio weakens a rare label further. The text does not show which was run.",
         product="The [experiments](../../experiments/labelers.py) run the SVM with both ratios.",
         witness=cost_ratio,
+        scan=True,
     ),
 ]

@@ -11,23 +11,22 @@ from proofs import (
     Equal,
     Greater,
     Proof,
-    array,
     claim,
-    fixed_sizes,
     symbolic,
 )
+from proofs.basics.sums import dot, rewrite, scale, squared, squares
 from proofs.labeling import paper
-from proofs.labeling.space import exact_embedding
+from proofs.logic import Have, Reals, Size, Theorem, Twin, every, total
 from reference.certificate.labeling import formulas
-from reference.primal import embedding
 from reference.solutions import decoding
 
 INTRODUCTION = r"""
     The paper's title promises to maximise $F$. [Eq. (4)](mml-dual.md) does something else: it tries
-    to rank each training set first. The two aims agree when a document determines its labels, and
-    part when the labels are uncertain. The best prediction can then be a compromise that is never
-    exactly right. This chapter gives a small example, and then the target that
-    [ridge regression in F-space](mml-ridge.md) aims at.
+    to rank each training set first. The two aims part when no linear $W$ can do that for every
+    document, and the best prediction is then a compromise that is never exactly right. This happens
+    when the labels are uncertain, but also when they are not: with no bias term, the documents
+    $x = 1$ and $x = 1.1$ get the same prediction, whatever their labels. This chapter gives a small
+    example, and then the target that [ridge regression in F-space](mml-ridge.md) aims at.
 """
 
 # Two copies of the document x = 1, labelled {a} and {b}.
@@ -48,7 +47,7 @@ def twins_mean_f() -> Any:
 
 @claim(
     "MML does not maximise F",
-    fixed_sizes("One counterexample, with two samples and $C = 1$.", d=1, L=2),
+    "At d = 1, L = 2. One counterexample, with two samples and $C = 1$.",
     calls=[formulas.primal_value, formulas.dual_value, decoding.literal_scores],
 )
 def counterexample() -> Proof:
@@ -108,34 +107,48 @@ def counterexample() -> Proof:
     """
 
 
-@claim(
-    "The expected F is a score",
-    fixed_sizes("All eight probabilities are symbols.", L=3),
-    calls=[embedding.embed],
-)
-def expectation() -> Proof:
+@claim("The expected F is a score", r=1)
+def expectation(n: Size, r: Size, pi: Reals, phi: Reals, F: Reals, A: Reals, z: Reals) -> Proof:
     r"""
     Let a document $x$ have the true set $B$ with probability $\pi_B$, and let
     $\bar\phi(x) = \sum_B \pi_B\,\phi(B)$ be its mean in F-space. The expected $F$ of a prediction
     $A$ is $\langle \bar\phi(x), \phi(A) \rangle$. This mean is also the point with the least
     expected squared distance from $\phi(B)$.
     """
-    phi, free = exact_embedding(3), array("pi", 7)
-    pi = np.array([1 - free.sum(), *free])
-    mean, z = pi @ phi, array("z", phi.shape[1])
+
+    def mean(k: Any) -> Any:
+        return total(n, lambda b: pi(b) * phi(b, k))
+
+    def inner(b: Any) -> Any:
+        return dot(r, A, lambda k: phi(b, k))
+
+    def error(z: Any) -> Any:
+        return total((n, r), lambda b, k: pi(b) * (phi(b, k) - z(k)) ** 2)
+
+    whole = total(n, pi) == 1
+    yield Theorem(
+        [whole, every(n, lambda b: F(b) == inner(b))],
+        (dot(n, pi, F) == dot(r, mean, A)) & (error(mean) <= error(z)),
+        Twin("the weights need not sum to 1", without=whole),
+    )
     yield "Inner products are linear, so eq. (3) gives"
-    yield Equal(
+    yield Have(
         r"\sum_B \pi_B\,F(A, B) = \langle \bar\phi, \phi(A) \rangle",
-        paper.gram(paper.subsets(3)) @ pi,
-        phi @ mean,
+        rewrite(
+            n,
+            lambda b: pi(b) * F(b),
+            lambda b: pi(b) * inner(b),
+            lambda b: [scale(F(b), inner(b), pi(b))],
+        ),
     )
-    yield r"For any point $z$, as the probabilities sum to 1 and each $\phi(B)$ has length 1,"
-    yield Equal(
+    yield r"For any point $z$, as the probabilities sum to 1,"
+    yield Have(
         r"""\sum_B \pi_B\,\lVert \phi(B) - z \rVert^2
-        = \lVert \bar\phi - z \rVert^2 + 1 - \lVert \bar\phi \rVert^2""",
-        pi @ ((phi - z) ** 2).sum(axis=1),
-        (mean - z) @ (mean - z) + 1 - mean @ mean,
+        = \sum_B \pi_B\,\lVert \phi(B) - \bar\phi \rVert^2 + \lVert \bar\phi - z \rVert^2""",
+        scale(total(n, pi), 1, squared(r, z) - squared(r, mean)),
+        error(z) == error(mean) + squared(r, lambda k: mean(k) - z(k)),
     )
+    yield Have("", squares(r, lambda k: mean(k) - z(k)))
     yield r"""
         So the decoder of eq. (6) is already the right one: it maximises the expected $F$ whenever
         $Wx = \bar\phi(x)$. What must change is the training, and least squares aims at that mean.

@@ -1,10 +1,29 @@
 """The labeling problem, and the measures of eqs. (1) and (2)."""
 
+from typing import Any
+
 import numpy as np
 import sympy
 
-from proofs import Agrees, Chapter, Equal, Proof, all_sizes, claim, fixed_sizes, symbolic
+from proofs import Agrees, Chapter, Equal, Proof, claim, symbolic
+from proofs.basics.sums import add_up, chosen, dot, rewrite, squared, vanishing, zero
 from proofs.labeling import paper
+from proofs.logic import (
+    Cancel,
+    Have,
+    Keep,
+    Size,
+    Theorem,
+    Twin,
+    When,
+    Wholes,
+    between,
+    both,
+    every,
+    implies,
+    run,
+    total,
+)
 from reference import fspace
 from reference.dual.labeling import kernel
 from reference.solutions import decoding
@@ -42,22 +61,23 @@ INTRODUCTION = r"""
 
 @claim(
     "F is the harmonic mean of precision and recall",
-    all_sizes("The three counts are symbols."),
     calls=[kernel.dice_weight, decoding.overlap_weight],
 )
-def harmonic_mean() -> Proof:
+def harmonic_mean(a: Size, s: Size, t: Size) -> Proof:
     r"""If $A$ and $B$ share a label, $F(A, B)$ is the harmonic mean of precision and recall."""
-    a, s, t = sympy.symbols("a s t", positive=True)
     precision, recall = a / t, a / s
+    mean = 2 / (1 / precision + 1 / recall)
+    weights = kernel.dice_weight(s, t), run(decoding.overlap_weight, s, t, "dice")
+    yield Theorem(
+        [a >= 1, s >= a, t >= a],
+        both(*(mean == a * w for w in weights)),
+        Twin("the weight lacks its 2", mean == a / (s + t)),
+    )
     yield r"""
         *Precision* is the share of predicted labels that are true, $P = a/t$. *Recall* is the share
         of true labels that are predicted, $R = a/s$. Their harmonic mean is
     """
-    yield Equal(
-        r"\frac{2}{1/P + 1/R} = a \cdot \frac{2}{s + t}",
-        [2 / (1 / precision + 1 / recall)] * 2,
-        [a * kernel.dice_weight(s, t), a * decoding.overlap_weight(s, t, "dice")],
-    )
+    yield Have(r"\frac{2}{1/P + 1/R} = a \cdot \frac{2}{s + t}", Cancel(mean, 2 * a / (s + t)))
     yield r"""
         So $F$ is high only when both are. Note its shape: the number of shared labels, times a
         *weight* $2/(s+t)$ that depends on the two sizes alone. Every fast algorithm in these
@@ -67,8 +87,14 @@ def harmonic_mean() -> Proof:
 
 @claim(
     "The code computes F with one convention for the empty set",
-    fixed_sizes("All 64 pairs of sets.", L=3),
-    calls=[decoding.similarities, kernel.size_weights, kernel.members, fspace.f_measure],
+    "At L = 3. All 64 pairs of sets.",
+    calls=[
+        decoding.similarities,
+        kernel.size_weights,
+        kernel.members,
+        fspace.f_measure,
+        fspace.accuracy,
+    ],
 )
 def conventions() -> Proof:
     r"""The decoder and the dual route both compute eq. (1), with $F(\emptyset, \emptyset) = 1$."""
@@ -96,20 +122,51 @@ def conventions() -> Proof:
         [members @ members.T * M[np.ix_(sizes, sizes)] for M in tables],
         expected,
     )
-    yield "The public function averages over documents, in floating point:"
+    yield "The public functions average over documents, in floating point:"
     yield Agrees(
         r"\mathtt{f\_measure} = \frac{1}{m} \sum_i F(A_i, B_i)",
         fspace.f_measure(np.repeat(Y, len(Y), axis=0), np.tile(Y, (len(Y), 1))),
         expected[0].sum() / len(Y) ** 2,
     )
+    yield Agrees(
+        r"\mathtt{accuracy} = 9/10 \quad \text{for one label missed in ten}",
+        fspace.accuracy([[1] + [0] * 9], [[0] * 10]),
+        sympy.Rational(9, 10),
+    )
 
 
-@claim(
-    "Accuracy rewards predicting nothing",
-    all_sizes("The counts are symbols. The floating-point code is tested at 10 labels."),
-    calls=[fspace.accuracy, kernel.dice_weight],
-)
-def accuracy() -> Proof:
+@claim("The three counts tell whether two sets differ")
+def counts(L: Size, A: Wholes, B: Wholes) -> Proof:
+    r"""$0 \le a \le s \le L$ and $a \le t \le L$. The sets are equal exactly when $s + t = 2a$."""
+    a, s, t = dot(L, A, B), total(L, A), total(L, B)
+    same = every(L, lambda l: A(l) == B(l))
+    ranges = both(a >= 0, between(a, s, L), between(a, t, L))
+    yield Theorem(
+        [chosen(L, A), chosen(L, B)],
+        both(
+            ranges,
+            s + t - 2 * a == squared(L, lambda l: A(l) - B(l)),
+            implies(s + t == 2 * a, same),
+        ),
+        Twin("equal sizes make equal sets", implies(s == t, same)),
+    )
+    yield r"Write $A_l = 1$ if $A$ has the label $l$, and 0 if not. Then $a = \sum_l A_l B_l$, and"
+
+    def shared(l: Any) -> Any:
+        return A(l) * B(l)
+
+    pairs = (zero, shared), (shared, A), (shared, B), (A, lambda l: 1), (B, lambda l: 1)
+    yield Have("", Keep(*(add_up(L, *pair) for pair in pairs)))
+    yield Have(
+        r"s + t - 2a = \sum_l (A_l - B_l)^2",
+        rewrite(L, lambda l: A(l) + B(l) - 2 * shared(l), lambda l: (A(l) - B(l)) ** 2),
+    )
+    yield Have("", When(s + t == 2 * a, vanishing(L, lambda l: A(l) - B(l))))
+    yield "counts the labels on which they differ."
+
+
+@claim("Accuracy rewards predicting nothing", calls=[kernel.dice_weight])
+def accuracy(L: Size, A: Wholes, B: Wholes) -> Proof:
     r"""
     Eq. (2) is the share of labels that are correctly present or correctly absent:
 
@@ -118,28 +175,26 @@ def accuracy() -> Proof:
 
     For a true set of size $s \ge 1$, predicting $\emptyset$ has accuracy $1 - s/L$, but $F = 0$.
     """
-    a, s, t, L = sympy.symbols("a s t L", positive=True)
-    printed, errors = (a + (L - (s + t - a))) / L, (s - a) + (t - a)
+    a, s, t = dot(L, A, B), total(L, A), total(L, B)
+    printed = (a + total(L, lambda l: (1 - A(l)) * (1 - B(l)))) / L
+    F, errors = a * kernel.dice_weight(s, t), s + t - 2 * a
+    yield Theorem(
+        [chosen(L, A), chosen(L, B), s >= 1],
+        implies(t == 0, (printed == 1 - s / L) & (F == 0)),
+        Twin("accuracy is $F$", printed == F),
+    )
     yield r"""
         The prediction misses $s - a$ labels and wrongly adds $t - a$. Both measures count these
         $e = s + t - 2a$ errors, but against different totals:
     """
-    yield Equal(
+    yield Have("", counts(L, A, B))
+    yield Have(
         r"\mathrm{Acc} = 1 - \frac{e}{L}, \qquad F = 1 - \frac{e}{s + t}",
-        [printed, a * kernel.dice_weight(s, t)],
-        [1 - errors / L, 1 - errors / (s + t)],
+        Keep(Cancel(printed, 1 - errors / L), Cancel(F, 1 - errors / (s + t))),
     )
     yield r"""
-        The empty prediction has $t = 0$ and $e = s$. With one true label in ten, it already has
-    """
-    yield Agrees(
-        r"\mathrm{Acc} = 9/10",
-        fspace.accuracy([[1] + [0] * 9], [[0] * 10]),
-        printed.subs({a: 0, s: 1, t: 0, L: 10}),
-    )
-    yield r"""
-        This is why the paper prefers $F$. The same formula shows that $F \le 1$, with equality only
-        when $e = 0$, that is, when $A = B$.
+        The empty prediction has $t = 0$ and $e = s$. With one true label in ten, it already has an
+        accuracy of $9/10$. This is why the paper prefers $F$.
     """
 
 
@@ -147,5 +202,5 @@ CHAPTER = Chapter(
     "mml-measure",
     "Labeling and the F-measure",
     "The problem, the notation, and eqs. (1) and (2).",
-    [INTRODUCTION, harmonic_mean, conventions, accuracy],
+    [INTRODUCTION, harmonic_mean, counts, accuracy, conventions],
 )

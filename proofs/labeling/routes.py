@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from proofs import Agrees, Equal, Proof, claim, fixed_sizes, rationals
+from proofs import Agrees, Equal, Proof, claim, rationals
 from proofs.labeling import paper
 from reference.certificate.labeling import bounds as certificate
 from reference.certificate.labeling import formulas
@@ -18,7 +18,7 @@ from reference.solutions import LabelingSolution, Multipliers
 
 @claim(
     "The three routes evaluate these equations",
-    fixed_sizes("One generated point. Only the first step is a proof.", d=2, L=3, m=4),
+    "At d = 2, L = 3, m = 4. One generated point. Only the first step is a proof.",
     calls=[
         formulas.is_rival,
         primal.program,

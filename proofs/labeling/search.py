@@ -1,27 +1,40 @@
 """The decoder and the rival search, which are exact and list no sets."""
 
-from itertools import product
 from typing import Any
 
-import numpy as np
-import sympy
-
-from proofs import (
-    AtLeast,
-    Chapter,
-    Equal,
-    Greater,
-    Proof,
-    all_sizes,
-    array,
-    claim,
-    fixed_sizes,
-    rationals,
-    symbolic,
+from proofs import Chapter, Proof, claim
+from proofs.basics.sums import (
+    add_up,
+    chosen,
+    dot,
+    pick,
+    rewrite,
+    scale,
+    zero,
 )
-from proofs.labeling import paper
-from reference.dual.labeling import kernel, search
-from reference.solutions import decoding, expansion
+from proofs.labeling import code_space, paper
+from proofs.logic import (
+    Array,
+    At,
+    Greatest,
+    Have,
+    Keep,
+    Real,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    Wholes,
+    argmax,
+    between,
+    both,
+    every,
+    run,
+    total,
+    where,
+)
+from reference.certificate.labeling import formulas
+from reference.solutions import decoding
 
 INTRODUCTION = r"""
     As printed, [eq. (6)](mml-dual.md#scores-need-only-f) compares $2^L$ sets for each document, and
@@ -36,195 +49,182 @@ INTRODUCTION = r"""
 """
 
 
-@claim(
-    "Scores are sums from one table",
-    fixed_sizes("All 16 coefficients are symbols. The cosine is checked too.", L=4),
-    calls=[expansion.group_by_size, decoding.score_tables],
-)
-def table() -> Proof:
+@claim("Scores are sums from one table", calls=[decoding.score_tables], n=1, m=1)
+def table(
+    L: Size, n: Size, B: Wholes, gamma: Reals, m: Size, sizes: Reals, group: Wholes, A: Wholes
+) -> Proof:
     r"""
     There is one $L \times L$ table $Z$ such that a set of size $s \ge 1$ scores the sum of its
-    labels' entries in row $s$. The empty set scores $\gamma_\emptyset$.
+    labels' entries in row $s$. (Only the sets $B \ne \emptyset$ count towards it. The empty set
+    scores $\gamma_\emptyset$.) For Dice,
+
+    $$\sum_B \gamma_B\,F(A, B) = \sum_{l \in A} Z_{sl}, \qquad
+    Z_{sl} = \sum_{B \ni l} \frac{2\,\gamma_B}{s + \lvert B \rvert}.$$
     """
-    L = 4
-    sets, gamma = paper.subsets(L), array("gamma", 2**L)
-    sizes, grouped = expansion.group_by_size(paper.rows(sets, L))
-    sums = gamma @ grouped.toarray().astype(int)
-    by_size, sizes = sums[1:].reshape(len(sizes), L), sizes * sympy.Integer(1)
-    tables = [symbolic(decoding.score_tables)(by_size, sizes, name) for name in paper.SIMILARITIES]
-    yield r"""
-        Each label that $A$ shares with $B$ adds $2/(s + \lvert B \rvert)$ to $F(A, B)$. Summing
-        over the labels first and the sets second gives
-    """
-    yield Equal(
-        r"""\sum_B \gamma_B\,F(A, B) = \sum_{l \in A} Z_{sl}, \qquad
-        Z_{sl} = \sum_{B \ni l} \frac{2\,\gamma_B}{s + \lvert B \rvert}""",
-        [paper.gram(sets, name) @ gamma for name in paper.SIMILARITIES],
-        [[sums[0], *(Z[len(A) - 1, sorted(A)].sum() for A in sets[1:])] for Z in tables],
+    s = total(L, A)
+    by_size = Array((m, L), lambda k, l: total(n, lambda b: (k == group(b)) * gamma(b) * B(b, l)))
+
+    def size(b: Any) -> Any:
+        return total(L, lambda l: B(b, l))
+
+    def shared(b: Any) -> Any:
+        return gamma(b) * total(L, lambda l: A(l) * B(b, l))
+
+    def scored(name: str, row: Any) -> Any:
+        Z = run(decoding.score_tables, by_size, Array(m, sizes), name)
+        return total(n, lambda b: shared(b) * paper.weight(s, size(b), name)) == dot(
+            L, A, lambda l: Z(row, l)
+        )
+
+    grouped = every(
+        n, lambda b: both(between(0, group(b), m - 1), sizes(group(b)) == size(b), size(b) >= 1)
     )
-    yield r"Once the size is fixed, the labels no longer interact."
+    yield Theorem(
+        [grouped, s >= 1],
+        both(*(scored(name, s - 1) for name in paper.SIMILARITIES)),
+        Twin("the first row serves every size", scored("dice", 0)),
+    )
+
+    def regrouped(name: str) -> Any:
+        def weight(k: Any) -> Any:
+            return paper.weight(s, sizes(k), name)
+
+        def picked(b: Any) -> Any:
+            return total(m, lambda k: (k == group(b)) * weight(k))
+
+        return rewrite(
+            n,
+            lambda b: shared(b) * picked(b),
+            lambda b: shared(b) * paper.weight(s, size(b), name),
+            lambda b: [
+                pick(m, weight, group(b)),
+                scale(sizes(group(b)), size(b), s),
+                scale(picked(b), paper.weight(s, size(b), name), shared(b)),
+            ],
+        )
+
+    yield r"""
+        Each label that $A$ shares with $B$ adds a weight that depends on the two sizes alone. So
+        the code can first add up the $\gamma_B$ by label and by size, and then apply the weights:
+    """
+    yield Have(
+        r"Z_{sl} = \sum_t \mathrm{weight}(s, t) \sum_{B \ni l,\ \lvert B \rvert = t} \gamma_B",
+        Keep(*map(regrouped, paper.SIMILARITIES)),
+    )
+    yield "Once the size is fixed, the labels no longer interact."
+
+
+def on_top(L: Any, S: Any, z: Any, tau: Any) -> Any:
+    """Return the condition that S has no entry of z below τ, and leaves out none above it."""
+    return every(L, lambda l: ((S(l) == 1) & (z(l) >= tau)) | ((S(l) == 0) & (z(l) <= tau)))
+
+
+@claim("The best set of a size is the top of its row")
+def top(L: Size, z: Reals, S: Wholes, tau: Real, A: Wholes) -> Proof:
+    r"""
+    Let $S$ hold the largest entries of a row $z$: some $\tau$ parts them from the rest. No set $A$
+    of the same size has a larger sum.
+    """
+    same_size = total(L, A) == total(L, S)
+    yield Theorem(
+        [on_top(L, S, z, tau), chosen(L, A), same_size],
+        dot(L, A, z) <= dot(L, S, z),
+        Twin("the sizes may differ", without=same_size),
+    )
+    yield r"""
+        Subtract $\tau$ from every entry, which costs both sets the same. Now $S$ takes every
+        positive entry and no negative one, so label by label,
+    """
+    yield Have(
+        r"\sum_{l \in A} (z_l - \tau) \le \sum_{l \in S} (z_l - \tau)",
+        add_up(L, lambda l: A(l) * (z(l) - tau), lambda l: S(l) * (z(l) - tau)),
+    )
+    yield Have("", scale(total(L, A), total(L, S), tau))
 
 
 @claim(
-    "The best set of a size is the top of its row",
-    all_sizes("Induction on the labels, with every case of a label checked."),
+    "The decoder finds the best set",
+    "This is a model of `best_sets`: that its sort finds the top of each row is a hypothesis. The "
+    "code itself, and its rule for ties, are checked below at three labels.",
 )
-def top() -> Proof:
+def decoder(L: Size, Z: Reals, empty: Real, S: Wholes, tau: Reals, A: Wholes) -> Proof:
     r"""
-    Let $S$ hold the $s$ largest entries of a row $z$. No set $A$ of size $s$ has a larger sum. So
-    only $L + 1$ sets compete in eq. (6), and sorting each row decodes exactly in $O(L^2 \log L)$.
+    Take the top $s$ of row $s$, for each size $s$ from 0 to $L$. The best of these $L + 1$ sets
+    scores at least as much as any set at all. So sorting each row decodes eq. (6) exactly, in
+    $O(L^2 \log L)$.
     """
-    z, tau, best, other, surplus = sympy.symbols("z tau best other surplus", real=True)
-    in_S, in_A, gap = sympy.symbols("in_S in_A gap", nonnegative=True)
 
-    def lead(best: Any, other: Any, surplus: Any) -> Any:
-        return best - other - tau * surplus
+    def row(table: Any, s: Any) -> Any:
+        return lambda l: table(s, l)
 
-    yield r"""
-        Let $\tau$ be the least entry in $S$, and consider
+    def score(members: Any, s: Any) -> Any:
+        return where(s == 0, empty, dot(L, members, row(Z, s)))
 
-        $$G = \sum_{l \in S} z_l - \sum_{l \in A} z_l - \tau\,(\lvert S \rvert - \lvert A \rvert).$$
+    def candidate(s: Any) -> Any:
+        return score(row(S, s), s)
 
-        Build $G$ up from 0, a label at a time. With $[\cdot]$ for 1 if true and 0 if false, label
-        $l$ adds
-    """
-    added = lead(best + in_S * z, other + in_A * z, surplus + in_S - in_A)
-    added -= lead(best, other, surplus)
-    yield Equal(
-        r"\Delta G = ([l \in S] - [l \in A])\,(z_l - \tau)", added, (in_S - in_A) * (z - tau)
+    tops = every(L + 1, lambda s: on_top(L, row(S, s), row(Z, s), tau(s)))
+    size, best = total(L, A), argmax(L + 1, candidate)
+    yield Theorem(
+        [tops, every(L + 1, lambda s: total(L, row(S, s)) == s), chosen(L, A)],
+        score(A, size) <= candidate(best),
+        Twin("any set of each size will do", without=tops),
     )
-    yield r"Inside $S$ we have $z_l \ge \tau$, and outside it $z_l \le \tau$. In all four cases,"
-    cases = [{in_S: i, in_A: j, z: tau + (gap if i else -gap)} for i in (0, 1) for j in (0, 1)]
-    yield AtLeast(r"\Delta G \ge 0", [added.subs(case) for case in cases], [0] * 4)
-    yield r"So $G \ge 0$. As the two sizes are equal, $G$ is the lead of $S$ over $A$."
-
-
-@claim(
-    "The decoder finds the best set and breaks ties by rule",
-    fixed_sizes("Every table whose entries are −1, 0 or 1, so that ties abound.", L=3),
-    calls=[decoding.best_sets, decoding.first_best],
-)
-def decoder() -> Proof:
-    r"""
-    The shipped decoders return the argmax of eq. (6). A tie goes to the smaller set, and then to
-    the lower labels.
-    """
-    L = 3
-    sets = paper.subsets(L)
-    entries = np.array(list(product((-1, 0, 1), repeat=L * L + 1)))
-    Z, empty, Y = entries[:, 1:].reshape(-1, L, L), entries[:, 0], paper.rows(sets, L)
-    scores = np.column_stack([empty, *(Z[:, len(A) - 1, sorted(A)].sum(axis=1) for A in sets[1:])])
-    first = Y[scores.argmax(axis=1)]
-    answers = decoding.best_sets(Z, empty), decoding.first_best(scores[:, ::-1], Y[::-1])
-    yield r"""
-        Score all eight sets in integers, in the order that breaks ties, and take the first best.
-        Nine entries and the score of $\emptyset$ make $3^{10}$ cases. For the sorting decoder, and
-        for the one that the primal route uses,
-    """
-    yield Equal(
-        r"\text{cases that agree} = 3^{10}",
-        [(answer == first).all(axis=1).sum() for answer in answers],
-        [3**10] * 2,
+    yield r"A set $A$ does no better than the candidate of its own size, which the winner beats:"
+    yield Have("", Keep(add_up(L, zero, A), add_up(L, A, lambda l: 1)))
+    yield Have(
+        r"\mathrm{score}(A) \le \mathrm{score}(S_{\lvert A \rvert}) \le \max_s \mathrm{score}(S_s)",
+        At(size, L),
+        top(L, row(Z, size), row(S, size), tau(size), A),
+        Greatest(L + 1, candidate),
+        score(A, size) <= candidate(best),
     )
 
 
-@claim(
-    "Rivals fall into classes with one normaliser each",
-    all_sizes("The counts are symbols, and both sets are non-empty."),
-    calls=[kernel.squared_distance, kernel.dice_weight],
-)
-def classes() -> Proof:
+@claim("Rivals fall into classes with one normaliser each", calls=[formulas.distance_squared], L=3)
+def classes(L: Size, z: Reals, T: Wholes, S: Wholes, inner: Real, outer: Real, A: Wholes) -> Proof:
     r"""
-    Let the true set $T$ have size $t$. Among the rivals that keep $a$ of its labels and add $b$
-    others, the most violated takes the top $a$ inside $T$ and the top $b$ outside it, in row
-    $a + b$ of the sample's table.
+    A *class* holds the rivals that keep $a$ labels of the true set $T$ and add $b$ others. They all
+    have one normaliser. The highest score among them, and so the least margin, belongs to the set
+    that takes the top $a$ inside $T$ and the top $b$ outside it, in row $a + b$ of the table.
     """
-    a, b, t, n, step = sympy.symbols("a b t n step", positive=True)
-    squared = kernel.squared_distance(a * kernel.dice_weight(a + b, t))
-    yield r"""
-        A constraint is violated when its margin is below 1. The margin is the truth's lead in score
-        over the normaliser $n = \lVert \phi(T) - \phi(\omega) \rVert$, so the best-scoring rival
-        need not be the most violated. But within a class, $n$ is constant:
-    """
-    yield Equal(r"n^2 = \frac{2\,(t - a + b)}{t + a + b}", squared, 2 * (t - a + b) / (t + a + b))
-    yield r"""
-        Only $T$ itself has $n = 0$. In every other class, the violation
-        $h(y) = 1 - (\mathrm{score}(T) - y)/n$ grows with the rival's score $y$:
-    """
-    truth, y = sympy.symbols("truth y", real=True)
-    yield Greater(
-        r"h(y + \delta) > h(y) \quad \text{for } \delta > 0",
-        1 - (truth - y - step) / n,
-        1 - (truth - y) / n,
+
+    def lowered(l: Any) -> Any:
+        return z(l) - T(l) * inner - (1 - T(l)) * outer
+
+    def distance(A: Any, name: str) -> Any:
+        return run(formulas.distance_squared, dot(L, A, T), total(L, A), total(L, T), name)
+
+    kept = dot(L, A, T) == dot(L, S, T)
+    alike = [distance(A, name) == distance(S, name) for name in paper.SIMILARITIES]
+    yield Theorem(
+        [chosen(L, T), chosen(L, A), on_top(L, S, lowered, 0), kept, total(L, A) == total(L, S)],
+        both(dot(L, A, z) <= dot(L, S, z), *alike),
+        Twin("only the sizes agree", dot(L, A, z) <= dot(L, S, z), without=kept),
     )
     yield r"""
-        The score is a sum inside $T$ plus a sum outside it, and
-        [the top of the row](#the-best-set-of-a-size-is-the-top-of-its-row) maximises each. There
-        are at most $(t + 1)(L - t + 1)$ classes, and $\emptyset$ is a class of its own.
-
-        The same argument gives the best way to complete a rival whose first labels are chosen. A
-        depth-first walk can therefore leave a branch as soon as that completion is not violated,
-        and still meet every violated rival.
+        The margin is the truth's lead in score over the normaliser, so the best-scoring rival of
+        all need not be the most violated. But the normaliser depends on the counts alone. Within a
+        class, lower the entries inside $T$ by one threshold and those outside by another. That
+        costs every member the same, and [the top](#the-best-set-of-a-size-is-the-top-of-its-row)
+        wins:
     """
-
-
-@claim(
-    "The search returns exactly the violated rivals",
-    fixed_sizes("Generated tables of fractions, with a true set of each size.", L=4),
-    calls=[search.most_violated],
-)
-def rival_search() -> Proof:
-    r"""
-    The shipped walk returns every violated rival with its hinge. Given a limit, it returns the
-    most violated.
-    """
-    L, limit = 4, 2
-    M, walk = symbolic(kernel.size_weights)(L, "dice"), symbolic(search.most_violated)
-    words = 2 ** np.arange(L, dtype=np.uint64)
-    listed, expected, limited, largest = [], [], [], []
-    truths = [frozenset(T) for T in ((), {2}, {0, 3}, {0, 1, 3}, range(L))]
-    for (seed, T), neighbors in product(enumerate(truths), (False, True)):
-        Z = rationals(seed, L + 1, L + 1)
-        hinges = _hinges(Z, T, L, neighbors)
-        arguments = Z, paper.rows([T], L)[0], M, neighbors, words, words[:0]
-        found = list(zip(*walk(*arguments, 2**L), strict=True))
-        for row, hinge in zip(paper.rows(list(hinges), L), hinges.values(), strict=True):
-            listed.append(sum(value for rival, value in found if (rival == row).all()))
-            expected.append(hinge)
-        limited.append(sum(walk(*arguments, limit)[1]))
-        largest.append(sum(sorted(hinges.values())[-limit:]))
-    yield r"""
-        The walk's Python source, which Numba compiles, runs here on exact numbers. Count a set that
-        it leaves out as 0. For all rivals, and for neighbours alone, listing every set confirms
-    """
-    yield Equal(r"\text{hinge returned for } \omega = \max(0, 1 - \mu)", listed, expected)
-    yield "With a limit of two,"
-    yield Equal(
-        r"\text{sum of the hinges returned} = \text{sum of the two largest}", limited, largest
+    yield Have(
+        r"\sum_{l \in A} z_l \le \sum_{l \in S} z_l",
+        top(L, lowered, S, 0, A),
+        scale(dot(L, A, T), dot(L, S, T), inner - outer),
+        scale(total(L, A), total(L, S), outer),
+        dot(L, A, z) <= dot(L, S, z),
     )
     yield r"""
-        This makes training exact. The dual route solves eq. (5) on a small *working set* of pairs,
-        adds the violated rivals, and repeats. When none is left outside the set, the other
-        multipliers are [rightly 0](mml-dual.md#weak-duality-bounds-the-optimum). The walk passes
-        over the working set by 64-bit keys, which this check does not cover. A clash of keys could
-        hide a rival from the solver, but not from the certificate, which searches on its own.
+        There are at most $(t + 1)(L - t + 1)$ classes, where $t = \lvert T \rvert$.
+        [The next chapter](mml-walk.md) finds all the violated members of one.
     """
-
-
-def _hinges(Z: Any, T: paper.Set, L: int, neighbors: bool) -> dict[paper.Set, Any]:
-    """Return the slack of eq. (4) for each set, or 0 for one that is not a rival of T."""
-    score = {A: Z[sorted(A) or [L], len(A)].sum() for A in paper.subsets(L)}
-    return {
-        A: sympy.Max(0, 1 - (score[T] - score[A]) / paper.normaliser(T, A))
-        if (len(A ^ T) == 1 if neighbors else A != T)
-        else 0
-        for A in score
-    }
 
 
 CHAPTER = Chapter(
     "mml-search",
     "Searching the label sets",
-    "Exact prediction and exact training, without listing the sets.",
-    [INTRODUCTION, table, top, decoder, classes, rival_search],
+    "Exact prediction, and the most violated rival, without listing the sets.",
+    [INTRODUCTION, table, top, decoder, classes, code_space.table, code_space.decoder],
 )

@@ -2,25 +2,44 @@
 
 from typing import Any
 
-import numpy as np
 import sympy
-from sympy.polys.matrices import DomainMatrix
 
 from proofs import (
-    Agrees,
     AtLeast,
     Chapter,
-    Equal,
     Greater,
     Proof,
-    all_sizes,
     claim,
-    fixed_sizes,
-    symbolic,
 )
-from proofs.labeling import paper
-from proofs.steps import exact
-from reference import fspace
+from proofs.basics.sums import (
+    chosen,
+    dot,
+    scale,
+    squared,
+)
+from proofs.labeling import code_space, paper
+from proofs.labeling.measure import counts
+from proofs.logic import (
+    Algebra,
+    At,
+    Cancel,
+    Have,
+    Induction,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    When,
+    Wholes,
+    between,
+    both,
+    every,
+    implies,
+    run,
+    sqrt,
+    term,
+    total,
+)
 from reference.certificate.labeling import formulas
 from reference.dual.labeling import kernel
 from reference.primal import embedding
@@ -49,123 +68,99 @@ INTRODUCTION = r"""
 """
 
 
-def exact_embedding(L: int, similarity: str = "dice") -> Any:
-    """Return the shipped φ of each set in `paper.subsets`, in exact numbers."""
-    phi = symbolic(embedding.embed)(paper.rows(paper.subsets(L), L).astype(int), similarity)
-    return np.frompyfunc(exact, 1, 1)(phi)
+def factors(L: Any, g: Any) -> Any:
+    """Return the condition that g(k, s) is the shipped g_k(s), for k ≤ L and sizes from 1 to L."""
+    return every(L, lambda i: g(0, i + 1) == 1) & every(
+        (L, L), lambda k, i: g(k + 1, i + 1) == embedding.size_factor(k + 1, i + 1, g(k, i + 1))
+    )
+
+
+def coordinate(k: Any, s: Any, g: Any) -> Any:
+    """Return the shipped c_{k+1}(s)."""
+    return run(embedding.size_coordinate, k + 1, s, g(k + 1, s))
 
 
 @claim(
-    "The embedding is exact for any number of labels",
-    all_sizes("Induction on $k$, with the sizes as symbols."),
+    "The weight is an inner product",
+    "The loop over $k$ is modelled by its recurrence.",
     calls=[embedding.size_factor, embedding.size_coordinate, kernel.dice_weight],
+    s=1,
 )
-def size_vectors() -> Proof:
+def size_vectors(L: Size, g: Reals, s: Size, t: Size) -> Proof:
     r"""
     For $k = 1, \dots, L$, let
 
     $$g_0(s) = 1, \qquad g_k(s) = g_{k-1}(s)\,\frac{s-k+1}{s+k}, \qquad
     c_k(s) = \frac{2\sqrt{k}}{s}\,g_k(s).$$
 
-    Then $\sum_k c_k(s)\,c_k(t) = 2/(s+t)$ for all sizes from 1 to $L$. So eq. (3) holds with
-    $\epsilon = 0$.
+    Then $\sum_k c_k(s)\,c_k(t) = 2/(s+t)$ for all sizes from 1 to $L$.
     """
-    k, s, t = sympy.symbols("k s t", positive=True)
-    before = dict(zip((s, t), sympy.symbols("g_s g_t"), strict=True))
-    g = {size: embedding.size_factor(k, size, before[size]) for size in (s, t)}
-    c = {size: symbolic(embedding.size_coordinate)(k, size, g[size]) for size in (s, t)}
 
-    def P(k: Any, size: Any, g: Any) -> Any:
-        return g * (size - k) / size
+    def first(n: Any) -> Any:
+        return total(n, lambda k: coordinate(k, s, g) * coordinate(k, t, g))
 
-    def R(k: Any, g: Any) -> Any:
-        return 2 / (s + t) * P(k, s, g[s]) * P(k, t, g[t])
+    yield Theorem(
+        [factors(L, g), between(1, s, L), between(1, t, L)],
+        first(L) == kernel.dice_weight(s, t),
+        Twin("the weight lacks its 2", first(L) == 1 / (s + t)),
+    )
+
+    def remainder(k: Any, g_s: Any, g_t: Any) -> Any:
+        return 2 / (s + t) * (g_s * (s - k) / s) * (g_t * (t - k) / t)
+
+    def R(k: Any) -> Any:
+        return remainder(k, g(k, s), g(k, t))
+
+    def removed(k: Any, g_s: Any, g_t: Any) -> Any:
+        c_s, c_t = (run(embedding.size_coordinate, k + 1, *pair) for pair in ((s, g_s), (t, g_t)))
+        return c_s * c_t + remainder(k + 1, g_s, g_t)
+
+    def step(k: Any) -> list[Any]:
+        next_s, next_t = (embedding.size_factor(k + 1, size, g(k, size)) for size in (s, t))
+        unit = removed(k, term(1), term(1))
+        return [
+            Cancel(R(k), removed(k, next_s, next_t)),
+            scale(g(k + 1, s), next_s, g(k + 1, t) * unit),
+            scale(g(k + 1, t), next_t, next_s * unit),
+        ]
 
     yield r"""
-        This is a Cholesky factorisation by hand: each coordinate removes a part of $2/(s+t)$. We
-        show that what remains after $k$ coordinates is
+        This is a Cholesky factorisation by hand: each coordinate removes a part of $2/(s+t)$. What
+        remains after $k$ coordinates is
 
         $$R_k = \frac{2}{s+t}\,P_k(s)\,P_k(t), \qquad P_k(s) = \frac{s-k}{s}\,g_k(s).$$
 
-        Before any coordinate, everything remains:
+        Indeed $R_0 = 2/(s+t)$, and $R_{k-1} - R_k = c_k(s)\,c_k(t)$. By induction,
     """
-    yield Equal(r"R_0 = \frac{2}{s+t}", R(0, {s: 1, t: 1}), kernel.dice_weight(s, t))
-    yield r"Coordinate $k$ removes exactly the difference, whatever the values of $g_{k-1}$:"
-    yield Equal(r"R_{k-1} - R_k = c_k(s)\,c_k(t)", R(k - 1, before) - R(k, g), c[s] * c[t])
-    yield r"The sum of the first $L$ products is therefore $2/(s+t) - R_L$. Finally,"
-    yield Equal(
-        r"P_k(s) = P_{k-1}(s)\,\frac{s-k}{s+k}",
-        P(k, s, g[s]),
-        P(k - 1, s, before[s]) * (s - k) / (s + k),
+    sizes = At(s - 1, L), At(t - 1, L)
+    yield Have("", *sizes, (g(0, s) == 1) & (g(0, t) == 1), R(term(0)) == 2 / (s + t))
+    yield Have(
+        r"\sum_{j \le k} c_j(s)\,c_j(t) + R_k = \frac{2}{s+t}",
+        *sizes,
+        Induction(L, lambda k: first(k) + R(k) == 2 / (s + t), step),
     )
-    yield r"""
-        so $P_k(s)$ gains a factor 0 at $k = s$ and stays 0. As $s \le L$, nothing remains:
-        $R_L = 0$.
-    """
-
-
-@claim(
-    "The code assembles that embedding",
-    fixed_sizes("The floating-point code is tested at every size up to 20.", L=3),
-    calls=[embedding.embed, embedding.size_coordinates, fspace.embedding],
-)
-def assembled() -> Proof:
-    r"""The vectors that the primal route builds have $F$ as their inner products."""
-    phi = [exact_embedding(3, name) for name in paper.SIMILARITIES]
-    yield r"""
-        Run with exact square roots, the code gives this for every pair of sets, with Dice and with
-        the [cosine](#the-cosine-variant):
-    """
-    yield Equal(
-        r"\langle \phi(A), \phi(B) \rangle = F(A, B)",
-        [vectors @ vectors.T for vectors in phi],
-        [paper.gram(paper.subsets(3), name) for name in paper.SIMILARITIES],
+    yield r"The product $P_k(s)$ gains a factor 0 at $k = s$, and keeps it:"
+    yield Have(
+        r"P_k(s) = 0 \quad \text{for } k \ge s",
+        sizes[0],
+        Induction(
+            L,
+            lambda k: implies(k >= s, g(k, s) * (s - k) == 0),
+            lambda k: [
+                scale(g(k, s) * (s - k), 0, 1 / (s + k + 1)),
+                scale(g(k + 1, s), 0, s - k - 1),
+                scale(k + 1, s, g(k + 1, s)),
+            ],
+        ),
     )
-    yield r"In floating point, on the sets $A_s = \lbrace 1, \dots, s \rbrace$ of 20 labels:"
-    chain = [frozenset(range(size)) for size in range(21)]
-    vectors = fspace.embedding(paper.rows(chain, 20))
-    yield Agrees(
-        r"\langle \phi(A_s), \phi(A_t) \rangle = F(A_s, A_t)",
-        vectors @ vectors.T,
-        paper.gram(chain),
-    )
-
-
-@claim(
-    "Distance in F-space measures the loss of F",
-    all_sizes("The counts are symbols, and both sets are non-empty."),
-    calls=[kernel.squared_distance, formulas.dice_distance_squared],
-)
-def distance() -> Proof:
-    r"""$\lVert \phi(A) - \phi(B) \rVert^2 = 2\,(1 - F(A, B))$, which is 0 only for $A = B$."""
-    a, s, t = sympy.symbols("a s t", positive=True)
-
-    def F(a: Any, s: Any, t: Any) -> Any:
-        return 2 * a / (s + t)
-
-    expanded = F(s, s, s) - 2 * F(a, s, t) + F(t, t, t)
-    yield r"Expand the square by eq. (3). As $F(A, A) = 1$, every $\phi(A)$ has length 1:"
-    yield Equal(
-        r"F(A, A) - 2F(A, B) + F(B, B) = 2\,(1 - F(A, B))",
-        expanded,
-        kernel.squared_distance(F(a, s, t)),
-    )
-    yield r"""
-        The certificate uses a form that subtracts only integers, and so loses no digits when $F$ is
-        near 1. Its numerator counts the labels on which the sets differ:
-    """
-    yield Equal(
-        r"2\,(1 - F(A, B)) = \frac{2\,(s + t - 2a)}{s + t}",
-        expanded,
-        formulas.dice_distance_squared(a, s, t),
-    )
-    yield r"The label sets thus lie on a sphere, and the nearer two are, the higher their $F$."
+    yield Have("", scale(g(L, s) * (s - L), 0, 2 / (s + t) / s * g(L, t) * (t - L) / t))
+    yield r"As $s \le L$, nothing remains after $L$ coordinates."
 
 
 @claim(
     "The rank of F",
-    all_sizes("The sizes are symbols. Counting the dimensions is left to the prose."),
-    calls=[embedding.size_factor, decoding.similarities],
+    "The independence of the subspaces, and the count of their dimensions, are prose.",
+    calls=[embedding.size_factor],
 )
 def rank() -> Proof:
     r"""
@@ -177,12 +172,10 @@ def rank() -> Proof:
     yield r"""
         First, $c(1), \dots, c(L)$ are independent, because they form a triangular matrix with a
         positive diagonal. Indeed $g_k(s)$ stays positive while $k \le s$, and is 0 from
-        $k = s + 1$, as we see by writing $s = k - 1 + u$:
+        $k = s + 1$:
     """
-    yield Equal(
-        r"g_k(s) = g_{k-1}(s)\,\frac{u}{2k - 1 + u}",
-        embedding.size_factor(k, k - 1 + u, g),
-        g * u / (2 * k - 1 + u),
+    yield Greater(
+        r"g_k(k + u) > 0 \quad \text{if } g_{k-1}(k + u) > 0", embedding.size_factor(k, k + u, g), 0
     )
     yield r"""
         So sets of different sizes span independent subspaces, and we can count one size at a time.
@@ -195,17 +188,12 @@ def rank() -> Proof:
     yield Greater(r"p - q > 0, \qquad p - q + Lq > 0", [p - q, p - q + L * q], [0, 0])
     yield r"""
         Each of these $L - 1$ sizes therefore gives $L$ dimensions. The full set gives one, and
-        $\emptyset$ gives one, for a total of $r(L) = L^2 - L + 2$. Exact elimination on the shipped
-        $F$ confirms the first five values:
+        $\emptyset$ gives one, for a total of $r(L) = L^2 - L + 2$.
     """
 
     def r(L: Any) -> Any:
         return (L - 1) * L + 1 + 1
 
-    sets = [decoding.all_sets(n) for n in range(1, 6)]
-    grams = [symbolic(decoding.similarities)(Y[:, None], Y, "dice") for Y in sets]
-    ranks = [DomainMatrix.from_Matrix(sympy.Matrix(F)).to_field().rank() for F in grams]
-    yield Equal(r"r(1), \dots, r(5) = 2, 4, 8, 14, 22", ranks, [r(n) for n in range(1, 6)])
     yield r"At $L = 4$ the rank 14 is below $2^4$. From there $2^L$ doubles, and $r$ at most does:"
     yield AtLeast(r"2\,r(L) \ge r(L + 1) \quad \text{for } L \ge 4", 2 * r(4 + u), r(5 + u))
     yield r"""
@@ -215,35 +203,65 @@ def rank() -> Proof:
 
 
 @claim(
-    "The cosine variant",
-    all_sizes("The counts are symbols, and both sets are non-empty."),
-    calls=[kernel.cosine_weight, decoding.overlap_weight, formulas.cosine_distance_squared],
+    "The embedding is exact for any number of labels",
+    "The vectors are laid out as `embed` lays them out, which is tested below.",
+    calls=[embedding.size_factor, embedding.size_coordinate],
 )
-def cosine() -> Proof:
+def exact(L: Size, g: Reals, A: Wholes, B: Wholes) -> Proof:
+    r"""
+    For any two sets, empty or not, $\langle \phi(A), \phi(B) \rangle = F(A, B)$. So eq. (3) holds
+    with $\epsilon = 0$.
+    """
+    a, s, t = dot(L, A, B), total(L, A), total(L, B)
+
+    def phi(S: Any) -> Any:
+        return lambda l, k: S(l) * coordinate(k, total(L, S), g)
+
+    labels, F = dot((L, L), phi(A), phi(B)), paper.by_counts(a, s, t, "dice")
+    yield Theorem(
+        [factors(L, g), chosen(L, A), chosen(L, B)],
+        ((s == 0) & (t == 0)) + labels == F,
+        Twin(r"$\emptyset$ has no coordinate of its own", labels == F),
+    )
+    weight = total(L, lambda k: coordinate(k, s, g) * coordinate(k, t, g))
+    yield r"The sum over the coordinates $(l, k)$ factors. For sets that are not empty, it is"
+    yield Have("", counts(L, A, B), both(a >= 0, between(a, s, L), between(a, t, L)))
+    yield Have(
+        r"\lvert A \cap B \rvert \sum_k c_k(s)\,c_k(t) = F(A, B)",
+        When(
+            (s >= 1) & (t >= 1),
+            size_vectors(L, g, s, t),
+            scale(weight, 2 / (s + t), a),
+            labels == 2 * a / (s + t),
+        ),
+    )
+    yield Have("", scale(a, 0, weight))
+    yield r"An empty set shares no label, and meets only itself in the last coordinate."
+
+
+@claim("The cosine variant", calls=[kernel.cosine_weight, decoding.overlap_weight])
+def cosine(L: Size, A: Wholes, B: Wholes) -> Proof:
     r"""
     The authors' English paper (NIPS 2004) also uses $F(A, B) = a / \sqrt{st}$, which is
-    `similarity="cosine"`. It is the geometric mean of precision and recall, and it has the exact
-    embedding $\phi(A) = 1_A / \sqrt{s}$.
+    `similarity="cosine"`. For sets that are not empty, it has the exact embedding
+    $\phi(A) = 1_A / \sqrt{s}$.
     """
-    a, s, t = sympy.symbols("a s t", positive=True)
-    F = a * (1 / sympy.sqrt(s)) * (1 / sympy.sqrt(t))
+    a, s, t = dot(L, A, B), total(L, A), total(L, B)
+    inner = dot(L, lambda l: A(l) / sqrt(s), lambda l: B(l) / sqrt(t))
+    weights = kernel.cosine_weight(s, t), run(decoding.overlap_weight, s, t, "cosine")
+    yield Theorem(
+        [chosen(L, A), chosen(L, B), s >= 1, t >= 1],
+        both(*(inner == a * w for w in (1 / sqrt(s * t), *weights))),
+        Twin("the root is left out", inner == a / (s * t)),
+    )
     yield r"The weight is already a product, so $c(s)$ is the single number $1/\sqrt{s}$:"
-    yield Equal(
-        r"\sqrt{\frac{a}{t} \cdot \frac{a}{s}} = a \cdot \frac{1}{\sqrt s} \cdot \frac{1}{\sqrt t}"
-        r" = F(A, B)",
-        [
-            sympy.sqrt(a / t * a / s),
-            a * symbolic(kernel.cosine_weight)(s, t),
-            a * symbolic(decoding.overlap_weight)(s, t, "cosine"),
-        ],
-        [F] * 3,
+    yield Have(
+        r"\frac{1}{\sqrt s} \cdot \frac{1}{\sqrt t} = \frac{1}{\sqrt{st}}",
+        Algebra(
+            lambda s, t: implies((s > 0) & (t > 0), 1 / sqrt(s) / sqrt(t) == 1 / sqrt(s * t)), s, t
+        ),
     )
-    yield "The vectors again have length 1, and the certificate again subtracts only integers:"
-    yield Equal(
-        r"2\,(1 - F(A, B)) = \frac{2\,(st - a^2)}{st + a\sqrt{st}}",
-        2 * (1 - F),
-        symbolic(formulas.cosine_distance_squared)(a, s, t),
-    )
+    yield Have("", scale(1 / sqrt(s) / sqrt(t), 1 / sqrt(s * t), a))
     yield r"""
         Training and decoding use only unit length and the shape "shared labels times a weight", so
         they carry over unchanged. With $\emptyset$, this space has only $L + 1$ dimensions.
@@ -251,43 +269,111 @@ def cosine() -> Proof:
 
 
 @claim(
-    "The certificate reaches the same space from set counts",
-    fixed_sizes("The sizes 1, 2 and 4 serve as pivots.", L=4, pivots=3),
-    calls=[formulas.size_factor, formulas.distance_squared],
+    "Distance in F-space measures the loss of F",
+    calls=[kernel.squared_distance, formulas.distance_squared],
+    a=1,
 )
-def certificate_space() -> Proof:
-    r"""The certificate shares no code with $\phi$, yet it has the same weights and distances."""
-    L, used = 4, [1, 2, 4]
-    yield r"""
-        It needs the weight only against the sizes $t_1, t_2, \dots$ that occur in a solution, so it
-        eliminates just those. With
-        $h_k(s) = \frac{2\sqrt{t_k}}{s + t_k} \prod_{j<k} \frac{s - t_j}{s + t_j}$, any size $s$ and
-        any $t$ that occurs give the following, and likewise for the cosine:
+def distance(r: Size, u: Reals, v: Reals, a: Size, s: Size, t: Size) -> Proof:
+    r"""
+    For unit vectors such as $\phi(A)$ and $\phi(B)$, the squared distance is $2\,(1 - F(A, B))$.
+    The certificate gets it from the counts, for either similarity, and it is positive unless
+    $s + t = 2a$, that is, unless $A = B$.
     """
-    pivots = np.array([sympy.Integer(t) for t in used])
-    factors = [symbolic(formulas.size_factor)(pivots, L, name) for name in paper.SIMILARITIES]
-    first = [frozenset(range(size)) for size in range(L + 1)]
-    yield Equal(
-        r"\sum_k h_k(s)\,h_k(t) = \frac{2}{s + t}",
-        [h[1:] @ h[used].T for h in factors],
-        [
-            [[paper.F(A, first[t], name) / min(len(A), t) for t in used] for A in first[1:]]
-            for name in paper.SIMILARITIES
-        ],
+    apart = squared(r, lambda k: u(k) - v(k))
+    found = {name: run(formulas.distance_squared, a, s, t, name) for name in paper.SIMILARITIES}
+    right = [
+        (d == 2 * (1 - paper.by_counts(a, s, t, name))) & ((d > 0) | (s + t == 2 * a))
+        for name, d in found.items()
+    ]
+    yield Theorem(
+        [squared(r, u) == 1, squared(r, v) == 1, a <= s, a <= t],
+        both(apart == kernel.squared_distance(dot(r, u, v)), *right),
+        Twin("the 2 is left out", apart == 1 - dot(r, u, v)),
     )
-    yield r"Its distances hold for every pair of sets, with $\emptyset$ among them:"
-    Y = paper.rows(paper.subsets(L), L).astype(int)
-    counts = Y @ Y.T, Y.sum(axis=1)[:, None], Y.sum(axis=1)
-    yield Equal(
-        r"\mathtt{distance\_squared}(a, s, t) = 2\,(1 - F(A, B))",
-        [symbolic(formulas.distance_squared)(*counts, name) for name in paper.SIMILARITIES],
-        [2 * (1 - paper.gram(paper.subsets(L), name)) for name in paper.SIMILARITIES],
+    yield r"""
+        Expand the square, and use $F(A, A) = 1$. The certificate's forms subtract only integers,
+        and so lose no digits when $F$ is near 1:
+    """
+    yield Have(r"\text{Dice:} \quad 2\,(1 - F) = \frac{2\,(s + t - 2a)}{s + t}", right[0])
+    yield Have(r"\text{cosine:} \quad 2\,(1 - F) = \frac{2\,(st - a^2)}{st + a\sqrt{st}}", right[1])
+    yield r"The label sets thus lie on a sphere, and the nearer two are, the higher their $F$."
+
+
+@claim(
+    "The certificate needs only the sizes that occur",
+    "The formula for $h$ is written out here. The code for it is checked below.",
+    j=1,
+)
+def pivots(n: Size, t: Reals, P: Reals, s: Size, j: Size) -> Proof:
+    r"""
+    Let $t_1, \dots, t_n$ be the sizes that occur in a solution, and let
+    $h_k(s) = \frac{2\sqrt{t_k}}{s + t_k} \prod_{i<k} \frac{s - t_i}{s + t_i}$. Then
+    $\sum_k h_k(s)\,h_k(t_j) = 2/(s + t_j)$ for any size $s \ge 1$.
+    """
+    u = t(j)
+
+    def ratio(k: Any, x: Any) -> Any:
+        return (x - t(k)) / (x + t(k))
+
+    def h(k: Any, x: Any) -> Any:
+        return 2 * sqrt(t(k)) / (x + t(k)) * P(k, x)
+
+    def first(n: Any) -> Any:
+        return total(n, lambda k: h(k, s) * h(k, u))
+
+    def products(x: Any) -> Any:
+        return (P(0, x) == 1) & every(n, lambda k: P(k + 1, x) == P(k, x) * ratio(k, x))
+
+    yield Theorem(
+        [every(n, lambda k: t(k) >= 1), s >= 1, j < n, products(s), products(u)],
+        first(n) == 2 / (s + u),
+        Twin("the weight lacks its 2", first(n) == 1 / (s + u)),
     )
+
+    def R(k: Any) -> Any:
+        return 2 / (s + u) * P(k, s) * P(k, u)
+
+    def step(k: Any) -> list[Any]:
+        next_s, next_u = (P(k, x) * ratio(k, x) for x in (s, u))
+        return [
+            Cancel(R(k), h(k, s) * h(k, u) + 2 / (s + u) * next_s * next_u),
+            scale(P(k + 1, s), next_s, 2 / (s + u) * P(k + 1, u)),
+            scale(P(k + 1, u), next_u, 2 / (s + u) * next_s),
+        ]
+
+    yield r"""
+        This is the same factorisation, with other pivots. With $P_k$ for the product up to $k$,
+    """
+    yield Have("", At(j, n), (u >= 1) & (R(0) == 2 / (s + u)))
+    yield Have(
+        r"\sum_{i \le k} h_i(s)\,h_i(t_j) + \frac{2}{s + t_j}\,P_k(s)\,P_k(t_j) = \frac{2}{s + "
+        r"t_j}",
+        Induction(n, lambda k: first(k) + R(k) == 2 / (s + u), step),
+    )
+    yield Have(
+        r"P_k(t_j) = 0 \quad \text{for } k \ge j",
+        Induction(
+            n,
+            lambda k: implies(k > j, P(k, u) == 0),
+            lambda k: [scale(P(k, u), 0, ratio(k, u)), scale(u, t(k), P(k, u) / (u + t(k)))],
+        ),
+    )
+    yield Have("", scale(P(n, u), 0, 2 / (s + u) * P(n, s)))
 
 
 CHAPTER = Chapter(
     "mml-f-space",
     "F-space",
     "Vectors whose inner products are F-measures: eq. (3), with no error term.",
-    [INTRODUCTION, size_vectors, assembled, distance, rank, cosine, certificate_space],
+    [
+        INTRODUCTION,
+        size_vectors,
+        exact,
+        cosine,
+        distance,
+        rank,
+        pivots,
+        code_space.assembled,
+        code_space.certificate_space,
+    ],
 )

@@ -12,8 +12,9 @@ from proofs.multitask import (
     training,
 )
 from proofs.multitask.equations import EQUATIONS
+from proofs.multitask.guarantees import GUARANTEES
 
 CHAPTERS = [m.CHAPTER for m in (priors, trace_norm, losses, shrinkage, dual, model, training)]
 ERRATA = errata_penalties.ERRATA + errata_weighted.ERRATA
 
-__all__ = ["CHAPTERS", "EQUATIONS", "ERRATA"]
+__all__ = ["CHAPTERS", "EQUATIONS", "ERRATA", "GUARANTEES"]

@@ -1,9 +1,6 @@
-"""Ways to pass symbols through shipped code that branches or calls SciPy, and to compare them."""
+"""Ways to pass symbols through shipped code that calls SciPy, and to compare them."""
 
-import operator
 import sys
-from collections.abc import Callable
-from functools import total_ordering
 from typing import Any
 from unittest import mock
 
@@ -11,7 +8,7 @@ import numpy as np
 import scipy.special
 import sympy
 
-from proofs import ProofError, symbolic
+from proofs import symbolic
 
 exp, log = np.frompyfunc(sympy.exp, 1, 1), np.frompyfunc(sympy.log, 1, 1)
 
@@ -74,55 +71,3 @@ def _split_log(argument: Any) -> Any:
     number, rest = sympy.factor(argument).as_coeff_Mul()
     primes = sum(power * sympy.log(prime) for prime, power in sympy.factorrat(number).items())
     return primes + sympy.expand_log(sympy.log(rest))
-
-
-def _arithmetic(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
-    def forward(self: "Signed", other: Any) -> Any:
-        if isinstance(other, np.ndarray):
-            return NotImplemented
-        return Signed(operation(self.value, other.value if isinstance(other, Signed) else other))
-
-    return forward, lambda self, other: Signed(operation(other, self.value))
-
-
-@total_ordering
-class Signed:
-    """A rational function of positive symbols, which code may compare as it would a number.
-
-    A comparison is answered only if the signs of the coefficients settle it for every value of the
-    symbols, so the branch that the code takes is the one that it takes for all of them.
-    """
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    @classmethod
-    def symbols(cls, names: str) -> list[Any]:
-        """Return positive symbols that can be combined with one another."""
-        return [cls(x) for x in sympy.field(sympy.symbols(names, positive=True), sympy.QQ)[1:]]
-
-    __add__, __radd__ = _arithmetic(operator.add)
-    __sub__, __rsub__ = _arithmetic(operator.sub)
-    __mul__, __rmul__ = _arithmetic(operator.mul)
-    __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
-    __pow__ = _arithmetic(operator.pow)[0]
-
-    def __bool__(self) -> bool:
-        return self != 0
-
-    def __eq__(self, other: Any) -> bool:
-        return (self - other)._sign() == 0
-
-    def __lt__(self, other: Any) -> bool:
-        return (self - other)._sign() < 0
-
-    def _sign(self) -> int:
-        if not self.value:
-            return 0
-        above, below = ({c > 0 for c in p.coeffs()} for p in (self.value.numer, self.value.denom))
-        if len(above) > 1 or len(below) > 1:
-            raise ProofError(f"the code branches on the sign of {self.value}, which is not certain")
-        return 1 if above == below else -1
-
-    def _sympy_(self) -> Any:
-        return self.value.as_expr()

@@ -6,30 +6,55 @@ import numpy as np
 import sympy
 
 from proofs import (
-    Agrees,
-    AtLeast,
     Chapter,
     Equal,
     Proof,
-    all_sizes,
-    array,
-    cited,
     claim,
-    fixed_sizes,
-    rationals,
-    symbolic,
 )
+from proofs.basics.matrices import (
+    column,
+    row,
+)
+from proofs.basics.sums import (
+    add_up,
+    dot,
+    one_term,
+    product,
+    rewrite,
+    scale,
+    square,
+    squared,
+    squares,
+    zero,
+)
+from proofs.logic import (
+    Array,
+    At,
+    Each,
+    Have,
+    Keep,
+    Real,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    When,
+    Wholes,
+    between,
+    both,
+    every,
+    implies,
+    maximum,
+    term,
+    total,
+)
+from proofs.multitask import losses as pairs
 from proofs.multitask import paper
-from proofs.multitask.algebra import Signed, flat, floats
-from reference.certificate.multitask import bounds as certificate
+from proofs.multitask.evaluated import code_losses
+from proofs.multitask.rows import Rows, Spectra, adjoint, negated
+from proofs.multitask.shrinkage import any_price, conjugate
 from reference.certificate.multitask import losses
 from reference.certificate.multitask import penalty as penalties
-from reference.certificate.multitask.intercepts import balanced
-from reference.dual.multitask.losses import Squared
-from reference.dual.multitask.model import Model, Term
-from reference.dual.multitask.penalty import Penalty
-from reference.problems import MultiTaskProblem
-from reference.solutions import MultiTaskSolution
 
 INTRODUCTION = r"""
     One objective covers MTFL, MTRL and STL. Row $i$ has a loss $\ell_i$ and a weight $s_i > 0$,
@@ -70,73 +95,306 @@ CLOSING = r"""
     STL with the hinge loss is the familiar dual of a support vector machine for each task. MTFL
     changes one thing: the Frobenius norm becomes the spectral norm, which couples the tasks.
 """
-TASKS = np.array([0, 0, 1, 1, 1, 2, 2])
+
+
+@claim("A dual point can be scaled down", calls=[penalties.penalty_value], d=1, C=1)
+def scaling(d: Size, C: Size, M: Reals, W: Reals, parts: Spectra) -> Proof:
+    r"""
+    If $\lVert M \rVert_2 > \beta$, let $\theta = \beta / \lVert M \rVert_2$. Then
+    $0 \le \theta < 1$, and $R(W) \ge -\theta\,\langle M, W \rangle$ for every $W$. That is,
+    $R^*(-\theta M) = 0$.
+    """
+    (R, m, w), theta, inner = parts, parts.theta, dot((d, C), M, W)
+    yield Theorem(
+        [parts.of(d, C, M, W), m.values(0) > R.beta],
+        both(theta >= 0, theta < 1, R.value(w) >= -theta * inner),
+        Twin("no scaling is needed", R.value(w) >= -inner),
+    )
+    yield r"""
+        Under the plain trace norm, $R^*(-M)$ is infinite for such an $M$, even if it is only a
+        rounding error away from the optimum. But no singular value of $\theta M$ exceeds $\beta$:
+    """
+    yield Have("", both(theta >= 0, theta < 1, theta * m.values(0) == R.beta))
+    yield Have(
+        r"\theta\,m_k \le \beta",
+        Each(
+            m.r,
+            lambda k: [
+                product(theta, m.values(k)),
+                product(theta, m.values(0) - m.values(k)),
+                between(0, theta * m.values(k), R.beta),
+            ],
+        ),
+    )
+    yield """
+        So [the bound at the price
+        0](mtl-shrinkage.md#every-price-bounds-the-conjugate-of-the-penalty) is 0.
+    """
+    yield Have(
+        "",
+        Each(
+            (d, C),
+            lambda j, c: [
+                scale(M(j, c), m.entry(j, c), theta),
+                theta * M(j, c) == theta * m.entry(j, c),
+            ],
+        ),
+        any_price(d, C, lambda j, c: -theta * M(j, c), negated(m).times(theta), W, w, R, 0),
+    )
+
+    def excess(k: Any) -> Any:
+        return maximum(theta * m.values(k) - R.beta, 0)
+
+    yield Have(
+        "",
+        rewrite(
+            m.r,
+            lambda k: excess(k) ** 2 / R.gamma,
+            zero,
+            lambda k: [scale(excess(k), 0, excess(k) / R.gamma)],
+        ),
+    )
 
 
 @claim(
-    "Slopes on the scores are a slope on the weights",
-    fixed_sizes("Every entry is a symbol.", n=7, d=4, T=3, K=2),
-    calls=[Model.scores, Model.adjoint],
+    "The certificate takes the best of three scales",
+    calls=[penalties.Penalty._best_multiple],
+    d=1,
+    C=1,
 )
-def adjoint() -> Proof:
+def three_scales(
+    d: Size, C: Size, M: Reals, W: Reals, parts: Spectra, loss: Real, star: Reals
+) -> Proof:
     r"""
-    Let column $t$ of $M$ be $\sum_{i \in t} G_i x_i$. Without intercepts,
-    $\sum_i \langle G_i, z_i \rangle = \langle M, W \rangle$.
+    Let the total loss be at least 0, and at least $\theta\,\langle M, W \rangle - c(\theta)$, both
+    at $\theta = 1$ and at the $\theta$ of the last claim, if that applies. Then the objective is at
+    least the certificate's value, the greatest of 0, $-c(1) - R^*(-M)$ and $-c(\theta)$.
     """
-    X, W, G = array("x", 7, 4), array("w", 4, 3 * 2), array("g", 7, 2)
-    model = Model([Term.of(X, np.bincount(TASKS), 2, Squared(G, G))], Penalty(0, 0, 1))
-    Z, M = paper.task_scores(X, W, TASKS), symbolic(Model.adjoint)(model, [G]).T
-    yield "The dual route computes the scores as defined,"
-    yield Equal(r"z_i = \langle x_i, w_t \rangle", model.scores(W.T)[0], Z)
-    yield "and collecting the terms of each column gives"
-    yield Equal(
-        r"""\sum_t \sum_{i \in t} G_i \langle x_i, w_t \rangle
-        = \sum_t \Big\langle \sum_{i \in t} G_i x_i,\ w_t \Big\rangle = \langle M, W \rangle""",
-        (G * Z).sum(),
-        (M * W).sum(),
+    (R, m, w), inner = parts, dot((d, C), M, W)
+    scaled, positive = m.values(0) > R.beta, loss >= 0
+    yield Theorem(
+        [
+            parts.of(d, C, M, W),
+            positive,
+            loss >= inner - star(1),
+            implies(scaled, loss >= parts.theta * inner - star(parts.theta)),
+        ],
+        loss + R.value(w) >= parts.dual_value(star),
+        Twin("a loss may be negative", without=positive),
     )
-    yield r"Intercepts add $\sum_t b_t \sum_{i \in t} G_i$, or 0 if each task's slopes cancel."
+    S, Q, u = (
+        total(w.r, w.values),
+        squared(w.r, w.values),
+        Array(m.r, lambda k: maximum(m.values(k) - R.beta, 0)),
+    )
+    yield Have(
+        r"R(W) \ge 0",
+        add_up(w.r, zero, w.values),
+        squares(w.r, w.values),
+        square(S),
+        product(R.alpha, S**2),
+        product(R.beta, S),
+        product(R.gamma, Q),
+        R.value(w) >= 0,
+    )
+    yield Have(
+        r"R(W) \ge -\langle M, W \rangle - R^*(-M)",
+        When(
+            (R.alpha > 0) | (R.gamma > 0) | ~scaled,
+            conjugate(d, C, lambda j, c: -M(j, c), negated(m), W, w, R),
+        ),
+    )
+    yield Have(r"R(W) \ge -\theta\,\langle M, W \rangle", When(scaled, scaling(d, C, M, W, parts)))
+    yield Have("", When(scaled, one_term(m.r, abs(u)), At(0, m.r), u.any()))
+    yield "Add each of these to the matching bound on the loss."
+
+
+def summed(
+    rows: Rows, K: Any, W: Any, b: Any, parts: Spectra, loss: Any, star: Any, by: Any
+) -> Any:
+    """Return the moves that sum each row's gap, where `by(i, θ)` shows it is not negative."""
+    z, inner = rows.scores(W, b), dot((rows.d, rows.C), rows.M, W)
+
+    def slope(i: Any) -> Any:
+        return dot(K(i), row(rows.g, i), row(z, i))
+
+    def tangent(theta: Any) -> Any:
+        def line(i: Any) -> Any:
+            return theta * slope(i) - star(i, theta)
+
+        return Have(
+            "",
+            add_up(
+                rows.n,
+                lambda i: rows.s(i) * line(i),
+                lambda i: rows.s(i) * loss(i),
+                lambda i: [*by(i, theta), product(rows.s(i), loss(i) - line(i))],
+            ),
+            scale(dot(rows.n, rows.s, slope), inner, theta),
+            dot(rows.n, rows.s, loss) >= theta * inner - stars(theta),
+        )
+
+    def stars(theta: Any) -> Any:
+        return dot(rows.n, rows.s, column(star, theta))
+
+    return Have(
+        "",
+        adjoint(rows, K, W, b),
+        add_up(
+            rows.n,
+            zero,
+            lambda i: rows.s(i) * loss(i),
+            lambda i: [*by(i, term(1)), product(rows.s(i), loss(i))],
+        ),
+        tangent(term(1)),
+        When(parts.m.values(0) > parts.R.beta, between(0, parts.theta, 1), tangent(parts.theta)),
+        three_scales(rows.d, rows.C, rows.M, W, parts, dot(rows.n, rows.s, loss), stars),
+    )
+
+
+def bounded(rows: Rows, parts: Spectra, loss: Any, star: Any) -> Any:
+    """Return the condition that the objective is at least the certificate's lower bound."""
+    lower = parts.dual_value(lambda theta: dot(rows.n, rows.s, column(star, theta)))
+    return dot(rows.n, rows.s, loss) + parts.R.value(parts.w) >= lower
 
 
 @claim(
     "Every dual point bounds the optimum",
-    all_sizes(
-        "The first step is for one row, and the sums in the second are symbols. The last claim, "
-        "which reorders a finite sum, is checked by machine at one size only."
-    ),
+    calls=[
+        losses.squared_conjugate,
+        losses.hinge_conjugate,
+        losses.logistic_conjugate,
+        penalties.Penalty._best_multiple,
+        penalties.penalty_value,
+    ],
 )
-def weak_duality() -> Proof:
+def weak_duality(rows: Rows, y: Reals, W: Reals, b: Reals, parts: Spectra) -> Proof:
     r"""
-    If there are intercepts, let the slopes of each task sum to 0. Then for all $W$ and $b$,
+    Take the squared, hinge or logistic loss, and any slopes in the domain of its conjugate. If
+    there are intercepts, let the slopes of each task sum to 0. Then for all $W$ and $b$, $P(W, b)$
+    is at least the certificate's value. Where $R^*(-M)$ is finite, that is at least
 
-    $$P(W, b) \ge \mathcal{D}(G) = -\sum_i s_i\,\ell_i^*(G_i / s_i) - R^*(-M) .$$
+    $$\mathcal{D}(G) = -\sum_i s_i\,\ell_i^*(G_i / s_i) - R^*(-M) .$$
     """
-    s, gap, slack = sympy.symbols("s gap slack", positive=True)
-    G, z, star, inner, R_star = sympy.symbols("G z star inner R_star", real=True)
-    yield r"The Fenchel-Young gap of row $i$ at the slope $G_i / s_i$ is not negative, so"
-    yield AtLeast(
-        r"s_i\,\ell_i(z_i) \ge \langle G_i, z_i \rangle - s_i\,\ell_i^*(G_i / s_i)",
-        s * (G / s * z - star + gap),
-        G * z - s * star,
+    z, g, balanced = column(rows.scores(W, b), 0), column(rows.g, 0), rows.balanced(b)
+    signs = every(rows.n, lambda i: pairs.in_interval(y(i), g(i)))
+    cases = {
+        "squared": (term(1), pairs.squared_loss),
+        "hinge": (signs, pairs.hinge),
+        "logistic": (signs, pairs.logistic),
+    }
+
+    def one(i: Any) -> Any:
+        return term(1)
+
+    def formulas(name: str) -> tuple[Any, Any]:
+        value, star = losses.LOSSES[name].value, losses.LOSSES[name].conjugate
+        return lambda i: pairs.on_row(value, y(i), z(i)), lambda i, theta: pairs.on_row(
+            star, y(i), theta * g(i)
+        )
+
+    holds = {
+        name: implies(domain, bounded(rows, parts, *formulas(name)))
+        for name, (domain, _) in cases.items()
+    }
+    yield Theorem(
+        [rows.laid_out(one), balanced, parts.of(rows.d, rows.C, rows.M, W)],
+        both(*holds.values()),
+        Twin("the slopes need not cancel", holds["squared"], without=balanced),
+    )
+
+    def case(name: str) -> Any:
+        domain, lemma = cases[name]
+        return When(
+            domain,
+            summed(
+                rows,
+                one,
+                W,
+                b,
+                parts,
+                *formulas(name),
+                lambda i, theta: [lemma(y(i), z(i), theta * g(i))],
+            ),
+        )
+
+    yield r"""
+        The [Fenchel-Young gap](mtl-losses.md) of row $i$ at the slope $\theta G_i / s_i$ is not
+        negative, for any $\theta$ from 0 to 1. Sum over the rows, and use the first claim:
+    """
+    yield Have(
+        r"\sum_i s_i\,\ell_i(z_i) \ge \theta\,\langle M, W \rangle - \sum_i s_i\,\ell_i^*(\theta "
+        r"G_i / s_i)",
+        Keep(*map(case, cases)),
     )
     yield r"""
-        By the last claim, the first terms on the right sum to $\langle M, W \rangle$. The penalty's
-        tangent of slope $-M$ cancels that:
-    """
-    yield AtLeast(
-        r"\langle M, W \rangle + R(W) \ge -R^*(-M)", inner + (-inner - R_star + slack), -R_star
-    )
-    yield r"""
-        Add the two. The difference $P - \mathcal{D}$ is the sum of all the gaps. It is 0 exactly
-        when each $G_i$ is a slope of $s_i \ell_i$ at $z_i$, and $-M$ is a slope of $R$ at $W$. A
-        *certificate* is the pair of numbers $\mathcal{D}(G)$ and $P(W, b)$, which enclose the
-        optimum wherever $G$ and $W$ came from.
+        By the last claim, the penalty's tangent of slope $-\theta M$ cancels the term in $W$. The
+        difference $P - \mathcal{D}$ is the sum of all the gaps. A *certificate* is the pair of
+        numbers $\mathcal{D}(G)$ and $P(W, b)$, which enclose the optimum wherever $G$ and $W$ came
+        from.
     """
 
 
 @claim(
+    "The same holds for softmax losses of any widths",
+    calls=[losses.multinomial, losses.multinomial_conjugate, penalties.Penalty._best_multiple],
+    K=lambda i: 2,
+    y=lambda i, k: 0.5,
+    W=lambda j, c: 0,
+    rows={"g": lambda i, k: 0},
+)
+def softmax_duality(rows: Rows, K: Wholes, y: Reals, W: Reals, b: Reals, parts: Spectra) -> Proof:
+    r"""
+    The bound holds for the softmax loss too, when each $y_i + G_i / s_i$ is a distribution. The
+    rows may differ in their numbers of classes, as the gate and the experts of
+    [wMTL](wmtl-training.md) do.
+    """
+    z = rows.scores(W, b)
+
+    def slopes(i: Any, theta: Any) -> Any:
+        return lambda k: theta * rows.g(i, k)
+
+    def loss(i: Any) -> Any:
+        return pairs.on_row(losses.multinomial, row(y, i), row(z, i), K(i))
+
+    def star(i: Any, theta: Any) -> Any:
+        return pairs.on_row(losses.multinomial_conjugate, row(y, i), slopes(i, theta), K(i))
+
+    domain = every(rows.n, lambda i: pairs.in_simplex(K(i), row(y, i), row(rows.g, i)))
+    yield Theorem(
+        [rows.laid_out(K), rows.balanced(b), parts.of(rows.d, rows.C, rows.M, W), domain],
+        bounded(rows, parts, loss, star),
+        Twin(
+            "the conjugates are doubled",
+            bounded(rows, parts, loss, lambda i, theta: 2 * star(i, theta)),
+        ),
+    )
+
+    def gap(i: Any, theta: Any) -> list[Any]:
+        return [
+            scale(total(K(i), row(rows.g, i)), 0, theta),
+            Each(
+                K(i),
+                lambda k: [
+                    product(theta, y(i, k) + rows.g(i, k)),
+                    product(1 - theta, y(i, k)),
+                    y(i, k) + theta * rows.g(i, k) >= 0,
+                ],
+            ),
+            pairs.softmax_loss(K(i), row(y, i), row(z, i), row(z, i)),
+            pairs.softmax(K(i), row(y, i), row(z, i), slopes(i, theta)),
+        ]
+
+    yield "The argument is the same, because a mixture of two distributions is a distribution:"
+    yield Have(
+        r"y + \theta g = (1 - \theta)\,y + \theta\,(y + g)",
+        summed(rows, K, W, b, parts, loss, star, gap),
+    )
+
+
+@claim(
     "The best dual point closes the gap",
-    cited("Fenchel's duality theorem: Rockafellar, *Convex Analysis* (1970), §31."),
+    "",
 )
 def strong_duality() -> Proof:
     r"""The greatest $\mathcal{D}(G)$ equals the infimum of $P$."""
@@ -147,45 +405,9 @@ def strong_duality() -> Proof:
 
 
 @claim(
-    "A dual point can be scaled down",
-    all_sizes("The first step is for one row, and the second reads only the largest value of $M$."),
-    calls=[Penalty.dual_value],
-)
-def scaling() -> Proof:
-    r"""
-    Let $c = -\sum_i s_i\,\ell_i^*(G_i / s_i)$. If $\lVert M \rVert_2 > \beta$, then $\theta c$ is a
-    lower bound on the optimum, where $\theta = \beta / \lVert M \rVert_2$.
-    """
-    t, loss = sympy.symbols("t loss", positive=True)
-    theta, inner = 1 / (1 + t), sympy.Symbol("inner", real=True)
-    yield r"""
-        Under the plain trace norm, $\mathcal{D}(G) = -\infty$ for such a $G$, even if it is only a
-        rounding error away from the optimum. But $\theta G$ has $R^*(-\theta M) = 0$, and its
-        slopes still sum to 0. No loss is negative, so for every $z$,
-    """
-    yield AtLeast(
-        r"\theta \left(\langle g, z \rangle - \ell(z)\right)"
-        r" \ge \langle \theta g, z \rangle - \ell(z)",
-        theta * (inner - loss),
-        theta * inner - loss,
-    )
-    yield r"""
-        The supremum over $z$ gives $\theta\,\ell^*(g) \ge \ell^*(\theta g)$, and hence
-        $\mathcal{D}(\theta G) \ge \theta c$. The dual route takes the better of this bound and
-        $\mathcal{D}(G)$. Here $\gamma = 0$, and $\alpha$ is small enough for scaling to win:
-    """
-    c, beta, excess, more = Signed.symbols("c beta excess more")
-    m = np.array([beta + excess])
-    found = Penalty(excess**2 / (4 * (c + more)), beta, 0 * c).dual_value(c, m)
-    yield Equal(r"\max(\mathcal{D}(G), \theta c) = \theta c", [found], [beta / m[0] * c])
-
-
-@claim(
     "A worked example of MTFL",
-    fixed_sizes(
-        "The example has fixed data. The tests after it state their own sizes.", d=3, T=2, n=6
-    ),
-    calls=[losses.squared_conjugate, penalties.Penalty._conjugate, certificate.certify],
+    "At d = 3, T = 2, n = 6.",
+    calls=[losses.squared_conjugate, penalties.Penalty._conjugate],
 )
 def example() -> Proof:
     r"""
@@ -210,64 +432,23 @@ def example() -> Proof:
         -losses.squared_conjugate(y, G).sum() - penalty._conjugate(m),
         41,
     )
-    yield "The bounds meet, so both points are optimal. The certificate finds the same:"
-    problem = MultiTaskProblem.mtfl(
-        np.tile(np.eye(3), (2, 1)), floats(y)[:, 0], [0] * 3 + [1] * 3, 1
-    )
-    bounds = certificate.certify(problem, MultiTaskSolution(problem, floats(W)))
-    yield Agrees(r"41 \le \text{optimum} \le 41", [bounds.lower, bounds.upper], [41, 41])
-    yield from _under_every_loss()
-
-
-def _under_every_loss() -> Proof:
-    yield r"""
-        Away from an optimum, we test its two bounds against $\mathcal{D}$ and $P$ under each loss,
-        on seven generated rows in three tasks, with unequal weights and with intercepts:
-    """
-    for name in paper.LOSSES:
-        yield Agrees(rf"\text{{{name}:}} \quad \mathcal{{D}}(G), \quad P(W, b)", *_both_ways(name))
-    yield r"""
-        A candidate's $G$ need not be feasible. The certificate first moves it into the domain of
-        the conjugates, and then balances each task. For the softmax loss, the result $p = y + G$
-        must keep the class totals of $y$. On one task of seven rows:
-    """
-    y, p = np.eye(3, dtype=int)[[0, 1, 2, 0, 1, 2, 2]], abs(rationals(5, 7, 3))
-    g = balanced("multinomial", floats(y), floats(p / p.sum(axis=1)[:, None] - y), 0 * TASKS)
-    yield Agrees(
-        r"\sum_{i \in t} p_i = \sum_{i \in t} y_i, \qquad \sum_k \lvert p_{ik} \rvert = 1",
-        flat((y + g).sum(axis=0), abs(y + g).sum(axis=1)),
-        flat(y.sum(axis=0), [1] * 7),
-    )
-
-
-def _both_ways(name: str) -> tuple[list[float], list[Any]]:
-    """Return the certificate's bounds at a generated W, b and feasible G, and the exact ones."""
-    labels, share = np.array([0, 1, 1, 0, 1, 1, 0]), np.array([2, 2, 1, 2, 1, 3, 3])[:, None]
-    Y = np.eye(2, dtype=int)[labels] if name == "multinomial" else 2 * labels[:, None] - 1
-    K, weights = Y.shape[1], sympy.sympify([2, 0, 3])
-    X, W, b = rationals(1, 7, 2), rationals(2, 2, 3 * K), rationals(3, 3, K)
-    s = 5 / np.array(sympy.sympify(np.bincount(TASKS)[TASKS].tolist()))
-    G = share * (1 - 2 * Y if K == 2 else -Y) * sympy.Rational(1, 20)
-
-    Z = paper.task_scores(X, W, TASKS) + b[TASKS]
-    upper = s @ [paper.loss(name, *row) for row in zip(Y, Z, strict=True)]
-    upper += paper.penalty(paper.two_singular_values(W), *weights)
-    M = np.hstack([X[t == TASKS].T @ G[t == TASKS] for t in range(3)])
-    lower = -s @ [paper.loss_conjugate(name, *row) for row in zip(Y, G / s[:, None], strict=True)]
-    lower -= paper.penalty_conjugate(paper.two_singular_values(M), *weights)
-
-    options: dict[str, Any] = {"loss": name, "intercept": True, "loss_scale": 5, "task_mean": True}
-    problem = MultiTaskProblem(
-        floats(X), 2 * labels - 1, TASKS, trace_squared=2, ridge=3, **options
-    )
-    candidate = MultiTaskSolution(problem, floats(W), floats(b).ravel(), floats(G))
-    bounds = certificate.certify(problem, candidate)
-    return [bounds.lower, bounds.upper], [lower, upper]
+    yield "The bounds meet, so both points are optimal."
 
 
 CHAPTER = Chapter(
     "mtl-dual",
     "The multi-task dual",
     "A lower bound from any slopes, and the certificate that it gives.",
-    [INTRODUCTION, adjoint, weak_duality, strong_duality, scaling, example, CLOSING],
+    [
+        INTRODUCTION,
+        adjoint,
+        scaling,
+        three_scales,
+        weak_duality,
+        softmax_duality,
+        strong_duality,
+        CLOSING,
+        example,
+        code_losses.bounds,
+    ],
 )

@@ -1,7 +1,8 @@
 """Each equation of the wMTL paper, which numbers none, with its code, proofs and tests."""
 
 from proofs import Equation
-from proofs.multitask import dual, losses, model, priors, routes, shrinkage, trace_norm, training
+from proofs.multitask import dual, losses, model, priors, shrinkage, trace_norm, training
+from proofs.multitask.evaluated import code_model, code_penalty, routes
 
 PRIMAL, DUAL = "reference/primal/", "reference/dual/multitask/"
 PREDICTION = "reference/solutions/weighted.py::mixture"
@@ -54,7 +55,7 @@ EQUATIONS = [
         "Shared features, $W = UA$, from [`factors`](../../reference/solutions/factors.py)",
         primal=[],
         dual=[],
-        proofs=[trace_norm.row_norm, trace_norm.closed_forms],
+        proofs=[trace_norm.row_norm, code_penalty.closed_forms],
         tests=["tests/solutions/test_multitask.py"],
     ),
     Equation(
@@ -70,7 +71,7 @@ EQUATIONS = [
         "The Gaussian likelihood",
         primal=[PRIMAL + "losses.py::squared"],
         dual=[DUAL + "losses.py::Squared"],
-        proofs=[priors.mtrl_weights, losses.squared],
+        proofs=[priors.mtrl_weights, losses.squared_loss],
         tests=TESTS,
     ),
     Equation(
@@ -86,7 +87,7 @@ EQUATIONS = [
         "The penalty with $A$ and $B$, of which at most one is learned",
         primal=[PRIMAL + "penalties.py::write"],
         dual=[DUAL + "penalty.py::Penalty.value"],
-        proofs=[priors.matrix_normal, trace_norm.programs],
+        proofs=[priors.matrix_normal, code_penalty.programs],
         tests=["tests/primal/test_penalties.py"],
     ),
     Equation(
@@ -94,7 +95,7 @@ EQUATIONS = [
         "The conditional logistic distribution, and gate times expert",
         primal=[PRIMAL + "weighted.py::nested_loss"],
         dual=[DUAL + "mixture.py::Mixture"],
-        proofs=[model.normalised, model.evaluated],
+        proofs=[model.normalised, code_model.evaluated],
         tests=["tests/solutions/test_weighted.py"],
     ),
     Equation(
@@ -102,7 +103,7 @@ EQUATIONS = [
         "The single normaliser $C$",
         primal=[PRIMAL + "weighted.py::joint_loss"],
         dual=[DUAL + "mixture.py::Mixture"],
-        proofs=[model.implied_gate, model.agreement],
+        proofs=[model.joint, model.agreement],
         tests=["tests/solutions/test_weighted.py"],
     ),
     Equation(
@@ -121,7 +122,7 @@ EQUATIONS = [
             PRIMAL + "solving/weighted.py::refine",
         ],
         dual=["reference/dual/weighted.py::refine"],
-        proofs=[training.majoriser, training.gradients, training.stationarity],
+        proofs=[training.majoriser, code_model.gradients, training.stationarity],
         tests=WEIGHTED_TESTS,
     ),
     Equation(
@@ -129,7 +130,7 @@ EQUATIONS = [
         "The rules `fix`, `mean` and `vote`",
         primal=[PREDICTION],
         dual=[PREDICTION],
-        proofs=[model.evaluated],
+        proofs=[code_model.evaluated],
         tests=["tests/solutions/test_weighted.py"],
     ),
 ]

@@ -1,9 +1,11 @@
 """Where §1 to §3 of the wMTL paper are wrong or silent, each with a counterexample."""
 
+from typing import Any
+
 import numpy as np
 import sympy
 
-from proofs import Agrees, Equal, Erratum, Greater, Proof, claim, fixed_sizes
+from proofs import Agrees, Equal, Erratum, Greater, Proof, claim
 from proofs.multitask import paper
 from proofs.multitask.algebra import cleared, flat, floats, run
 from proofs.multitask.priors import surprise
@@ -14,23 +16,37 @@ from reference.solutions import factors
 R = sympy.Rational
 
 
-@claim("The mixed norm must run over rows", fixed_sizes(d=2), calls=[penalty_value])
+@claim("The mixed norm must run over rows", "At d = 2, T = 2.", calls=[penalty_value])
 def mixed_norm() -> Proof:
-    r"""At $W = A = I_2$, the printed norm falls below the least trace form that it should equal:"""
-    A = np.array(sympy.eye(2))
+    r"""
+    The least $\lVert A \rVert_{2,1}^2$ should equal the least trace form, $\lVert W \rVert_*^2$.
+    """
+
+    def by_rows(A: Any) -> Any:
+        return sum(sympy.sqrt(row @ row) for row in A) ** 2
+
+    def trace_form(A: Any) -> Any:
+        return penalty_value(np.array(sympy.Matrix(A).singular_values()), 1, 0, 0)
+
+    A, B = np.array(sympy.eye(2)), np.array(sympy.Matrix([[1, 1], [0, 0]]))
+    yield "The exponents: at $W = A = I_2$, the printed norm falls below it."
     yield Equal(
-        r"""\text{as printed: } \lVert A \rVert_{2,1}^2 = 2, \qquad
-        \text{by rows: } 4, \qquad \lVert W \rVert_*^2 = 4""",
-        [
-            (abs(A).sum(axis=0) ** 2).sum(),
-            sum(sympy.sqrt(row @ row) for row in A) ** 2,
-            penalty_value(A.diagonal(), 1, 0, 0),
-        ],
+        r"""\text{as printed: } 2, \qquad \text{by rows: } 4, \qquad \lVert W \rVert_*^2 = 4""",
+        [(abs(A).sum(axis=0) ** 2).sum(), by_rows(A), trace_form(A)],
         [2, 4, 4],
+    )
+    yield r"""
+        Rows and columns: mend the exponents, and let $W = A$ have the rows $(1, 1)$ and $(0, 0)$.
+        No rotation changes the length of a column, and the sum over columns stays too high.
+    """
+    yield Equal(
+        r"""\text{by columns: } 4, \qquad \text{by rows: } 2, \qquad \lVert W \rVert_*^2 = 2""",
+        [by_rows(B.T), by_rows(B), trace_form(B)],
+        [4, 2, 2],
     )
 
 
-@claim("The sigmoid needs both weight vectors", fixed_sizes(d=1, K=2), calls=[losses.logistic])
+@claim("The sigmoid needs both weight vectors", "At d = 1, K = 2.", calls=[losses.logistic])
 def sigmoid() -> Proof:
     r"""Take $x = 1$ and $w_+ = w_- = \ln 2$, so that the two classes are equally likely:"""
     y, w = np.array([[1]]), np.array([[sympy.log(2)]])
@@ -41,19 +57,18 @@ def sigmoid() -> Proof:
     )
 
 
-@claim("The variance of the prior is four times too large", fixed_sizes(d=1))
+@claim("The variance of the prior is four times too large", "At d = 1.")
 def prior() -> Proof:
     r"""Up to a constant, the printed prior gives a quarter of the printed penalty:"""
     w, lam = sympy.symbols("w lambda", positive=True)
     yield Equal(
-        r"-\ln \mathcal{N}(w \mid 0, 2/\lambda) = \lambda w^2 / 4",
-        surprise(w, 2 / lam),
-        lam * w**2 / 4,
-        by=cleared,
+        r"\frac{-\ln \mathcal{N}(w \mid 0, 2/\lambda)}{\lambda w^2} = 1/4",
+        surprise(w, 2 / lam) / (lam * w**2),
+        R(1, 4),
     )
 
 
-@claim("The hinge loss lacks the label", fixed_sizes(n=1), calls=[losses.hinge])
+@claim("The hinge loss lacks the label", "At n = 1.", calls=[losses.hinge])
 def hinge() -> Proof:
     r"""A row with $y = -1$ and the score $-2$ is classified well, and should cost nothing:"""
     y, z = np.array([[-1]]), np.array([[-2]])
@@ -64,7 +79,7 @@ def hinge() -> Proof:
     )
 
 
-@claim("D must be positive semi-definite", fixed_sizes(d=2, T=1))
+@claim("D must be positive semi-definite", "At d = 2, T = 1.")
 def definite() -> Proof:
     r"""
     For $c > 0$, the matrix $D = \mathrm{diag}(1 + c, -c)$ meets both printed conditions. With
@@ -73,13 +88,13 @@ def definite() -> Proof:
     c = sympy.Symbol("c", positive=True)
     D = sympy.diag(1 + c, -c)
     yield Equal(
-        r"\mathrm{tr}\,D = 1, \qquad \mathrm{tr}(W^\top D^+ W) = -1/c",
-        [D.trace(), paper.form(np.array([[0], [1]]), D)],
-        [1, -1 / c],
+        r"\mathrm{tr}\,D = 1, \qquad \mathrm{tr}(W^\top D^+ W) \cdot c = -1",
+        [D.trace(), paper.form(np.array([[0], [1]]), D) * c],
+        [1, -1],
     )
 
 
-@claim("Variances are used as precisions", fixed_sizes(n=1))
+@claim("Variances are used as precisions", "At n = 1.")
 def precisions() -> Proof:
     r"""
     Take one row with $x = y = 1$, and $\Omega = 1$, $\epsilon_1 = 2$, $\epsilon_2 = 3$. The most
@@ -98,7 +113,7 @@ def precisions() -> Proof:
     )
 
 
-@claim("The roles of A and B are exchanged", fixed_sizes(side=2))
+@claim("The roles of A and B are exchanged", "At side = 2.")
 def roles() -> Proof:
     r"""
     Let $W$ be 2 by 2, with a single 1 for feature 1 of task 2. Give the learned matrix the value
@@ -112,7 +127,7 @@ def roles() -> Proof:
     )
 
 
-@claim("MTFL and MTRL are one problem", fixed_sizes(d=3, T=2), calls=[factors.covariance])
+@claim("MTFL and MTRL are one problem", "At d = 3, T = 2.", calls=[factors.covariance])
 def one_problem() -> Proof:
     r"""Let $W$ have the singular values 3 and 2. At the best $D$ and the best $\Omega$,"""
     sigma = np.array([R(3), R(2)])
@@ -130,7 +145,7 @@ def one_problem() -> Proof:
     )
 
 
-@claim("Learning both covariances is not convex", fixed_sizes(side=2))
+@claim("Learning both covariances is not convex", "At side = 2.")
 def both() -> Proof:
     r"""
     $W = \mathrm{diag}(1, 0)$ costs 1 with $A = B = W$ and pseudo-inverses, and likewise
@@ -170,75 +185,90 @@ def both() -> Proof:
 
 ERRATA = [
     Erratum(
+        "error",
         "§1.3 and §3.3",
         printed=r"$\lVert A \rVert_{r,p} = (\sum_t \lVert a_t \rVert_p^r)^{1/r}$ over the columns "
         r"$a_t$, and MTFL's penalty is $\lVert A \rVert_{2,1}^2$.",
-        corrected=r"§3.3 needs the sum of the 2-norms of the *rows*. The printed form is a sum "
-        "over tasks, and is not equivalent to the form with $D$.",
+        comment=r"§3.3 needs the sum of the 2-norms of the *rows*. So the two exponents are "
+        "exchanged, and so are rows and columns. Mending one of these is not enough.",
         product="It uses [the norm by rows](mtl-trace-norm.md), through the trace norm.",
         witness=mixed_norm,
+        scan=True,
     ),
     Erratum(
+        "error",
         "§2.1",
         printed=r"$p(y = +1 \mid x) = e^{\langle x, w_+ \rangle} / C = \sigma(\langle x, w_+ "
         r"\rangle)$, where $\sigma(z) = 1/(1 + e^{-z})$.",
-        corrected=r"The last expression is $\sigma(\langle x, w_+ - w_- \rangle)$.",
+        comment=r"The last expression is $\sigma(\langle x, w_+ - w_- \rangle)$.",
         product='`loss="logistic"` learns the difference, and `"multinomial"` both vectors.',
         witness=sigmoid,
+        scan=True,
     ),
     Erratum(
+        "error",
         "§2.2",
         printed=r"The prior $\mathcal{N}(0, (2/\lambda) I)$ gives $\lambda \lVert w \rVert^2$.",
-        corrected=r"That penalty comes from $\mathcal{N}(0, I / (2\lambda))$.",
+        comment=r"That penalty comes from $\mathcal{N}(0, I / (2\lambda))$.",
         product=r"It takes the weight $\lambda$ of the penalty, and never a variance.",
         witness=prior,
+        scan=True,
     ),
     Erratum(
+        "error",
         "§2.2",
         printed=r"The hinge loss is $\max(0, 1 - \langle x, w \rangle)$.",
-        corrected=r"It is $\max(0, 1 - y \langle x, w \rangle)$.",
+        comment=r"It is $\max(0, 1 - y \langle x, w \rangle)$.",
         product="It uses the corrected form.",
         witness=hinge,
+        scan=True,
     ),
     Erratum(
+        "ambiguity",
         "§3.3",
         printed=r"$D$ has trace 1, and its range holds that of $W$.",
-        corrected=r"Also $D \succeq 0$. The same goes for $\Omega$ in §3.4.",
+        comment=r"Also $D \succeq 0$. The same goes for $\Omega$ in §3.4.",
         product="Both matrices are positive semi-definite on every route.",
         witness=definite,
+        scan=True,
     ),
     Erratum(
+        "error",
         "§3.4",
         printed=r"With noise of variance $\epsilon_1$ and a prior of variance $\epsilon_2$, MTRL "
         r"has $\lambda_1 = 1/\epsilon_1$ and $\lambda_2 = \epsilon_2/\epsilon_1$.",
-        corrected=r"$\lambda_1 = \epsilon_1$ and $\lambda_2 = 1/\epsilon_2$. The paper "
+        comment=r"$\lambda_1 = \epsilon_1$ and $\lambda_2 = 1/\epsilon_2$. The paper "
         r"multiplies by each variance where it should divide, and loses the $\tfrac12$ of the "
         r"term in $\Omega$.",
         product=r"`MultiTaskProblem.mtrl` takes $\lambda_1$ and $\lambda_2$ themselves.",
         witness=precisions,
     ),
     Erratum(
+        "error",
         "§3.4 and §5.2",
         printed=r"In §3.4's $\mathrm{tr}(A^{-1} W^\top B^{-1} W)$, $B = I$ gives MTFL. In §5.2's "
         r"$\mathrm{tr}(A^{-1} W B^{-1} W^\top)$, $A = I$ does. Both matrices have trace 1.",
-        corrected=r"$W$ is $d \times T$, so both choices fix the feature covariance and give MTRL. "
+        comment=r"$W$ is $d \times T$, so both choices fix the feature covariance and give MTRL. "
         r"Likewise §3.4's $\mathcal{MN}(W \mid 0, I, \Omega)$ has its covariances in the wrong "
         "order for §1.4. A matrix fixed at $I$ is exempt from the condition on the trace.",
         product=r"MTFL learns $D$, over the features, and MTRL learns $\Omega$, over the tasks.",
         witness=roles,
+        scan=True,
     ),
     Erratum(
+        "remark",
         "§3.4 and §6",
         printed=r"MTFL and MTRL at $\lambda_2 = 0$ are two models, with a figure for each.",
-        corrected=r"[Both penalties](mtl-trace-norm.md) are $\lambda \lVert W \rVert_*^2$. At one "
+        comment=r"[Both penalties](mtl-trace-norm.md) are $\lambda \lVert W \rVert_*^2$. At one "
         r"$\lambda$ they have the same optima, and differ only in the matrix that they report.",
         product="It solves one problem, and returns both `D` and `Omega`.",
         witness=one_problem,
     ),
     Erratum(
+        "remark",
         "§3.4",
         printed="Learning both $A$ and $B$ is set aside as harder to optimise.",
-        corrected="The penalty that remains after minimising over both is not convex in $W$.",
+        comment="The penalty that remains after minimising over both is not convex in $W$.",
         product="It does not offer that model, which its dual could not certify.",
         witness=both,
     ),

@@ -3,15 +3,15 @@
 import numpy as np
 import sympy
 
-from proofs import Equal, Erratum, Greater, Proof, array, claim, fixed_sizes
+from proofs import Equal, Erratum, Greater, Proof, array, claim
 from proofs.multitask import paper
 from proofs.multitask.algebra import cleared
-from proofs.multitask.model import shipped
+from proofs.multitask.evaluated.code_model import shipped
 from reference.certificate.multitask.penalty import penalty_value
 from reference.solutions.weighted import gate_and_experts
 
 R = sympy.Rational
-TWO_BY_TWO = fixed_sizes("There are two tasks and two classes.", d=1, T=2)
+TWO_BY_TWO = "At d = 1, T = 2. There are two tasks and two classes."
 
 
 @claim("Gate times expert is not one softmax", TWO_BY_TWO, calls=[gate_and_experts])
@@ -76,7 +76,7 @@ def not_convex() -> Proof:
 
 @claim(
     "The objective of wMTL ignores the task labels",
-    fixed_sizes("Every score is a symbol.", T=2, K=3),
+    "At T = 2, K = 3. Every score is a symbol.",
     calls=[gate_and_experts],
 )
 def unlabelled() -> Proof:
@@ -93,7 +93,7 @@ def unlabelled() -> Proof:
     )
 
 
-@claim("The grid has ten values", fixed_sizes(values=10))
+@claim("The grid has ten values", "At values = 10.")
 def grid() -> Proof:
     r"""Counting both ends, the number of exponents is"""
     yield Equal(r"\frac{17/4 - 2}{1/4} + 1 = 10", (R(17, 4) - 2) / R(1, 4) + 1, 10)
@@ -101,9 +101,10 @@ def grid() -> Proof:
 
 ERRATA = [
     Erratum(
+        "error",
         "§5.1",
         printed="The gate times the expert equals one softmax with a single normaliser $C$.",
-        corrected="Term by term, that holds [only if](wmtl-model.md#when-the-two-models-agree) "
+        comment="Term by term, that holds [only if](wmtl-model.md#when-the-two-models-agree) "
         "every expert has the same normaliser $C_l$. Otherwise they are two models. (Two slips "
         r"lie nearby: §5.1 once writes $p(y \mid x)$ for the gate, and §5.2 writes $Z$ for $C$.)",
         product='It offers both. `normalizer="nested"`, the default, is gate times expert, and '
@@ -111,10 +112,11 @@ ERRATA = [
         witness=last_step,
     ),
     Erratum(
+        "ambiguity",
         "§5.2",
         printed="Classifiers trained for each task are the starting point of the model with a "
         "single normaliser, and are often good enough as they are.",
-        corrected="A classifier is unchanged when one vector is added to all its columns, but "
+        comment="A classifier is unchanged when one vector is added to all its columns, but "
         "[that model is not](wmtl-model.md#shifting-an-expert-moves-only-the-joint-model). The "
         "paper fixes no convention.",
         product="It keeps a column for every class, and the optimum of stage 1 "
@@ -122,33 +124,37 @@ ERRATA = [
         witness=offsets,
     ),
     Erratum(
+        "remark",
         "§5.2",
         printed="The second stage optimises the objective $E$. No method is given.",
-        corrected="$E$ is not convex under either normaliser, so a descent need not reach its "
+        comment="$E$ is not convex under either normaliser, so a descent need not reach its "
         "minimum.",
         product="It certifies stage 1 alone. For stage 2 it reports "
         "[stationarity](wmtl-training.md#what-stationarity-measures), and never optimality.",
         witness=not_convex,
     ),
     Erratum(
+        "ambiguity",
         "§5.2",
         printed="The data are triples $(x_i, y_i, l_i)$. The first stage is ordinary MTFL or MTRL, "
         "with the prediction of each label as a task, and has no formula.",
-        corrected="No $l_i$ occurs in $E$. Only the starting point ties expert $l$ to task $l$, so "
+        comment="No $l_i$ occurs in $E$. Only the starting point ties expert $l$ to task $l$, so "
         "after stage 2 the gate need not predict the task.",
         product="[Stage 1](wmtl-training.md) trains the gate as one more softmax task, under the "
         "same penalty. It splits a row equally among its tasks. Stage 2 runs only on request.",
         witness=unlabelled,
     ),
     Erratum(
+        "error",
         "§6",
         printed=r"$\lambda = 10^\alpha$ takes 9 values, with $\alpha$ from $-2$ to $-17/4$ in "
         "steps of $1/4$, and the best is reported. There are 3,000 reviews of books.",
-        corrected="That grid has 10 values. The published data set has 2,000 labelled reviews in "
+        comment="That grid has 10 values. The published data set has 2,000 labelled reviews in "
         r"each category. The paper names no validation split for choosing $\lambda$, and no "
         "scaling of the features.",
         product="The [experiment](../../experiments/reviews.py) runs all ten values, and also "
         r"chooses $\lambda$ on held-out training rows.",
         witness=grid,
+        scan=True,
     ),
 ]

@@ -2,28 +2,51 @@
 
 from typing import Any
 
-import cvxpy as cp
-import numpy as np
-import sympy
-
 from proofs import (
-    Agrees,
-    AtLeast,
     Chapter,
-    Equal,
-    Greater,
     Proof,
-    all_sizes,
-    array,
     claim,
-    fixed_sizes,
-    rationals,
 )
-from proofs.multitask import paper
-from proofs.multitask.algebra import at, cleared, flat, floats, log, run
+from proofs.basics import entropy
+from proofs.basics.entropy import distribution, logarithm, negative_entropy, normaliser
+from proofs.basics.matrices import (
+    row,
+)
+from proofs.basics.sums import (
+    add_up,
+    dot,
+    one_term,
+    pick,
+    product,
+    rewrite,
+    scale,
+)
+from proofs.logic import (
+    Array,
+    At,
+    Greatest,
+    Have,
+    Keep,
+    Real,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    When,
+    argmax,
+    between,
+    both,
+    every,
+    exp,
+    implies,
+    log,
+    minimum,
+    run,
+    total,
+    where,
+)
+from proofs.multitask.evaluated import code_losses
 from reference.certificate.multitask import losses as shipped
-from reference.dual.multitask import losses as dual
-from reference.primal import losses as primal
 
 INTRODUCTION = r"""
     To prove that no $W$ does better than ours, we need a lower bound on the objective. A convex
@@ -44,221 +67,294 @@ INTRODUCTION = r"""
     show that its gap is never negative, and that it reaches 0. Below, $\ell$ is the loss of one row
     as a function of its score $z$, with the target $y$ held fixed.
 """
-ONE_ROW = "The loss has one score, which is a symbol."
-SIGNS = np.array([[1], [-1]])
+
+
+def on_row(formula: Any, y: Any, z: Any, K: Any = None) -> Any:
+    """Run a shipped formula on one row, whose y and z are numbers, or functions of K classes."""
+    rows = (
+        Array((1, 1), lambda i, k, x=x: x) if K is None else Array((1, K), lambda i, k, x=x: x(k))
+        for x in (y, z)
+    )
+    result = run(formula, *rows)
+    return result(0) if len(result.shape) == 1 else result(0, 0) if K is None else row(result, 0)
 
 
 def gap(name: str, y: Any, z: Any, g: Any) -> Any:
-    """Return each row's Fenchel-Young gap, from the certificate's loss and conjugate."""
+    """Return the Fenchel-Young gap of the certificate's loss and conjugate, for one score."""
     loss = shipped.LOSSES[name]
-    return run(loss.value, y, z) + run(loss.conjugate, y, g) - (g * z).sum(axis=1)
+    return on_row(loss.value, y, z) + on_row(loss.conjugate, y, g) - g * z
+
+
+def conjugate_pair(name: str, y: Any, z: Any, g: Any) -> Any:
+    """
+    Return the condition that loss and gap are not negative, and the gap 0 at the loss's slope.
+    """
+    loss = shipped.LOSSES[name]
+    return both(
+        on_row(loss.value, y, z) >= 0,
+        gap(name, y, z, g) >= 0,
+        gap(name, y, z, on_row(loss.gradient, y, z)) == 0,
+    )
+
+
+def in_interval(y: Any, g: Any) -> Any:
+    """Return the condition that y = ±1, and that -yg lies in [0, 1]."""
+    return ((y == 1) | (y == -1)) & between(0, -y * g, 1)
+
+
+def in_simplex(K: Any, y: Any, g: Any) -> Any:
+    """Return the condition that y and y + g are distributions."""
+    return both(K >= 1, distribution(K, y), distribution(K, lambda k: y(k) + g(k)))
 
 
 @claim(
     "The conjugate of the squared loss",
-    all_sizes(ONE_ROW),
     calls=[shipped.squared, shipped.squared_conjugate, shipped.squared_gradient],
 )
-def squared() -> Proof:
-    r"""For $\ell(z) = (y - z)^2$, the conjugate is $\ell^*(g) = gy + g^2/4$."""
-    y, z, g = (array(name, 1, 1) for name in "yzg")
-    yield "The gap is a square,"
-    yield Equal(
-        r"(y - z)^2 + gy + \frac{g^2}{4} - gz = \left(z - y - \frac{g}{2}\right)^2",
-        gap("squared", y, z, g),
-        (z - y - g / 2)[0] ** 2,
+def squared_loss(y: Real, z: Real, g: Real) -> Proof:
+    r"""
+    For $\ell(z) = (y - z)^2$ and $\ell^*(g) = gy + g^2/4$, the gap is never negative, and it is 0
+    at $g = 2\,(z - y)$.
+    """
+    yield Theorem(
+        [],
+        conjugate_pair("squared", y, z, g),
+        Twin("the conjugate is $gy + g^2/8$", (y - z) ** 2 + g * y + g**2 / 8 >= g * z),
     )
-    yield r"and for any $g$ it vanishes at $z = y + g/2$, where the slope is"
-    yield Equal(r"\ell'(y + g/2) = g", shipped.squared_gradient(y, y + g / 2), g)
+    yield "The gap is a square:"
+    yield Have(
+        r"(y - z)^2 + gy + \frac{g^2}{4} - gz = \left(z - y - \frac{g}{2}\right)^2",
+        gap("squared", y, z, g) == (z - y - g / 2) ** 2,
+    )
 
 
 @claim(
     "The conjugate of the hinge loss",
-    all_sizes(ONE_ROW + " Both classes and both sides of the margin are checked."),
     calls=[shipped.hinge, shipped.hinge_conjugate, shipped.hinge_gradient],
 )
-def hinge() -> Proof:
+def hinge(y: Real, z: Real, g: Real) -> Proof:
     r"""
-    For $\ell(z) = \max(0, 1 - yz)$ with $y = \pm 1$, write $g = -ya$. Then $\ell^*(g) = -a$ if
-    $0 \le a \le 1$, and it is infinite otherwise.
+    For $\ell(z) = \max(0, 1 - yz)$ with $y = \pm 1$, write $g = -ya$, and let $\ell^*(g) = -a$. The
+    gap is never negative if $0 \le a \le 1$. It is 0 at $a = 1$ if $yz < 1$, and otherwise at
+    $a = 0$.
     """
-    a, m, y = sympy.Symbol("a", real=True), sympy.Symbol("m", positive=True), SIGNS
-    yield r"A score is short of the margin or past it, by some $m \ge 0$. The gap is"
-    yield Equal(
-        r"(1 - a)\,m \ \text{ if } yz = 1 - m, \qquad a\,m \ \text{ if } yz = 1 + m",
-        [gap("hinge", y, y * (1 + side * m), -y * a) for side in (-1, 1)],
-        [[(1 - a) * m] * 2, [a * m] * 2],
+    domain, a, m = in_interval(y, g), -y * g, y * z - 1
+    yield Theorem(
+        [domain], conjugate_pair("hinge", y, z, g), Twin("any slope will do", without=domain)
+    )
+    yield r"A score is short of the margin or past it, by $m = yz - 1$. The gap is"
+    yield Have(
+        r"(a - 1)\,m \ \text{ if } m < 0, \qquad a\,m \ \text{ if } m \ge 0",
+        gap("hinge", y, z, g) == where(m < 0, (a - 1) * m, a * m),
     )
     yield r"""
-        For $a$ in $[0, 1]$ neither is negative, and both vanish at $m = 0$. For any other $a$, one
-        of them falls without limit as $m$ grows. Off the margin, a gap of 0 needs
+        For any other $a$, one of these falls without limit, so the conjugate is infinite there.
     """
-    yield Equal(
-        r"g = -y \ \text{ if } yz < 1, \qquad g = 0 \ \text{ if } yz > 1",
-        [shipped.hinge_gradient(y, y * (1 + side * m)) for side in (-1, 1)],
-        [-y, 0 * y],
-    )
-
-
-@claim(
-    "Relative entropy is never negative",
-    all_sizes("The steps are for one outcome, and are summed."),
-)
-def gibbs() -> Proof:
-    r"""
-    For distributions $p$ and $q$, the *relative entropy*
-    $\mathrm{KL}(p \Vert q) = \sum_k p_k \ln(p_k / q_k)$ is at least 0, with equality only at
-    $p = q$. We read $0 \ln 0$ as 0.
-    """
-    p, q, u = sympy.symbols("p q u", positive=True)
-    h = p * sympy.log(p / q) - p + q
-    yield r"""
-        The two remaining losses need this fact. Let $h(p) = p \ln(p/q) - p + q$. Since $p$ and $q$
-        both sum to 1, the relative entropy is the sum of $h$ over the outcomes. Now
-    """
-    yield Greater(r"h''(p) = 1/p > 0", h.diff(p, 2), 0)
-    yield r"so $h$ is strictly convex. Its tangent at $p = q$ is 0, and it lies above that:"
-    tangent = (h + h.diff(p) * u).subs(p, q)
-    yield Equal(r"q + h(q) + h'(q)\,u = q \quad \text{for all } u", q + tangent, q)
-    yield r"At $p = 0$ the term is"
-    yield AtLeast(r"h(0) = q \ge 0", sympy.limit(h, p, 0), 0)
 
 
 @claim(
     "The conjugate of the logistic loss",
-    all_sizes(ONE_ROW + " The ends of the interval follow by continuity."),
     calls=[shipped.logistic, shipped.logistic_conjugate, shipped.logistic_gradient],
+    y=1,
+    g=-0.25,
 )
-def logistic() -> Proof:
+def logistic(y: Real, z: Real, g: Real) -> Proof:
     r"""
-    For $\ell(z) = \ln(1 + e^{-yz})$ with $y = \pm 1$, write $g = -ya$. Then
-    $\ell^*(g) = a \ln a + (1 - a) \ln(1 - a)$ if $0 \le a \le 1$, and it is infinite otherwise.
+    For $\ell(z) = \ln(1 + e^{-yz})$ with $y = \pm 1$, write $g = -ya$, and let
+    $\ell^*(g) = a \ln a + (1 - a) \ln(1 - a)$. The gap is never negative if $0 \le a \le 1$, and it
+    is 0 at $a = 1/(1 + e^{yz})$.
     """
-    u, v = sympy.symbols("u v", positive=True)
-    a, b, y = 1 / (1 + u), 1 / (1 + v), SIGNS
-    z = y * sympy.log(v)
-    yield r"""
-        Let $b = 1/(1 + e^{yz})$ be the probability that the model gives the wrong class. The gap is
-        the relative entropy of two coins:
-    """
-    yield Equal(
-        r"\ell(z) + \ell^*(g) - gz = a \ln\frac{a}{b} + (1 - a) \ln\frac{1 - a}{1 - b}",
-        gap("logistic", y, z, -y * a),
-        [a * sympy.log(a / b) + (1 - a) * sympy.log((1 - a) / (1 - b))] * 2,
-        by=cleared,
+    loss, a = on_row(shipped.logistic, y, z), -y * g
+    yield Theorem(
+        [in_interval(y, g)],
+        conjugate_pair("logistic", y, z, g),
+        Twin("the conjugate is $-1$", loss - 1 >= g * z),
     )
-    yield r"It is never negative, and vanishes at $a = b$, which is the slope:"
-    yield Equal(r"\ell'(z) = -yb", run(shipped.logistic_gradient, y, z), -y * b)
+
+    def scores(k: Any) -> Any:
+        return -k * y * z
+
+    def coin(a: Any) -> Any:
+        return a * log(a) + (1 - a) * log(1 - a)
+
     yield r"""
-        As $z$ varies, $b$ takes every value between 0 and 1. The loss is nowhere steeper, so a line
-        with $a$ outside $[0, 1]$ must cross it.
+        The loss is the normaliser of the two scores $0$ and $-yz$. It [lies above its
+        tangents](entropy.md#the-normaliser-lies-above-its-tangents), here that of the coin
+        $(1 - a, a)$:
     """
+    yield Have(
+        r"\ell(z) \ge -ayz - a \ln a - (1 - a) \ln(1 - a)",
+        entropy.tangents(2, scores, lambda k: where(k == 0, 1 - a, a)),
+        a * y == -g,
+        on_row(shipped.logistic_conjugate, y, g) == coin(a),
+        scale(a * y, -g, z),
+        gap("logistic", y, z, g) >= 0,
+    )
+    C, slope = exp(0) + exp(-y * z), on_row(shipped.logistic_gradient, y, z)
+    b, heads, tails = -y * slope, exp(-y * z) / C, exp(0) / C
+    yield Have("", logarithm(0, 0), exp(0) == 1)
+    yield Have(
+        "",
+        logarithm(y * z, -y * z),
+        logarithm(-y * z, 0),
+        both(exp(y * z) * exp(-y * z) == 1, exp(y * z) > 0, exp(-y * z) > 0),
+    )
+    yield Have("", both(b == heads, 1 - b == tails, between(0, b, 1), slope == -y * heads))
+    yield r"""
+        The tangent touches at the model's own probability $b = 1/(1 + e^{yz})$ of the wrong class:
+    """
+    yield Have(
+        r"\ell'(z) = -yb",
+        entropy.touching(2, scores),
+        on_row(shipped.logistic_conjugate, y, slope) == coin(b),
+        scale(b, heads, log(b)),
+        scale(1 - b, tails, log(1 - b)),
+        scale(log(b), log(heads), heads),
+        scale(log(1 - b), log(tails), tails),
+        scale(slope, -y * heads, z),
+        gap("logistic", y, z, slope) == 0,
+    )
+    yield Have("", entropy.softmax(2, scores), logarithm(tails, 1), logarithm(0, 0), loss >= 0)
+    yield r"The loss is nowhere steeper than 1, so a line with $a$ outside $[0, 1]$ must cross it."
+
+
+@claim("The softmax loss", calls=[shipped.multinomial, shipped.multinomial_gradient])
+def softmax_loss(K: Size, y: Reals, z: Reals, other: Reals) -> Proof:
+    r"""
+    Let $y$ be a distribution over classes, usually all on the true one. The code's loss is
+    $\ell(z) = \ln \sum_k e^{z_k} - \langle y, z \rangle$, which is never negative. With $q$ for the
+    softmax of $z$, it lies above its tangent of slope $q - y$ at $z$, and so is convex.
+    """
+    C, loss = normaliser(K, z), on_row(shipped.multinomial, y, z, K)
+    tangent = loss + dot(
+        K, on_row(shipped.multinomial_gradient, y, z, K), lambda k: other(k) - z(k)
+    )
+    elsewhere = log(normaliser(K, other)) - dot(K, y, other)
+    yield Theorem(
+        [K >= 1, distribution(K, y)],
+        both(loss == log(C) - dot(K, y, z), loss >= 0, elsewhere >= tangent),
+        Twin("it is concave", elsewhere <= tangent),
+    )
+    top = z(argmax(K, z))
+
+    def q(k: Any) -> Any:
+        return exp(z(k)) / C
+
+    yield "The code first subtracts the highest score, which changes nothing:"
+    yield Have(
+        r"\ell(z - c) = \ell(z)",
+        entropy.shifted(K, z, -top),
+        scale(total(K, y), 1, top),
+        loss == log(C) - dot(K, y, z),
+    )
+    yield Have("", entropy.softmax(K, z))
+    yield Have(
+        r"z_k - \ln \textstyle\sum_j e^{z_j} = \ln q_k \le 0",
+        one_term(K, q),
+        add_up(
+            K,
+            lambda k: y(k) * z(k),
+            lambda k: y(k) * log(C),
+            lambda k: [logarithm(q(k), 1), product(y(k), log(C) - z(k))],
+        ),
+        scale(total(K, y), 1, log(C)),
+        loss >= 0,
+    )
+    yield """
+        The tangent is [that of the normaliser](entropy.md#the-softmax-is-the-tangent-that-touches).
+    """
+    yield Have("", Keep(entropy.touching(K, z), entropy.tangents(K, other, q)))
 
 
 @claim(
-    "The conjugate of the softmax loss",
-    all_sizes("The step is for one class, with the normaliser as a symbol, and is summed."),
+    "The conjugate of the softmax loss", calls=[shipped.multinomial, shipped.multinomial_conjugate]
 )
-def softmax() -> Proof:
+def softmax(K: Size, y: Reals, z: Reals, g: Reals) -> Proof:
     r"""
-    Let $\ell(z) = \ln \sum_k e^{z_k} - \langle y, z \rangle$, where $y$ is a distribution over
-    classes, usually all on the true one. Then $\ell^*(g) = \sum_k p_k \ln p_k$ if $p = y + g$ is a
-    distribution, and it is infinite otherwise.
-    """
-    p, C = sympy.symbols("p C", positive=True)
-    y, z = sympy.symbols("y z", real=True)
-    yield r"""
-        Let $C = \sum_k e^{z_k}$, and let $q_k = e^{z_k} / C$ be the model's probabilities. As the
-        $p_k$ sum to 1, we can share $\ln C$ among the classes. The part of the gap for class $k$ is
-    """
-    yield Equal(
-        r"(p_k \ln C - y_k z_k) + p_k \ln p_k - g_k z_k = p_k \ln\frac{p_k}{q_k}",
-        p * sympy.log(C) - y * z + p * sympy.log(p) - (p - y) * z,
-        p * sympy.log(p / (sympy.exp(z) / C)),
-    )
-    yield r"""
-        So the gap is $\mathrm{KL}(p \Vert q)$. It vanishes at $z_k = \ln p_k$, or in the limit if
-        some $p_k$ is 0, and the gradient is $q - y$. If $p$ does not sum to 1, adding a constant to
-        every score drives $\langle g, z \rangle - \ell(z)$ to infinity. If some $p_k$ is negative,
-        lowering $z_k$ does. Being the highest of these lines at every $z$, the loss is convex.
+    If $p = y + g$ is a distribution, the code's conjugate is $\ell^*(g) = \sum_k p_k \ln p_k$. The
+    gap is never negative, and it is 0 if $p$ is the softmax of $z$.
     """
 
+    def p(k: Any) -> Any:
+        return y(k) + g(k)
 
-@claim(
-    "The three routes compute these losses",
-    fixed_sizes("The first step is on symbols, with the scores in one order.", K=3, n=4),
-    calls=[
-        shipped.multinomial,
-        shipped.multinomial_conjugate,
-        shipped.multinomial_gradient,
-        *primal.LOSSES.values(),
-        dual.Squared.expand,
-        dual.Hinge.expand,
-        dual.Softmax.expand,
-    ],
-)
-def evaluated() -> Proof:
-    r"""The code of each route agrees with the losses, slopes and conjugates above."""
-    u, v, c = sympy.symbols("u v c", positive=True)
-    z = np.array([[c - sympy.log(1 + u), c, c - sympy.log(1 + u) - sympy.log(1 + v)]])
-    q = np.array([[1 + v, (1 + u) * (1 + v), 1]])
-    p, y = array("p", 1, 3, positive=True), np.array([sympy.sympify(["1/4", "3/4", "0"])])
-    p, q = p / p.sum(), q / q.sum()
-    yield "The certificate's softmax loss runs on symbols:"
-    yield Equal(
-        r"\ell(z) + \ell^*(p - y) - \langle p - y, z \rangle = \mathrm{KL}(p \Vert q)",
-        gap("multinomial", y, z, p - y),
-        (p * log(p / q)).sum(axis=1),
-        by=cleared,
+    def q(k: Any) -> Any:
+        return exp(z(k)) / normaliser(K, z)
+
+    loss, star = (
+        on_row(shipped.multinomial, y, z, K),
+        on_row(shipped.multinomial_conjugate, y, g, K),
     )
-    yield Equal(r"\nabla \ell(z) = q - y", run(shipped.multinomial_gradient, y, z), q - y)
-    yield r"""
-        The rest is floating-point code. The dual route weighs row $i$ by $s_i$, and finds the
-        conjugate from the tangent at $z$, as $\ell^*(g) = \langle g, z \rangle - \ell(z)$ with
-        $g = \nabla \ell(z)$. We test it against sympy's derivatives, and test the cvxpy losses too.
-    """
-    for name in paper.LOSSES:
-        yield Agrees(
-            rf"""\text{{{name}:}} \quad \ell, \quad \textstyle\sum_i s_i \ell, \quad
-            s_i \nabla \ell, \quad s_i \nabla^2 \ell, \quad -\sum_i s_i \ell^*(\nabla \ell)""",
-            *_both_ways(name),
+    height, touches = loss + star - dot(K, g, z), every(K, lambda k: p(k) == q(k))
+    yield Theorem(
+        [in_simplex(K, y, g)],
+        both(star == negative_entropy(K, p), height >= 0, implies(touches, height == 0)),
+        Twin("the conjugate is doubled", loss + 2 * star >= dot(K, g, z)),
+    )
+    own = argmax(K, y)
+
+    def others(k: Any) -> Any:
+        return where(own == k, 0, p(k))
+
+    def without_own(f: Any, kept: Any) -> Any:
+        return Have(
+            "",
+            pick(K, f, own),
+            rewrite(K, kept, lambda k: f(k) - (k == own) * f(k)),
+            total(K, kept) == total(K, f) - f(own),
         )
 
-
-def _both_ways(name: str) -> tuple[list[Any], list[Any]]:
-    """Return what the primal and dual routes compute at a generated point, and the exact values."""
-    K = 3 if name == "multinomial" else 1
-    Y = {"squared": rationals(1, 4, 1), "multinomial": np.eye(3, dtype=int)[[0, 2, 1, 2]]}.get(
-        name, np.array([[1], [-1], [-1], [1]])
+    yield """
+        To keep its digits, the code takes the probability of the row's own class as what is left:
+    """
+    yield Have("", Greatest(K, y), between(0, own, K - 1))
+    rest = minimum(total(K, others), 1)
+    yield Have(
+        r"p_{\text{own}} = 1 - \textstyle\sum_{k \ne \text{own}} p_k",
+        without_own(p, others),
+        At(own, K),
+        1 - rest == p(own),
     )
-    Z, E, s, z = rationals(2, 4, K), rationals(3, 4, K), abs(rationals(4, 4, 1)), array("z", 4, K)
-    if name == "hinge":  # Far enough from the kink for the smoothed loss to have the same slope.
-        Z = Y * np.array(sympy.sympify([["-1/2"], ["3/2"], ["-2"], ["3"]]))
-    point = dict(zip(z.flat, Z.flat, strict=True))
-    values = np.array([paper.loss(name, *row) for row in zip(Y, z, strict=True)])
-    total = s[:, 0] @ values
-    slopes = s * np.array([[values[i].diff(entry) for entry in z[i]] for i in range(4)])
-    bends = [(slopes[i] @ E[i]).diff(entry) for i in range(4) for entry in z[i]]
-    G = at(slopes, point)
-    offset = -s[:, 0] @ [paper.loss_conjugate(name, *row) for row in zip(Y, G / s, strict=True)]
-
-    y, weights = floats(Y), floats(s)
-    if name == "logistic":  # A softmax over the scores (0, z).
-        loss: dual.Loss = dual.Softmax(np.hstack([1 - y, 1 + y]) / 2, weights, np.eye(2)[1:])
-    elif name == "multinomial":
-        loss = dual.Softmax(y, weights, np.eye(K))
-    else:
-        loss = (dual.Hinge if name == "hinge" else dual.Squared)(y, weights)
-    found, rows = loss.expand(floats(Z)), primal.LOSSES[name](y, cp.Constant(floats(Z))).value
-    return (
-        flat(rows, loss.value(floats(Z)), found.gradient, found.curvature(floats(E)), found.offset),
-        flat(at(values, point), at(total, point), G, at(np.array(bends), point), offset),
+    yield Have(
+        "",
+        without_own(lambda k: p(k) * log(p(k)), lambda k: others(k) * log(others(k))),
+        scale(1 - rest, p(own), log(1 - rest)),
+        scale(log(1 - rest), log(p(own)), p(own)),
+        star == negative_entropy(K, p),
     )
+    yield """
+        The gap is then the height of the normaliser above [a
+        tangent](entropy.md#the-normaliser-lies-above-its-tangents):
+    """
+    yield Have(
+        r"\ell(z) + \ell^*(g) - \langle g, z \rangle = \ln \sum_k e^{z_k} - \langle p, z \rangle "
+        r"+ \sum_k p_k \ln p_k \ge 0",
+        Keep(softmax_loss(K, y, z, z), entropy.tangents(K, z, p)),
+    )
+    yield Have(
+        "",
+        When(
+            touches,
+            entropy.touching(K, z),
+            rewrite(
+                K,
+                lambda k: p(k) * (log(p(k)) - z(k)),
+                lambda k: q(k) * (log(q(k)) - z(k)),
+                lambda k: [scale(p(k), q(k), log(p(k)) - z(k)), scale(log(p(k)), log(q(k)), q(k))],
+            ),
+            height == 0,
+        ),
+    )
+    yield r"""
+        If $p$ does not sum to 1, adding a constant to every score drives
+        $\langle g, z \rangle - \ell(z)$ to infinity. If some $p_k$ is negative, lowering $z_k$
+        does.
+    """
 
 
 CHAPTER = Chapter(
     "mtl-losses",
     "The losses and their conjugates",
     "The tangents of the squared, hinge, logistic and softmax losses.",
-    [INTRODUCTION, squared, hinge, gibbs, logistic, softmax, evaluated],
+    [INTRODUCTION, squared_loss, hinge, logistic, softmax_loss, softmax, code_losses.evaluated],
 )

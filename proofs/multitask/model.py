@@ -2,26 +2,45 @@
 
 from typing import Any
 
-import numpy as np
-import sympy
-
 from proofs import (
-    Agrees,
     Chapter,
-    Equal,
-    Greater,
     Proof,
-    all_sizes,
-    array,
     claim,
-    fixed_sizes,
-    rationals,
 )
-from proofs.multitask import paper
-from proofs.multitask.algebra import cleared, flat, floats, run
-from reference.problems import WeightedMultiTaskProblem
-from reference.solutions import WeightedSolution
-from reference.solutions.weighted import gate_and_experts, mixture
+from proofs.basics import entropy
+from proofs.basics.entropy import logarithm
+from proofs.basics.matrices import (
+    column,
+    row,
+)
+from proofs.basics.sums import (
+    dot,
+    equal,
+    one_term,
+    rewrite,
+    scale,
+)
+from proofs.logic import (
+    Algebra,
+    Array,
+    At,
+    Cancel,
+    Each,
+    Have,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    both,
+    every,
+    exp,
+    implies,
+    log,
+    run,
+    total,
+)
+from proofs.multitask.evaluated import code_model
+from reference.solutions.weighted import probabilities
 
 INTRODUCTION = r"""
     MTFL and MTRL must be told the task of a row in order to predict. But a review may come with no
@@ -48,57 +67,120 @@ INTRODUCTION = r"""
 """
 
 
-def shipped(normalizer: str, g: Any, e: Any) -> tuple[Any, Any, Any]:
-    """Return the product's p(l | x), p(y | x, l) and p(y | x) at the scores ln g and ln e."""
-    gate, experts = run(gate_and_experts, paper.scores(g, e), len(g), normalizer)
-    return gate[0], experts[0], mixture(gate, experts)[0]
+def printed(T: Any, K: Any, g: Any, e: Any) -> tuple[Any, Any]:
+    """Return the nested and the joint p(y, l | x), as functions of (l, y)."""
+    N, C = total(T, g), total((T, K), lambda l, y: g(l) * e(l, y))
+    return lambda l, y: g(l) / N * e(l, y) / total(K, row(e, l)), lambda l, y: g(l) * e(l, y) / C
 
 
-@claim("Each model sums to one", all_sizes("Induction on the classes, and then on the tasks."))
-def normalised() -> Proof:
-    r"""Under either normaliser, $\sum_l \sum_y p(y, l \mid x) = 1$."""
-    g, e, N, C, C_l, done = sympy.symbols("g e N C C_l done", positive=True)
-    nested, joint = g / N * e / C_l, g * e / C
-    yield r"""
-        Hold the normalisers fixed, and write either form as a function $p(e_{yl})$. It is linear.
-        So if the classes so far have $\sum_y e_{yl} = A$, one more extends the sum:
+def positive(T: Any, K: Any, g: Any, e: Any) -> Any:
+    """Return the condition that there are tasks and classes, and that g and e are positive."""
+    return both(
+        T >= 1, K >= 1, every(T, lambda l: g(l) > 0), every((T, K), lambda l, y: e(l, y) > 0)
+    )
+
+
+def shipped(normalizer: str, T: Any, K: Any, a: Any, z: Any) -> tuple[Any, Any]:
+    """Return the product's gate and experts for one row with the scores a and z."""
+    return run(
+        probabilities,
+        Array((1, T), lambda i, l: a(l)),
+        Array((1, T, K), lambda i, l, y: z(l, y)),
+        normalizer,
+    )
+
+
+@claim("Each model sums to one")
+def normalised(T: Size, K: Size, g: Reals, e: Reals) -> Proof:
+    r"""
+    All the normalisers are positive, and under either model $\sum_l \sum_y p(y, l \mid x) = 1$.
     """
-    yield Equal(
-        r"p(A) + p(e_{yl}) = p(A + e_{yl})",
-        [p.subs(e, done) + p for p in (nested, joint)],
-        [p.subs(e, done + e) for p in (nested, joint)],
+
+    def C(l: Any) -> Any:
+        return total(K, row(e, l))
+
+    N, (nested, joint) = total(T, g), printed(T, K, g, e)
+    signs = both(every(T, lambda l: C(l) > 0), N > 0, dot(T, g, C) > 0)
+    yield Theorem(
+        [positive(T, K, g, e)],
+        both(signs, total((T, K), nested) == 1, total((T, K), joint) == 1),
+        Twin("$N$ normalises the joint model", dot(T, g, C) / N == 1),
     )
-    yield r"After all the classes, $A = C_l$, which leaves the probability of the task:"
-    yield Equal(
-        r"p_{\text{nested}}(l \mid x) = \frac{g_l}{N}, \qquad"
-        r" p_{\text{joint}}(l \mid x) = \frac{g_l\,C_l}{C}",
-        [nested.subs(e, C_l), joint.subs(e, C_l)],
-        [g / N, g * C_l / C],
+    yield Have("", Each(T, lambda l: [one_term(K, row(e, l)), At(0, K), C(l) > 0]))
+    yield Have("", one_term(T, g), At(0, T), N > 0)
+    yield Have("", one_term(T, lambda l: g(l) * C(l)), At(0, T), g(0) * C(0) > 0, dot(T, g, C) > 0)
+    yield "Summing over the classes leaves the probability of the task:"
+    yield Have(
+        r"p_{\text{nested}}(l \mid x) = \frac{g_l}{N}, \qquad p_{\text{joint}}(l \mid x) = "
+        r"\frac{g_l\,C_l}{C}",
+        rewrite(
+            T,
+            lambda l: total(K, row(nested, l)),
+            lambda l: g(l) / N,
+            lambda l: [Cancel(total(K, row(nested, l)), g(l) / N)],
+        ),
     )
-    yield r"""
-        These are linear in $g_l$ and in $g_l\,C_l$, so the numerators add over tasks in the same
-        way. Their sums are $N$ and $C$ by definition, which gives
-    """
-    yield Equal(
-        r"\sum_l p_{\text{nested}}(l \mid x) = \sum_l p_{\text{joint}}(l \mid x) = 1",
-        [nested.subs(e, C_l).subs(g, N), joint.subs(e, C_l).subs(g * C_l, C)],
-        [1, 1],
-    )
+    yield "Over the tasks, the numerators sum to $N$ and to $C$."
 
 
-@claim("The gate that the single normaliser implies", all_sizes("The sums are symbols."))
-def implied_gate() -> Proof:
+@claim("The gate that the single normaliser implies", calls=[probabilities])
+def joint(T: Size, K: Size, a: Reals, z: Reals) -> Proof:
     r"""
     The joint model has the same experts as the nested one. Its gate is the softmax of
-    $\langle x, w_l \rangle + \ln C_l$, and not of $\langle x, w_l \rangle$.
+    $\langle x, w_l \rangle + \ln C_l$, and not of $\langle x, w_l \rangle$. The product computes
+    both models in that way, and gate times expert is then the printed form.
     """
-    g, e, C, C_l = sympy.symbols("g e C C_l", positive=True)
-    yield r"Take out the probability of the task, which the last claim found:"
-    yield Equal(
-        r"""\frac{g_l\,e_{yl}}{C}
-        = \frac{e^{\langle x, w_l \rangle + \ln C_l}}{C} \cdot \frac{e_{yl}}{C_l}""",
-        g * e / C,
-        sympy.exp(sympy.log(g) + sympy.log(C_l)) / C * e / C_l,
+
+    def g(l: Any) -> Any:
+        return exp(a(l))
+
+    def e(l: Any, y: Any) -> Any:
+        return exp(z(l, y))
+
+    def agrees(normalizer: str, form: Any) -> Any:
+        gate, experts = shipped(normalizer, T, K, a, z)
+        return every((T, K), lambda l, y: gate(0, l) * experts(0, l, y) == form(l, y))
+
+    nested, single = printed(T, K, g, e)
+    yield Theorem(
+        [T >= 1, K >= 1],
+        agrees("nested", nested) & agrees("joint", single),
+        Twin("the plain gate gives the joint model", agrees("nested", single)),
+    )
+
+    def C(l: Any) -> Any:
+        return total(K, row(e, l))
+
+    def raised(l: Any) -> Any:
+        return exp(a(l) + log(C(l)))
+
+    yield Have(
+        r"e^{\langle x, w_l \rangle + \ln C_l} = g_l\,C_l",
+        Each(
+            T,
+            lambda l: [
+                entropy.softmax(K, row(z, l)),
+                logarithm(a(l), log(C(l))),
+                logarithm(C(l), 1),
+                scale(exp(log(C(l))), C(l), g(l)),
+                (C(l) > 0) & (raised(l) == g(l) * C(l)),
+            ],
+        ),
+    )
+    yield r"These sum to $C$, so"
+    yield Have("", equal(T, raised, lambda l: g(l) * C(l)))
+    yield Have(
+        r"\frac{e^{\langle x, w_l \rangle + \ln C_l}}{C} \cdot \frac{e_{yl}}{C_l} = "
+        r"\frac{g_l\,e_{yl}}{C}",
+        Each(
+            (T, K),
+            lambda l, y: [
+                raised(l) / C(l) == g(l),
+                scale(raised(l) / C(l), g(l), e(l, y) / total(T, raised)),
+                scale(1 / total(T, raised), 1 / dot(T, g, C), g(l) * e(l, y)),
+                raised(l) / total(T, raised) * e(l, y) / C(l) == single(l, y),
+            ],
+        ),
     )
     yield r"""
         So an expert with large scores draws weight to itself, whatever the gate's own vectors say.
@@ -106,113 +188,83 @@ def implied_gate() -> Proof:
     """
 
 
-@claim("When the two models agree", all_sizes("The steps are for one term, and are summed."))
-def agreement() -> Proof:
+@claim("When the two models agree", g=lambda l: 1)
+def agreement(T: Size, K: Size, g: Reals, e: Reals) -> Proof:
     r"""
-    At a given $x$, the models agree on every pair $(y, l)$ if and only if all the $C_l$ are equal.
-    They agree on $p(y \mid x)$ if and only if $C_l$ and $p(y \mid x, l)$ have covariance 0 when $l$
-    is drawn from the nested gate.
+    Let $\pi_l = g_l / N$, and let $\bar C = \sum_l \pi_l C_l = C / N$ be the mean normaliser. The
+    models agree on a pair $(y, l)$ if and only if $C_l = \bar C$, and so on every pair if and only
+    if the $C_l$ are equal. They differ on $p(y \mid x)$ by the covariance of $C_l$ and
+    $p(y \mid x, l)$ under $\pi$, divided by $\bar C$.
     """
-    g, e, N, C, C_l = sympy.symbols("g e N C C_l", positive=True)
-    nested, joint, mean = g / N * e / C_l, g * e / C, C / N
-    yield r"Let $\pi_l = g_l / N$, and let $\bar C = \sum_l \pi_l C_l = C / N$ be the mean. Then"
-    yield Equal(
-        r"\frac{p_{\text{joint}}(y, l \mid x)}{p_{\text{nested}}(y, l \mid x)}"
-        r" = \frac{C_l}{\bar C}",
-        joint / nested,
-        C_l / mean,
+
+    def C(l: Any) -> Any:
+        return total(K, row(e, l))
+
+    N, (nested, joint) = total(T, g), printed(T, K, g, e)
+    mean = dot(T, g, C) / N
+
+    def apart(l: Any, y: Any) -> Any:
+        return joint(l, y) - nested(l, y)
+
+    def moment(l: Any, y: Any) -> Any:
+        return g(l) / N * (C(l) - mean) * e(l, y) / C(l) / mean
+
+    def exactly(l: Any, y: Any) -> Any:
+        return (apart(l, y) == 0) == (C(l) == mean)
+
+    yield Theorem(
+        [positive(T, K, g, e)],
+        every((T, K), exactly)
+        & every(K, lambda y: total(T, column(apart, y)) == total(T, column(moment, y))),
+        Twin("they always agree", apart(0, 0) == 0),
     )
-    yield r"This is 1 for every $l$ exactly when each $C_l$ equals the mean. The difference is"
-    yield Equal(
+    yield Have("", normalised(T, K, g, e))
+    yield Have(
         r"""p_{\text{joint}}(y, l \mid x) - p_{\text{nested}}(y, l \mid x)
         = \frac{\pi_l\,(C_l - \bar C)\; p(y \mid x, l)}{\bar C}""",
-        joint - nested,
-        g / N * (C_l - mean) * (e / C_l) / mean,
+        Each((T, K), lambda l, y: Cancel(apart(l, y), moment(l, y))),
     )
-    yield r"Its sum over $l$ is the covariance divided by $\bar C$."
+    yield r"Every factor but $C_l - \bar C$ is positive, and the sum over $l$ is the covariance."
+
+    def factors(x: Any, g: Any, e: Any, N: Any, C: Any, C_l: Any) -> Any:
+        signs = both(g > 0, e > 0, N > 0, C > 0, C_l > 0)
+        return implies(signs, (g / N * x * e / C_l / (C / N) == 0) == (x == 0))
+
+    yield Have(
+        "",
+        Each(
+            (T, K),
+            lambda l, y: [
+                Algebra(factors, C(l) - mean, g(l), e(l, y), N, dot(T, g, C), C(l)),
+                exactly(l, y),
+            ],
+        ),
+    )
+    yield Have("", Each(K, lambda y: equal(T, column(apart, y), column(moment, y))))
 
 
-@claim(
-    "The code computes both models",
-    fixed_sizes("Every score is a symbol.", T=2, K=3),
-    calls=[gate_and_experts, mixture, WeightedSolution.predict_proba],
-)
-def evaluated() -> Proof:
+@claim("Shifting an expert moves only the joint model", g=lambda l: 1, e=lambda l, y: 1)
+def shift(T: Size, K: Size, g: Reals, e: Reals, c: Reals) -> Proof:
     r"""
-    The product's gate, experts and prediction are those above. With two tasks, the models differ
-    unless the normalisers are equal or the experts agree.
+    Add one vector $v_l$ to all $K$ columns of expert $l$. The nested model does not change. The
+    joint model changes as if $v_l$ had been added to the gate's $w_l$.
     """
-    g, e = array("g", 2, positive=True), array("e", 2, 3, positive=True)
-    C, p = e.sum(axis=1), {}
-    yield "We run the code on symbols, and compare it with each printed form:"
-    for name in paper.NORMALIZERS:
-        gate, experts, p[name] = shipped(name, g, e)
-        terms = paper.terms(name, g, e)
-        yield Equal(
-            rf"""p(l \mid x)\,p(y \mid x, l) = p_{{\text{{{name}}}}}(y, l \mid x), \qquad
-            \textstyle\sum_y p(y \mid x) = 1""",
-            flat(gate[:, None] * experts, gate, p[name], p[name].sum()),
-            flat(terms, terms.sum(axis=1), terms.sum(axis=0), 1),
-            by=cleared,
-        )
-    yield r"The covariance of the last claim factors, so §5.1's last step is false in general:"
-    yield Equal(
-        r"""p_{\text{joint}}(y \mid x) - p_{\text{nested}}(y \mid x) = \frac{g_1 g_2}{N C}\,
-        (C_1 - C_2) \left(\frac{e_{y1}}{C_1} - \frac{e_{y2}}{C_2}\right)""",
-        p["joint"] - p["nested"],
-        g.prod() / (g.sum() * (g @ C)) * (C[0] - C[1]) * (e[0] / C[0] - e[1] / C[1]),
-        by=cleared,
+    nested, joint = printed(T, K, g, e)
+    moved = printed(T, K, g, lambda l, y: c(l) * e(l, y))
+    gated = printed(T, K, lambda l: c(l) * g(l), e)[1]
+    yield Theorem(
+        [positive(T, K, g, e), every(T, lambda l: c(l) > 0)],
+        every(
+            (T, K), lambda l, y: (moved[0](l, y) == nested(l, y)) & (moved[1](l, y) == gated(l, y))
+        ),
+        Twin("the joint model does not change either", moved[1](0, 0) == joint(0, 0)),
     )
-    yield r"""
-        It can [change the predicted class](errata.md#gate-times-expert-is-not-one-softmax). §6.3
-        compares three rules for weighing the experts: `vote` uses the gate, `mean` uses $1/T$, and
-        `fix` is told the task. We test all three at a generated point, under both normalisers:
-    """
-    X, W, found, expected = rationals(1, 1, 4), rationals(2, 4, 8) / 2, [], []
-    for name in paper.NORMALIZERS:
-        problem = WeightedMultiTaskProblem(
-            np.eye(4), np.arange(4) % 3, np.arange(4) // 2, 1, normalizer=name
-        )
-        predict, x = WeightedSolution(problem, floats(W)).predict_proba, floats(X)
-        found += flat(predict(x, "vote"), predict(x, "mean"), predict(x, "fix", tasks=[1]))
-        terms = paper.row_terms(name, X @ W, 2)[0]
-        experts = terms / terms.sum(axis=1, keepdims=True)
-        expected += flat(terms.sum(axis=0), experts.sum(axis=0) / 2, experts[1])
-    yield Agrees(
-        r"""\sum_l p(l \mid x)\,p(y \mid x, l), \qquad \frac1T \sum_l p(y \mid x, l), \qquad
-        p(y \mid x, l)""",
-        found,
-        expected,
-    )
-
-
-@claim(
-    "Shifting an expert moves only the joint model",
-    fixed_sizes("Every score is a symbol, and so is the shift.", T=2, K=3),
-    calls=[gate_and_experts],
-)
-def shift() -> Proof:
-    r"""
-    Add one vector $v$ to all $K$ columns of expert $l$. The nested model does not change. The joint
-    model changes as if $v$ had been added to the gate's $w_l$.
-    """
-    g, e = array("g", 2, positive=True), array("e", 2, 3, positive=True)
-    c = np.array([sympy.Symbol("c", positive=True), 1])
-    yield r"Each $e_{yl}$ of that expert is multiplied by $c = e^{\langle x, v \rangle}$:"
-    yield Equal(
-        r"""p_{\text{nested}}(g_l,\ c\,e_{yl}) = p_{\text{nested}}(g_l,\ e_{yl}), \qquad
-        p_{\text{joint}}(g_l,\ c\,e_{yl}) = p_{\text{joint}}(c\,g_l,\ e_{yl})""",
-        [flat(*shipped(name, g, c[:, None] * e)[:2]) for name in paper.NORMALIZERS],
-        [flat(*shipped("nested", g, e)[:2]), flat(*shipped("joint", c * g, e)[:2])],
-        by=cleared,
-    )
-    yield r"For $c > 1$, that raises the weight of the task:"
-    larger = c + np.array([1, 0])
-    yield Greater(
-        r"p_{\text{joint}}(l \mid x) \text{ after the shift}"
-        r" > p_{\text{joint}}(l \mid x) \text{ before}",
-        shipped("joint", g, larger[:, None] * e)[0][0],
-        shipped("joint", g, e)[0][0],
+    yield r"Each $e_{yl}$ is multiplied by $c_l = e^{\langle x, v_l \rangle}$, and so is $C_l$:"
+    yield Have("", normalised(T, K, g, e))
+    yield Have(
+        r"""p_{\text{nested}}(g_l,\ c_l\,e_{yl}) = p_{\text{nested}}(g_l,\ e_{yl}), \qquad
+        p_{\text{joint}}(g_l,\ c_l\,e_{yl}) = p_{\text{joint}}(c_l\,g_l,\ e_{yl})""",
+        Each((T, K), lambda l, y: Cancel(moved[0](l, y), nested(l, y))),
     )
     yield r"""
         So experts that were trained apart do not determine a joint model, until a convention fixes
@@ -224,5 +276,5 @@ CHAPTER = Chapter(
     "wmtl-model",
     "The conditional logistic model",
     "How wMTL predicts without a task, and why §5.1 holds two models and not one.",
-    [INTRODUCTION, normalised, implied_gate, agreement, evaluated, shift],
+    [INTRODUCTION, normalised, joint, agreement, shift, code_model.evaluated],
 )

@@ -5,11 +5,31 @@ from typing import Any
 import numpy as np
 import sympy
 
-from proofs import Agrees, Chapter, Equal, Proof, all_sizes, array, claim, fixed_sizes
-from proofs.multitask.algebra import cleared, run
+from proofs import Chapter, Equal, Proof, claim
+from proofs.basics import entropy
+from proofs.basics.entropy import logarithm
+from proofs.basics.matrices import substituted
+from proofs.basics.sums import rewrite
+from proofs.logic import (
+    Array,
+    Cancel,
+    Each,
+    Have,
+    Keep,
+    Real,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    both,
+    every,
+    exp,
+    log,
+    run,
+    total,
+)
 from reference.certificate.multitask import losses
 from reference.certificate.multitask.penalty import penalty_value
-from reference.problems import MultiTaskProblem
 
 INTRODUCTION = r"""
     A shop wants to tell good reviews from bad ones for books, DVDs, electronics and kitchen goods.
@@ -64,27 +84,38 @@ def surprise(x: Any, variance: Any) -> Any:
     return -sympy.expand_log(sympy.log(density / density.subs(x, 0)))
 
 
-@claim(
-    "A two-class softmax gives the logistic loss",
-    all_sizes("The scores are symbols, so the number of features plays no part."),
-    calls=[losses.logistic],
-)
-def logistic_loss() -> Proof:
+@claim("A two-class softmax gives the logistic loss", calls=[losses.logistic])
+def logistic_loss(plus: Real, minus: Real) -> Proof:
     r"""
     Let $y = \pm 1$ have probability proportional to $e^{\langle x, w_y \rangle}$ (§2.1). Then
     $-\ln p(y \mid x) = \ln(1 + e^{-yz})$, where $z = \langle x, w_+ - w_- \rangle$.
     """
-    plus, minus = sympy.symbols("plus minus", positive=True)
-    y, z = np.array([[1], [-1]]), sympy.log(plus) - sympy.log(minus)
+    C, scores = exp(plus) + exp(minus), {1: plus, -1: minus}
+
+    def loss(y: int, z: Any) -> Any:
+        return run(losses.logistic, Array((1, 1), lambda i, k: y), Array((1, 1), lambda i, k: z))(0)
+
+    right = {y: -log(exp(own) / C) == loss(y, plus - minus) for y, own in scores.items()}
+    yield Theorem(
+        [], both(*right.values()), Twin("only $w_+$ matters", -log(exp(plus) / C) == loss(1, plus))
+    )
     yield r"""
         A *softmax* turns scores into probabilities: it takes their exponentials and divides by the
         sum. Write $z_\pm = \langle x, w_\pm \rangle$, and divide above and below by $e^{z_y}$:
     """
-    yield Equal(
+
+    def divided(y: int) -> Any:
+        own, other = scores[y], scores[-y]
+        return Have(
+            "",
+            entropy.shifted(2, lambda k: k * (other - own), own),
+            entropy.softmax(2, lambda k: own + k * (other - own)),
+            right[y],
+        )
+
+    yield Have(
         r"-\ln \frac{e^{z_y}}{e^{z_+} + e^{z_-}} = \ln\left(1 + e^{-y(z_+ - z_-)}\right)",
-        [-sympy.log(own / (plus + minus)) for own in (plus, minus)],
-        run(losses.logistic, y, np.full((2, 1), z)),
-        by=cleared,
+        Keep(*map(divided, scores)),
     )
     yield r"""
         Only the difference of the two vectors matters, so one vector $w$ is enough. With $K$
@@ -92,22 +123,37 @@ def logistic_loss() -> Proof:
     """
 
 
-@claim(
-    "A Gaussian prior gives the ridge penalty",
-    all_sizes("The identity is for one entry, and the penalty is a sum over entries."),
-    calls=[penalty_value],
-)
-def ridge() -> Proof:
+@claim("A Gaussian prior gives the ridge penalty", calls=[penalty_value])
+def ridge(n: Size, w: Reals, lam: Real) -> Proof:
     r"""
-    If the entries of $W$ are independent with distribution $\mathcal{N}(0, 1/(2\lambda))$, the
-    penalty is $\lambda \lVert W \rVert_F^2$.
+    If the entries of $W$ are independent with distribution $\mathcal{N}(0, 1/(2\lambda))$, their
+    negative log-densities add up to $\lambda \lVert W \rVert_F^2$ and a constant.
     """
-    w, lam = sympy.symbols("w lambda", positive=True)
-    yield r"The density at variance $v$ is $e^{-w^2/2v} / \sqrt{2\pi v}$. So each entry adds"
-    yield Equal(
+
+    def exponent(i: Any, variance: Any) -> Any:
+        return -(w(i) ** 2) / (2 * variance)
+
+    def penalised(variance: Any) -> Any:
+        return total(n, lambda i: -log(exp(exponent(i, variance)))) == run(
+            penalty_value, Array(n, w), 0, 0, lam
+        )
+
+    variance = 1 / (2 * lam)
+    yield Theorem(
+        [lam > 0], penalised(variance), Twin(r"the variance is $2/\lambda$", penalised(2 / lam))
+    )
+    yield r"The density at variance $v$ is a constant times $e^{-w^2/2v}$. So each entry adds"
+    yield Have(
         r"-\ln \mathcal{N}\left(w \mid 0, \tfrac{1}{2\lambda}\right) = \lambda w^2 + \text{const}",
-        surprise(w, 1 / (2 * lam)),
-        penalty_value(np.array([w]), 0, 0, lam),
+        rewrite(
+            n,
+            lambda i: -log(exp(exponent(i, variance))),
+            lambda i: lam * w(i) ** 2,
+            lambda i: [
+                logarithm(exponent(i, variance), 0),
+                Cancel(-exponent(i, variance), lam * w(i) ** 2),
+            ],
+        ),
     )
     yield r"""
         The sum splits over the columns of $W$, so no task affects another. This is single-task
@@ -115,41 +161,61 @@ def ridge() -> Proof:
     """
 
 
-@claim(
-    "A matrix-normal prior gives a trace penalty",
-    fixed_sizes("Every entry of the three matrices is a symbol.", d=3, T=2),
-)
-def matrix_normal() -> Proof:
+@claim("A matrix-normal prior gives a trace penalty", d=1, T=1)
+def matrix_normal(
+    d: Size, T: Size, w: Reals, A: Reals, B: Reals, A_inverse: Reals, B_inverse: Reals
+) -> Proof:
     r"""
-    Let $W$ be Gaussian with mean 0 and $\mathrm{Cov}(W_{jt}, W_{ku}) = B_{jk} A_{tu}$, so that $B$
-    relates features and $A$ relates tasks. The penalty is
-    $\tfrac12 \mathrm{tr}(A^{-1} W^\top B^{-1} W)$.
+    Let $W$ have the covariance $\mathrm{Cov}(W_{jt}, W_{ku}) = B_{jk} A_{tu}$, so that $B$ relates
+    features and $A$ relates tasks. Its inverse has the entries $(B^{-1})_{jk} (A^{-1})_{tu}$, and
+    the quadratic form of that inverse is $\mathrm{tr}(A^{-1} W^\top B^{-1} W)$.
     """
-    W, A_inverse, B_inverse = array("w", 3, 2), array("a", 2, 2), array("b", 3, 3)
-    A_inverse, B_inverse, stacked = A_inverse + A_inverse.T, B_inverse + B_inverse.T, W.T.ravel()
-    yield r"""
-        This is the *matrix-normal* distribution of §1.4. Stack the columns of $W$ into one vector
-        $\mathrm{vec}\,W$. Its covariance is the Kronecker product $A \otimes B$, whose inverse is
-        $A^{-1} \otimes B^{-1}$. The exponent of the Gaussian is then minus half of
-    """
-    yield Equal(
-        r"(\mathrm{vec}\,W)^\top (A^{-1} \otimes B^{-1})\, \mathrm{vec}\,W"
-        r" = \mathrm{tr}(A^{-1} W^\top B^{-1} W)",
-        stacked @ np.kron(A_inverse, B_inverse) @ stacked,
-        np.trace(A_inverse @ W.T @ B_inverse @ W),
+    W, A, B = Array((d, T), w), Array((T, T), A), Array((d, d), B)
+    A_inverse, B_inverse = Array((T, T), A_inverse), Array((d, d), B_inverse)
+
+    def inverts(j: Any, t: Any, l: Any, v: Any) -> Any:
+        return total(
+            (d, T), lambda k, u: B(j, k) * A(t, u) * B_inverse(k, l) * A_inverse(u, v)
+        ) == ((j == l) & (t == v))
+
+    def with_task(t: Any, u: Any) -> Any:
+        return (W.T @ B_inverse @ W)(t, u)
+
+    form = total(
+        (d, T, d, T), lambda j, t, k, u: W(j, t) * B_inverse(j, k) * A_inverse(t, u) * W(k, u)
+    )
+    yield Theorem(
+        [
+            every((T, T), lambda t, v: (A @ A_inverse)(t, v) == (t == v)),
+            every((d, d), lambda j, l: (B @ B_inverse)(j, l) == (j == l)),
+            every((T, T), A_inverse == A_inverse.T),
+        ],
+        every((d, T, d, T), inverts)
+        & (form == total(T, lambda t: (A_inverse @ W.T @ B_inverse @ W)(t, t))),
+        Twin("$A$ is not inverted", form == total(T, lambda t: (A @ W.T @ B_inverse @ W)(t, t))),
     )
     yield r"""
-        With $A = I$, call the feature covariance $D$: the penalty is half of
-        $\mathrm{tr}(W^\top D^{-1} W)$. With $B = I$, call the task covariance $\Omega$: it is half
-        of $\mathrm{tr}(W \Omega^{-1} W^\top)$. The paper
+        A Gaussian with this covariance and mean 0 is the *matrix-normal* distribution of §1.4. The
+        covariance is the Kronecker product $A \otimes B$, and sums over its entries factor:
+    """
+    yield Have(r"(A \otimes B)(A^{-1} \otimes B^{-1}) = I", Each((d, T, d, T), inverts))
+    yield Have(
+        r"(\mathrm{vec}\,W)^\top (A^{-1} \otimes B^{-1})\, \mathrm{vec}\,W = \mathrm{tr}(A^{-1} "
+        r"W^\top B^{-1} W)",
+        substituted((T, T), A_inverse, A_inverse.T, with_task),
+    )
+    yield r"""
+        Here $\mathrm{vec}\,W$ stacks the columns, and the penalty is half of this. With $A = I$,
+        call the feature covariance $D$: the trace is $\mathrm{tr}(W^\top D^{-1} W)$. With $B = I$,
+        call the task covariance $\Omega$: it is $\mathrm{tr}(W \Omega^{-1} W^\top)$. The paper
         [exchanges these two](errata.md#the-roles-of-a-and-b-are-exchanged).
     """
 
 
 @claim(
     "The weights of MTRL come from two variances",
-    all_sizes("One residual and one weight stand for each sum, and the trace is a symbol."),
-    calls=[losses.squared, MultiTaskProblem.mtrl, MultiTaskProblem.mtfl, MultiTaskProblem.stl],
+    "One residual and one weight stand for each sum, and the trace is a symbol.",
+    calls=[losses.squared],
 )
 def mtrl_weights() -> Proof:
     r"""
@@ -176,17 +242,8 @@ def mtrl_weights() -> Proof:
     )
     yield r"""
         Noisier data call for a heavier penalty, as they should. The paper's values
-        [say the reverse](errata.md#variances-are-used-as-precisions). The constructors turn these
-        parameters into a weight $\alpha$ on the trace term and $\gamma$ on $\lVert W \rVert_F^2$:
+        [say the reverse](errata.md#variances-are-used-as-precisions).
     """
-    data, make = ([[1], [2]], [1, 2], [0, 1]), MultiTaskProblem
-    problems = make.mtrl(*data, 3, 5), make.mtfl(*data, 3), make.stl(*data, 3)
-    yield Agrees(
-        r"""(\alpha, \gamma) = (\lambda_1, \lambda_1 \lambda_2) \text{ for MTRL}, \quad
-        (\lambda, 0) \text{ for MTFL}, \quad (0, \lambda) \text{ for STL}""",
-        [[p.trace_squared, p.trace, p.ridge] for p in problems],
-        [[3, 0, 3 * 5], [3, 0, 0], [0, 0, 3]],
-    )
 
 
 CHAPTER = Chapter(

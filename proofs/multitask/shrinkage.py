@@ -1,28 +1,57 @@
 """The conjugate of the penalty, and the shrinkage of singular values."""
 
-from typing import Any
-
-import numpy as np
-import sympy
+from typing import Any, NamedTuple
 
 from proofs import (
-    Agrees,
-    AtLeast,
     Chapter,
-    Equal,
     Proof,
-    all_sizes,
-    cited,
     claim,
-    fixed_sizes,
-    symbolic,
 )
-from proofs.multitask import paper
-from proofs.multitask.algebra import Signed, flat, floats
+from proofs.basics.matrices import (
+    SVD,
+    pairing,
+    recovered,
+)
+from proofs.basics.sums import (
+    add_up,
+    cauchy,
+    dot,
+    one_term,
+    product,
+    rewrite,
+    scale,
+    square,
+    squared,
+    squares,
+    zero,
+)
+from proofs.logic import (
+    Algebra,
+    Array,
+    At,
+    Each,
+    Greatest,
+    Have,
+    Keep,
+    Real,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    When,
+    argmax,
+    both,
+    every,
+    implies,
+    maximum,
+    run,
+    sqrt,
+    term,
+    total,
+)
+from proofs.multitask.evaluated import code_penalty
+from proofs.multitask.price import level
 from reference.certificate.multitask import penalty as certificate
-from reference.dual.multitask import penalty as dual
-from reference.dual.multitask.envelope import Envelope
-from reference.primal import penalties as primal
 
 INTRODUCTION = r"""
     [The last chapter](mtl-losses.md) found the tangents of the losses. This one finds those of
@@ -35,192 +64,330 @@ INTRODUCTION = r"""
     singular values of $W$, and $m_1 \ge m_2 \ge \dots$ for those of $M$. The largest, $m_1$, is the
     *spectral norm* $\lVert M \rVert_2$. The positive part $\max(c, 0)$ is written $c_+$.
 """
-MIXES = [(2, 0, 0), (2, 3, 0), (0, 0, 3), (0, 3, 2), (5, 1, 1), (2, 1, 3), (1, 0, 9), (1, 10, 2)]
+
+
+class Weights(NamedTuple):
+    """The weights of the penalty."""
+
+    alpha: Real
+    beta: Real
+    gamma: Real
+
+    def valid(self) -> Any:
+        """Return the condition that none is negative."""
+        return both(*(weight >= 0 for weight in self))
+
+    def value(self, w: SVD) -> Any:
+        """Return the certificate's R at a matrix with this decomposition."""
+        return certificate.penalty_value(w.spectrum, *self)
+
+    def conjugate(self, m: SVD) -> Any:
+        """Return the certificate's R*."""
+        return run(certificate.Penalty._conjugate, certificate.Penalty(*self), m.spectrum)
+
+    def at_price(self, m: SVD, tau: Any) -> Any:
+        """Return τ²/4α + Σ (m - β - τ)₊²/4γ, by the certificate's formula."""
+        excess = Array(m.r, lambda k: maximum(m.values(k) - self.beta - tau, 0))
+        shared = run(certificate.quadratic_conjugate, Array(1, lambda k: tau), self.alpha)
+        return shared + run(certificate.quadratic_conjugate, excess, self.gamma)
+
+
+def completed(c: Any, weight: Any, x: Any) -> Any:
+    """Return the move that shows cx - weight·x² ≤ c₊²/4·weight for x ≥ 0, with 0/0 read as 0."""
+
+    def holds(c: Any, w: Any, x: Any) -> Any:
+        top = maximum(c, 0) ** 2 / (4 * w)
+        return implies(
+            (x >= 0) & (w >= 0) & ((w > 0) | (c <= 0)), (c * x - w * x**2 <= top) & (top >= 0)
+        )
+
+    return Algebra(holds, c, weight, x)
+
+
+def priced(m: Any, w: SVD, theta: Any, gamma: Any, r: Any) -> tuple[Any, Any, Any]:
+    """Return prices a and b for r values m against those of w, and the moves that justify them."""
+
+    def a(k: Any) -> Any:
+        return maximum(m(k) - theta, 0) ** 2 / (4 * gamma)
+
+    def b(l: Any) -> Any:
+        return theta * w.values(l) + gamma * w.values(l) ** 2
+
+    return (
+        a,
+        b,
+        Keep(
+            Each(r, lambda k: [completed(m(k) - theta, gamma, 0), a(k) >= 0]),
+            Each(
+                w.r,
+                lambda l: [
+                    product(theta, w.values(l)),
+                    square(w.values(l)),
+                    product(gamma, w.values(l) ** 2),
+                    b(l) >= 0,
+                ],
+            ),
+            Each(
+                (r, w.r),
+                lambda k, l: [
+                    completed(m(k) - theta, gamma, w.values(l)),
+                    m(k) * w.values(l) <= a(k) + b(l),
+                ],
+            ),
+        ),
+    )
 
 
 @claim(
-    "Only the singular values matter",
-    cited('Mirsky, "A trace inequality of John von Neumann" (1975).'),
+    "Every price bounds the conjugate of the penalty",
+    calls=[certificate.penalty_value, certificate.quadratic_conjugate],
+    d=1,
+    T=1,
 )
-def von_neumann() -> Proof:
+def any_price(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights, tau: Real) -> Proof:
     r"""
-    $\langle M, W \rangle \le \sum_k m_k \sigma_k$, with equality if $M$ and $W$ have the same
-    singular vectors in the same order.
-    """
-    yield r"""
-        The penalty depends on $\sigma$ alone, so the best $W$ takes the singular vectors of $M$.
-        With $S = \sum_k \sigma_k$, what remains is a problem about numbers:
+    For every $W$, and every *price* $\tau \ge 0$,
 
-        $$R^*(M) = \sup_{\sigma \ge 0} \; \sum_k \left((m_k - \beta)\,\sigma_k
-        - \gamma \sigma_k^2\right) - \alpha S^2 .$$
+    $$\langle M, W \rangle - R(W) \le \frac{\tau^2}{4\alpha}
+    + \sum_k \frac{(m_k - \beta - \tau)_+^2}{4\gamma} .$$
+
+    If $\alpha$ or $\gamma$ is 0, the numerators above it must be 0, and its term is left out.
     """
+    inner, S = dot((d, T), M, W), total(w.r, w.values)
+    covered = every(m.r, lambda k: (R.gamma > 0) | (m.values(k) <= R.beta + tau))
+    yield Theorem(
+        [m.of(d, T, M), w.of(d, T, W), R.valid(), tau >= 0, (R.alpha > 0) | (tau == 0), covered],
+        inner - R.value(w) <= R.at_price(m, tau),
+        Twin("half the bound will do", inner - R.value(w) <= R.at_price(m, tau) / 2),
+    )
+    yield r"""
+        With $S = \sum_l \sigma_l$, only $\alpha S^2$ ties the singular values together. Untie them
+        by charging $\tau$ for each unit of $S$. Completing the square gives, for every pair,
+    """
+    a, b, moves = priced(m.values, w, R.beta + tau, R.gamma, m.r)
+    yield Have(
+        r"m_k \sigma_l \le \frac{(m_k - \beta - \tau)_+^2}{4\gamma} + (\beta + \tau)\,\sigma_l + "
+        r"\gamma \sigma_l^2",
+        moves,
+    )
+    yield "[Only the singular values matter](matrices.md#only-the-singular-values-matter), so"
+    yield Have(
+        r"\langle M, W \rangle \le \sum_k \frac{(m_k - \beta - \tau)_+^2}{4\gamma} + (\beta + "
+        r"\tau)\,S + \gamma \sum_l \sigma_l^2",
+        pairing(d, T, M, m, W, w, a, b),
+    )
+    yield r"Subtract $R(W)$. What is left of the charge is at most"
+    yield Have(
+        r"\tau S - \alpha S^2 \le \frac{\tau^2}{4\alpha}",
+        Algebra(
+            lambda t, a, S: implies(
+                (a >= 0) & ((a > 0) | (t == 0)), t * S - a * S**2 <= t**2 / (4 * a)
+            ),
+            tau,
+            R.alpha,
+            S,
+        ),
+    )
+    yield r"So an inexact $\tau$ cannot make a certificate false."
 
 
 @claim(
     "The conjugate of the penalty",
-    all_sizes("The steps are for one singular value, and their sum is a symbol."),
-    calls=[certificate.quadratic_conjugate],
+    calls=[certificate.Penalty._conjugate, certificate.best_level, certificate.penalty_value],
+    d=1,
+    T=1,
 )
-def conjugate() -> Proof:
+def conjugate(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights) -> Proof:
     r"""
-    Let $u_k = (m_k - \beta)_+$. For $\alpha, \gamma > 0$,
-
-    $$R^*(M) = \min_{\tau \ge 0} \; \frac{\tau^2}{4\alpha}
-    + \sum_k \frac{(u_k - \tau)_+^2}{4\gamma} .$$
-
-    With $\gamma = 0$ it is $u_1^2 / 4\alpha$, and with $\alpha = 0$ it is $\sum_k u_k^2 / 4\gamma$.
-    With both 0, it is 0 if $m_1 \le \beta$, and infinite otherwise.
+    The certificate's $R^*(M)$ is at least $\langle M, W \rangle - R(W)$ for every $W$. It is 0 if
+    $m_1 \le \beta$. Otherwise it is the least that applies of $u_1^2 / 4\alpha$,
+    $\sum_k u_k^2 / 4\gamma$ and the bound at the best price, or infinite if $\alpha = \gamma = 0$.
     """
-    alpha, gamma, tau, S, sigma, c = sympy.symbols("alpha gamma tau S sigma c", positive=True)
-    yield r"""
-        Only $\alpha S^2$ ties the singular values together. Untie them by charging a price $\tau$
-        for each unit of $S$: subtract $\tau \sigma_k$ from each term, and add $\tau S$ back. Then
-    """
-    yield Equal(
-        r"\tau S - \alpha S^2 = \frac{\tau^2}{4\alpha} - \frac{(\tau - 2\alpha S)^2}{4\alpha}",
-        tau * S - alpha * S**2,
-        certificate.quadratic_conjugate(np.array([tau]), alpha)
-        - (tau - 2 * alpha * S) ** 2 / (4 * alpha),
+    alpha, beta, gamma = R
+    left, finite = dot((d, T), M, W) - R.value(w), (alpha > 0) | (gamma > 0) | (m.values(0) <= beta)
+    yield Theorem(
+        [m.of(d, T, M), m.largest_first(), w.of(d, T, W), R.valid(), finite],
+        left <= R.conjugate(m),
+        Twin("half of it will do", left <= R.conjugate(m) / 2),
     )
-    yield r"Term $k$ now has the slope $c = m_k - \beta - \tau$. If $c > 0$, complete the square:"
-    yield Equal(
-        r"c\,\sigma_k - \gamma \sigma_k^2"
-        r" = \frac{c^2}{4\gamma} - \frac{(c - 2\gamma\sigma_k)^2}{4\gamma}",
-        c * sigma - gamma * sigma**2,
-        certificate.quadratic_conjugate(np.array([c]), gamma)
-        - (c - 2 * gamma * sigma) ** 2 / (4 * gamma),
+    u = Array(m.r, lambda k: maximum(m.values(k) - beta, 0))
+
+    def at(tau: Any, excess: Any) -> Any:
+        """Apply the bound at a price, and write what exceeds the price as the code does."""
+        own = Array(m.r, lambda k: maximum(m.values(k) - beta - tau, 0))
+        return Have(
+            "",
+            any_price(d, T, M, m, W, w, R, tau),
+            rewrite(
+                m.r,
+                own**2,
+                lambda k: excess(k) ** 2,
+                lambda k: [scale(own(k), excess(k), own(k) + excess(k))],
+            ),
+            scale(squared(m.r, own), squared(m.r, excess), 1 / gamma),
+            left <= tau**2 / (4 * alpha) + squared(m.r, excess) / (4 * gamma),
+        )
+
+    def levels(k: Any) -> Any:
+        return total(k + 1, u) / (k + 1 + gamma / alpha)
+
+    tau = levels(argmax(m.r, levels))
+    yield "Each branch of the code is the bound at some price:"
+    yield Have(
+        r"\tau = 0 \quad \text{if no } u_k \text{ is positive}",
+        When(~u.any(), one_term(m.r, abs(u)), at(term(0), zero)),
     )
-    yield r"If $c \le 0$, the best choice is $\sigma_k = 0$:"
-    yield AtLeast(r"0 \ge c\,\sigma_k - \gamma \sigma_k^2", 0, -c * sigma - gamma * sigma**2)
-    yield r"""
-        So *every* $\tau \ge 0$ gives an upper bound on $R^*(M)$, and an inexact $\tau$ cannot make
-        a certificate false. The bound is reached when the subtracted squares vanish, at
-
-        $$\sigma_k = \frac{(u_k - \tau)_+}{2\gamma}, \qquad \tau = 2\alpha S .$$
-
-        The next claim finds this $\tau$. If $\gamma = 0$, take $\tau = u_1$ and put all of
-        $S = \tau / 2\alpha$ on $\sigma_1$. If $\alpha = 0$, take $\tau = 0$. If both are 0, the
-        expression is linear in $\sigma$, and is bounded only if no slope is positive.
-    """
-
-
-@claim("The best price has a closed form", all_sizes("The count $k$ and the sum are symbols."))
-def level() -> Proof:
-    r"""
-    The best $\tau$ is the greatest of $\tau_k = (u_1 + \dots + u_k) / (k + \gamma/\alpha)$.
-    """
-    alpha, gamma, tau, k, U = sympy.symbols("alpha gamma tau k U", positive=True)
-    yield r"""
-        The two conditions above say that $\sum_j (u_j - \tau)_+ = \tau\gamma/\alpha$. The $u_j$
-        fall, so the positive terms come first, and their sum is the greatest partial sum. (If
-        $u = 0$, then $\tau = 0$.) We therefore need the greatest of these numbers to be 0:
-    """
-    yield Equal(
-        r"\sum_{j \le k} (u_j - \tau) - \frac{\gamma}{\alpha}\,\tau"
-        r" = \left(k + \frac{\gamma}{\alpha}\right)(\tau_k - \tau)",
-        U - k * tau - gamma / alpha * tau,
-        (k + gamma / alpha) * (U / (k + gamma / alpha) - tau),
+    yield Have(r"\tau = u_1 \quad \text{if } \alpha > 0", When(alpha > 0, at(u(0), zero)))
+    yield Have(r"\tau = 0 \quad \text{if } \gamma > 0", When(gamma > 0, at(term(0), u)))
+    yield Have(
+        r"\tau = \max_k \tau_k \quad \text{if both are}",
+        When(
+            (alpha > 0) & (gamma > 0),
+            Have("", Greatest(m.r, levels), At(0, m.r), levels(term(0)) >= 0, tau >= 0),
+            at(tau, lambda k: maximum(u(k) - tau, 0)),
+        ),
     )
-    yield r"Each has the sign of $\tau_k - \tau$, so that happens at $\tau = \max_k \tau_k$."
+    yield Have("", When(m.values(0) <= beta, rewrite(m.r, abs(u), zero)))
 
 
 @claim(
-    "The three routes compute that conjugate",
-    fixed_sizes("The first step is on symbols, and the others are at chosen points.", rank=3, d=4),
-    calls=[
-        certificate.best_level,
-        certificate.Penalty._conjugate,
-        dual.Penalty.shrink,
-        dual.Penalty.conjugate,
-        primal.fenchel_slack,
-    ],
+    "Ridge alone needs no decomposition",
+    calls=[certificate.Penalty._conjugate, certificate.penalty_value],
+    n=1,
 )
-def evaluated() -> Proof:
-    r"""The code finds $\tau$, $\sigma$ and $R^*(M)$, whatever the rank of the best $W$."""
-    found, expected = [], []
-    for count in (1, 2, 3):
-        weights, m, sigma, tau = _with_maximiser(count)
-        alpha, beta, gamma = weights
-        found += flat(
-            certificate.best_level(m - beta, alpha, gamma), dual.Penalty(*weights).shrink(m, 0)
-        )
-        expected += flat(tau, sigma)
-    yield r"""
-        Choose $\sigma$ first, with one, two or three positive entries, and build an $m$ for which
-        it meets the conditions. On these symbols, each comparison in the code has a certain answer:
+def ridge_alone(n: Size, M: Reals, W: Reals, gamma: Real) -> Proof:
+    r"""
+    If $\alpha = \beta = 0$, the certificate passes $\lVert W \rVert_F$ and $\lVert M \rVert_F$ as
+    if each were the only singular value. The inequality still holds.
     """
-    yield Equal(
-        r"\text{the code returns } \tau = 2\alpha S \text{ and } \sigma",
-        found,
-        expected,
+    R, m, w = Weights(term(0), term(0), gamma), sqrt(squared(n, M)), sqrt(squared(n, W))
+    left, star = (
+        dot(n, M, W) - R.value(SVD(1, zero, lambda k: w, zero)),
+        R.conjugate(SVD(1, zero, lambda k: m, zero)),
     )
-    m, mixes = np.array(sympy.sympify([9, 8, 2])), sympy.sympify(MIXES)
-    values = [paper.penalty_conjugate(m, *mix) for mix in mixes]
-    certified = symbolic(certificate.Penalty._conjugate)
-    yield r"At $m = (9, 8, 2)$, for mixes of the three weights, we compare with a search by rank:"
-    yield Equal(
-        r"R^*(M) = \max_{\sigma \ge 0} \; \langle m, \sigma \rangle - R(\sigma)",
-        [[certified(certificate.Penalty(*w), m), dual.Penalty(*w).conjugate(m)] for w in mixes],
-        [[value] * 2 for value in values],
+    yield Theorem([gamma > 0], left <= star, Twin("half of it will do", left <= star / 2))
+    yield Have(
+        r"\langle M, W \rangle \le \lVert M \rVert_F \lVert W \rVert_F",
+        Keep(squares(n, M), squares(n, W), both(m >= 0, w >= 0), cauchy(n, M, W, m, w)),
     )
-    sigma = np.array(sympy.sympify([2, 5, 3]))
-    M, W = paper.composed(m, 4, 3)[0], paper.composed(sigma, 4, 3)[0]
-    yield "The primal route computes the penalty's Fenchel-Young gap, in floating point:"
-    yield Agrees(
-        r"R(W) + R^*(M) - \langle M, W \rangle",
-        [primal.fenchel_slack(primal.Penalty(*mix), floats(W), floats(M)) for mix in MIXES],
-        [paper.penalty(sigma, *w) + v - (M * W).sum() for w, v in zip(mixes, values, strict=True)],
+    yield Have(
+        "", completed(m, gamma, w), scale(m, 0, w), square(w), product(gamma, w**2), left <= star
     )
 
 
 @claim(
     "The proximal step shrinks singular values",
-    all_sizes("The first step is for one entry, and is summed. The test is at one 4 by 3 matrix."),
-    calls=[Envelope.minimiser],
+    "That the dual route solves this equation for $S$ is tested below.",
+    calls=[certificate.penalty_value],
+    d=1,
+    T=1,
 )
-def proximal() -> Proof:
+def proximal(
+    d: Size, T: Size, Y: Reals, y: SVD, V: Reals, v: SVD, R: Weights, rho: Real, sigma: Reals
+) -> Proof:
     r"""
-    Let $Y$ have singular values $s_k$, and let $\rho > 0$. The $V$ that minimises
-    $R(V) + \tfrac{\rho}{2} \lVert V - Y \rVert_F^2$ has the singular vectors of $Y$, and the values
+    Let $Y$ have singular values $s_k$, and let $\rho > 0$. Let $S = \sum_k \sigma_k$, where
 
     $$\sigma_k = \frac{(\rho s_k - \beta - 2\alpha S)_+}{\rho + 2\gamma} .$$
+
+    With the singular vectors of $Y$, these values minimise
+    $R(V) + \tfrac{\rho}{2} \lVert V - Y \rVert_F^2$.
     """
-    v, y, rho, gamma = sympy.symbols("v y rho gamma", real=True)
-    yield "For each entry,"
-    yield Equal(
-        r"""\gamma v^2 + \frac{\rho}{2} (v - y)^2
-        = \left(\gamma + \frac{\rho}{2}\right) v^2 - \rho y v + \frac{\rho}{2} y^2""",
-        gamma * v**2 + rho * (v - y) ** 2 / 2,
-        (gamma + rho / 2) * v**2 - rho * y * v + rho * y**2 / 2,
+    S, best, stiff = (
+        total(y.r, sigma),
+        y._replace(values=sigma),
+        R._replace(gamma=R.gamma + rho / 2),
+    )
+    tau, spring = 2 * R.alpha * S, rho + 2 * R.gamma
+
+    def excess(k: Any) -> Any:
+        return maximum(rho * y.values(k) - R.beta - tau, 0)
+
+    def cost(V: Any, v: SVD) -> Any:
+        return R.value(v) + rho / 2 * squared((d, T), lambda j, t: V(j, t) - Y(j, t))
+
+    shrunk = every(y.r, lambda k: sigma(k) * spring == excess(k))
+    yield Theorem(
+        [y.of(d, T, Y), v.of(d, T, V), R.valid(), rho > 0, shrunk],
+        cost(best.entry, best) <= cost(V, v),
+        Twin("any values will do", without=shrunk),
+    )
+    yield Have(
+        "",
+        add_up(
+            y.r,
+            zero,
+            sigma,
+            lambda k: [
+                excess(k) >= 0,
+                Algebra(lambda x, c: implies((c > 0) & (x * c >= 0), x >= 0), sigma(k), spring),
+            ],
+        ),
+        product(R.alpha, S),
+        tau >= 0,
     )
     yield r"""
-        So this is the problem solved above, with $M = \rho Y$ and with $\gamma + \rho/2$ for
-        $\gamma$. Small singular values become exactly 0, which is how the penalty lowers the rank.
-        The dual route takes this step in every round. With $(\alpha, \beta, \gamma) = (1, 2, 3)$,
-        $\rho = 4$ and $s = (7, 9/2, 1)$, the formula gives $S = 3$ and
+        Multiply out the square. What depends on $V$ is $R(V) - \langle \rho Y, V \rangle$, with
+        $\gamma + \rho/2$ in place of $\gamma$. So the bound at the price $\tau = 2\alpha S$
+        applies:
     """
-    Y = paper.composed(np.array(sympy.sympify([7, "9/2", 1])), 4, 3)[0]
-    yield Agrees(
-        r"\sigma = (2, 1, 0)",
-        Envelope(dual.Penalty(1, 2, 3), floats(Y), 4).minimiser(),
-        paper.composed(np.array([2, 1, 0]), 4, 3)[0],
+    yield Have(
+        r"R(V) + \tfrac{\rho}{2} \lVert V \rVert_F^2 - \langle \rho Y, V \rangle \ge "
+        r"-\frac{\tau^2}{4\alpha} - \sum_k \frac{(\rho s_k - \beta - \tau)_+^2}{2\rho + 4\gamma}",
+        Each(
+            (d, T),
+            lambda j, t: [scale(Y(j, t), y.entry(j, t), rho), rho * Y(j, t) == rho * y.entry(j, t)],
+        ),
+        Each(y.r, lambda k: [product(rho, y.values(k)), rho * y.values(k) >= 0]),
+        scale(R.alpha, 0, S),
+        any_price(d, T, lambda j, t: rho * Y(j, t), y.times(rho), V, v, stiff, tau),
     )
+    moved = y._replace(values=lambda k: sigma(k) - y.values(k))
 
+    def frobenius(W: Any, w: SVD) -> Any:
+        return Have(
+            "",
+            recovered(d, T, W, w),
+            scale(squared((d, T), W), squared(w.r, w.values), rho),
+            rho * squared((d, T), W) == rho * squared(w.r, w.values),
+        )
 
-def _with_maximiser(count: int) -> tuple[Any, Any, Any, Any]:
-    """Return any (α, β, γ) and m > β whose maximiser has `count` positive entries, with σ and τ."""
-    alpha, beta, gamma, *steps = Signed.symbols("alpha beta gamma a b c")
-    sigma = np.cumsum(steps[:count])[::-1]
-    tau = 2 * alpha * sigma.sum()
-    u = list(tau + 2 * gamma * sigma)
-    for k in range(count, 3):
-        u.append((tau if k == count else u[-1]) / (1 + steps[k]))
-    return (alpha, beta, gamma), np.array(u) + beta, [*sigma, *[0] * (3 - count)], tau
+    yield Have(
+        "",
+        Keep(
+            frobenius(V, v),
+            frobenius(Y, y),
+            frobenius(lambda j, t: best.entry(j, t) - Y(j, t), moved),
+        ),
+    )
+    yield "The stated values reach it, term by term:"
+    yield Have(
+        r"\frac{(\rho s_k - \beta - \tau)_+^2}{2\rho + 4\gamma} = (\rho s_k - \beta - "
+        r"\tau)\,\sigma_k - \Big(\gamma + \frac{\rho}{2}\Big)\,\sigma_k^2",
+        rewrite(
+            y.r,
+            lambda k: excess(k) ** 2 / (4 * stiff.gamma),
+            lambda k: (rho * y.values(k) - R.beta - tau) * sigma(k) - stiff.gamma * sigma(k) ** 2,
+            lambda k: [
+                Algebra(
+                    lambda c, g, x: implies(
+                        (g > 0) & (2 * g * x == maximum(c, 0)),
+                        maximum(c, 0) ** 2 / (4 * g) == c * x - g * x**2,
+                    ),
+                    rho * y.values(k) - R.beta - tau,
+                    stiff.gamma,
+                    sigma(k),
+                )
+            ],
+        ),
+    )
+    yield Have("", Algebra(lambda a, S: a**2 * S**2 / a == a * S**2, R.alpha, S))
+    yield "Small singular values become exactly 0, which is how the penalty lowers the rank."
 
 
 CHAPTER = Chapter(
     "mtl-shrinkage",
     "The penalty and its conjugate",
     "The tangents of the penalty, and how it lowers the rank.",
-    [INTRODUCTION, von_neumann, conjugate, level, evaluated, proximal],
+    [INTRODUCTION, any_price, level, conjugate, ridge_alone, proximal, code_penalty.evaluated],
 )

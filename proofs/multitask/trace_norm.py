@@ -1,33 +1,47 @@
 """The three penalties of §3.3 and §3.4 are the squared trace norm."""
 
 from typing import Any
-from unittest import mock
-
-import cvxpy as cp
-import numpy as np
-import sympy
 
 from proofs import (
-    Agrees,
-    AtLeast,
     Chapter,
-    Equal,
     Proof,
-    ProofError,
-    all_sizes,
-    array,
     claim,
-    fixed_sizes,
-    rationals,
-    symbolic,
 )
-from proofs.multitask import paper
-from proofs.multitask.algebra import flat, floats
+from proofs.basics.matrices import (
+    SVD,
+    column,
+    factored,
+    orthonormal,
+    row,
+)
+from proofs.basics.sums import (
+    add_up,
+    dot,
+    product,
+    rewrite,
+    scale,
+    squared,
+    squares,
+    zero,
+)
+from proofs.logic import (
+    Algebra,
+    Each,
+    Have,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    When,
+    both,
+    every,
+    implies,
+    sqrt,
+    total,
+)
+from proofs.multitask.evaluated import code_penalty
 from reference.certificate.multitask import penalty as certificate
 from reference.dual.multitask import penalty as dual
-from reference.primal import penalties as primal
-from reference.problems import MultiTaskProblem
-from reference.solutions import MultiTaskSolution, factors
 
 INTRODUCTION = r"""
     The paper penalises the $d \times T$ weights $W$ in three ways, each with a second matrix that
@@ -67,187 +81,153 @@ CLOSING = r"""
 """
 
 
+def is_product(d: Any, T: Any, W: Any, n: Any, U: Any, A: Any) -> Any:
+    """Return the condition W = UA, where the n columns of U are orthonormal."""
+    return every((d, T), lambda i, t: W(i, t) == dot(n, row(U, i), column(A, t))) & orthonormal(
+        d, n, U
+    )
+
+
+def best_rows(w: SVD) -> Any:
+    """Return A = diag(σ) Qᵀ."""
+    return lambda k, t: w.values(k) * w.Q(t, k)
+
+
 @claim(
     "The best rotation gives the trace norm",
-    all_sizes("The steps are for one entry of one row, and are summed. The SVD is assumed."),
+    "$U$ may have any number of orthonormal columns. Filling up a square $U$ adds only rows of "
+    "zeros to $A$.",
+    d=1,
+    T=1,
+    n=1,
 )
-def row_norm() -> Proof:
-    r"""The least $\lVert U^\top W \rVert_{2,1}$ over orthogonal $U$ is $\lVert W \rVert_*$."""
-    a, o = sympy.symbols("a o", real=True)
-    r, slack = sympy.symbols("r slack", positive=True)
-    yield r"""
-        Put $A = U^\top W$ and $O = U^\top P Q^\top$. Then
-        $\langle O, A \rangle = \mathrm{tr}(Q P^\top W) = \lVert W \rVert_*$. No row of $O$ is
-        longer than 1, because $O O^\top$ is a projection. Take a row $a$ of $A$ with length
-        $r > 0$, and the same row $o$ of $O$. The square $(r o_t - a_t)^2 / 2r$ is not negative, so
+def row_norm(d: Size, T: Size, W: Reals, w: SVD, n: Size, U: Reals, A: Reals) -> Proof:
+    r"""
+    Whenever $W = UA$ with orthonormal $U$, $\lVert A \rVert_{2,1} \ge \lVert W \rVert_*$. Equality
+    holds at $U = P$ and $A = \mathrm{diag}(\sigma)\,Q^\top$.
     """
-    yield AtLeast(
-        r"\frac{r\,o_t^2}{2} + \frac{a_t^2}{2r} \ge o_t a_t", r * o**2 / 2 + a**2 / (2 * r), o * a
+
+    def lengths(A: Any) -> Any:
+        return lambda j: sqrt(squared(T, row(A, j)))
+
+    norm, best = total(w.r, w.values), lengths(best_rows(w))
+    yield Theorem(
+        [w.of(d, T, W), is_product(d, T, W, n, U, A)],
+        (total(n, lengths(A)) >= norm) & (total(w.r, best) == norm),
+        Twin("the rows' squares add up to as much", squared((n, T), A) >= norm),
     )
-    yield r"Sum over $t$, and use $\lVert o \rVert^2 \le 1$ and $\lVert a \rVert^2 = r^2$:"
-    yield AtLeast(
-        r"r \ge \frac{r\,\lVert o \rVert^2}{2} + \frac{r^2}{2r}",
-        r,
-        r * (1 - slack) / 2 + r**2 / (2 * r),
-    )
-    yield r"""
-        So $\lVert a \rVert \ge \langle o, a \rangle$, which holds for a row of zeros too. The sum
-        over rows is $\lVert A \rVert_{2,1} \ge \lVert W \rVert_*$. For equality, let $U$ begin with
-        the columns of $P$. Row $k$ of $A$ is then $\sigma_k$ times a unit vector, and the rest are
-        0.
+    yield """
+        The columns of $U$ have length 1, so [any
+        factorisation](matrices.md#any-factorisation-bounds-the-sum-of-the-singular-values) gives
     """
+    yield Have(
+        r"\lVert W \rVert_* \le \sum_j \lVert a^j \rVert",
+        Each(n, lambda j: squares(T, row(A, j))),
+        factored(d, T, W, w, n, U, A, 1, lengths(A)),
+    )
+    yield r"At $U = P$, row $k$ of $A$ is $\sigma_k$ times a unit vector:"
+    yield Have(r"\lVert a^k \rVert = \sigma_k", rewrite(w.r, best, w.values))
 
 
 @claim(
     "The best covariance gives the squared trace norm",
-    all_sizes("The first step is for one eigenvalue, and the sums in the second are symbols."),
+    r"$D$ is given by its positive eigenvalues and their eigenvectors, in which the trace is "
+    r"$\sum_j \lVert a^j \rVert^2 / \delta_j$.",
     calls=[certificate.penalty_value, dual.Penalty.value],
+    d=1,
+    T=1,
+    n=1,
 )
-def trace_forms() -> Proof:
+def trace_forms(
+    d: Size, T: Size, W: Reals, w: SVD, n: Size, U: Reals, A: Reals, delta: Reals
+) -> Proof:
     r"""
-    The least $\mathrm{tr}(W^\top D^+ W)$ and the least $\mathrm{tr}(W \Omega^+ W^\top)$ both equal
-    $\lVert W \rVert_*^2$. For $W \ne 0$ they are reached at
+    For every such $D$, $\mathrm{tr}(W^\top D^+ W) \ge \lVert W \rVert_*^2$. For $W \ne 0$, equality
+    holds at
 
-    $$D = \frac{(W W^\top)^{1/2}}{\lVert W \rVert_*}, \qquad
-    \Omega = \frac{(W^\top W)^{1/2}}{\lVert W \rVert_*} .$$
+    $$D = P\,\mathrm{diag}(\sigma)\,P^\top / \lVert W \rVert_* = (W W^\top)^{1/2} / \lVert W
+    \rVert_* .$$
     """
-    r, delta, N = sympy.symbols("r delta N", positive=True)
+    N = total(w.r, w.values)
+    thin = (N > 0) & every(w.r, lambda k: w.values(k) > 0)
+
+    def terms(A: Any, delta: Any) -> Any:
+        return lambda j: squared(T, row(A, j)) / delta(j)
+
+    def length(j: Any) -> Any:
+        return sqrt(squared(T, row(A, j)))
+
+    trace, best, unit = (
+        total(n, terms(A, delta)),
+        terms(best_rows(w), lambda k: w.values(k) / N),
+        total(n, delta) == 1,
+    )
+    shipped = (
+        certificate.penalty_value(w.spectrum, 1, 0, 0),
+        dual.Penalty(1, 0, 0).value(w.spectrum),
+    )
+    yield Theorem(
+        [w.of(d, T, W), is_product(d, T, W, n, U, A), every(n, lambda j: delta(j) > 0), unit],
+        both(*(trace >= R for R in shipped), implies(thin, total(w.r, best) == N**2)),
+        Twin("$D$ may have any trace", trace >= N**2, without=unit),
+    )
     yield r"""
-        Diagonalise $D = U\,\mathrm{diag}(\delta)\,U^\top$, and let $r_j$ be the length of row $j$
-        of $A = U^\top W$. Then $\mathrm{tr}(W^\top D^+ W) = \sum_j r_j^2 / \delta_j$. The range
-        condition says that $r_j = 0$ wherever $\delta_j = 0$, so such terms can be left out. With
-        $N = \sum_j r_j = \lVert A \rVert_{2,1}$, complete the square in each term:
+        Write $D = U\,\mathrm{diag}(\delta)\,U^\top$ with $\delta > 0$. The range condition says
+        that $W = UA$. With $r_j$ for the length of row $j$ of $A$, the trace is
+        $\sum_j r_j^2 / \delta_j$. Let $N = \lVert W \rVert_*$. A square is not negative, so
     """
-    tangent = 2 * N * r - N**2 * delta
-    yield Equal(
-        r"""\frac{r_j^2}{\delta_j}
-        = 2 N r_j - N^2 \delta_j + \frac{(r_j - N \delta_j)^2}{\delta_j}""",
-        r**2 / delta,
-        tangent + (r - N * delta) ** 2 / delta,
+    yield Have(
+        r"\frac{r_j^2}{\delta_j} \ge 2 N r_j - N^2 \delta_j",
+        add_up(
+            n,
+            lambda j: 2 * N * length(j) - N**2 * delta(j),
+            terms(A, delta),
+            lambda j: [
+                squares(T, row(A, j)),
+                Algebra(
+                    lambda N, q, e: implies(
+                        (q >= 0) & (e > 0), 2 * N * sqrt(q) - N**2 * e <= q / e
+                    ),
+                    N,
+                    squared(T, row(A, j)),
+                    delta(j),
+                ),
+            ],
+        ),
     )
-    yield r"The $r_j$ sum to $N$, and the $\delta_j$ to 1. So the first two terms sum to"
-    total = np.array([N])
-    yield Equal(
-        r"\sum_j \left(2 N r_j - N^2 \delta_j\right) = N^2",
-        [tangent.subs({r: N, delta: 1})] * 2,
-        [certificate.penalty_value(total, 1, 0, 0), dual.Penalty(1, 0, 0).value(total)],
+    yield r"The $\delta_j$ sum to 1, and by the last claim the $r_j$ sum to at least $N$. So"
+    yield Have(
+        r"\mathrm{tr}(W^\top D^+ W) \ge 2N^2 - N^2",
+        row_norm(d, T, W, w, n, U, A),
+        add_up(w.r, zero, w.values),
+        product(N, total(n, length) - N),
+        scale(total(n, delta), 1, N**2),
+        trace >= N**2,
     )
     yield r"""
-        The last term is never negative, and vanishes at $\delta_j = r_j / N$. So for given
-        eigenvectors the minimum is $\lVert A \rVert_{2,1}^2$, which is the equivalence that §3.3
-        states without proof. By the last claim, the best eigenvectors are the columns of $P$, with
-        $r_k = \sigma_k$. This gives $D = P\,\mathrm{diag}(\sigma / N)\,P^\top$, as claimed.
-
-        For $\Omega$, apply all this to $W^\top$, which has the same singular values.
+        At $U = P$ and $\delta = \sigma / N$, leaving out any $\sigma_k$ that is 0, each term is
     """
-
-
-@claim(
-    "The code returns those minimisers",
-    fixed_sizes("The singular values are symbols, and the singular vectors are fixed.", d=4, T=3),
-    calls=[factors.covariance, factors.coefficients, factors.basis],
-)
-def closed_forms() -> Proof:
-    r"""A solution's `D`, `Omega`, `U` and `A` are the minimisers above, also at lower rank."""
-    d, T = 4, 3
-    sigma = array("sigma", T, positive=True)
-    W, P, Q = paper.composed(sigma, d, T)
-    N = sigma.sum()
-    D = _given_svd(factors.covariance, P, sigma, Q, "D")
-    Omega = _given_svd(factors.covariance, Q, sigma, P, "Omega")
-    yield r"We run the code on symbols, and hand it the exact decomposition in place of LAPACK's:"
-    yield Equal(
-        r"(\lVert W \rVert_* D)^2 = W W^\top, \qquad (\lVert W \rVert_* \Omega)^2 = W^\top W",
-        flat(_square(N * D), _square(N * Omega)),
-        flat(W @ W.T, W.T @ W),
-        by=sympy.cancel,
+    yield Have(
+        r"\sigma_k^2 / \delta_k = N \sigma_k",
+        When(thin, rewrite(w.r, best, lambda k: N * w.values(k))),
     )
-    yield Equal(r"\mathrm{tr}\,D = \mathrm{tr}\,\Omega = 1", [np.trace(D), np.trace(Omega)], [1, 1])
-    A = _given_svd(factors.coefficients, P, sigma, Q)
-    yield Equal(
-        r"U A = W, \qquad \lVert A \rVert_{2,1} = \lVert W \rVert_*",
-        flat(paper.orthogonal(d, 1) @ A, sum(sympy.sqrt(row @ row) for row in A)),
-        flat(W, N),
-    )
-    yield r"In floating point, at ranks 3 and 2:"
-    problem = MultiTaskProblem.mtfl(np.ones((T, d)), np.ones(T), np.arange(T), 1)
-    found, expected = [], []
-    for values in np.array(sympy.sympify([[5, 3, 2], [5, 3, 0]])):
-        W, N = paper.composed(values, d, T)[0], values.sum()
-        s = MultiTaskSolution(problem, floats(W))
-        found += flat(s.D, s.Omega, s.U @ s.A, s.U.T @ s.U, np.linalg.norm(s.A, axis=1).sum())
-        expected += flat(P * values @ P.T / N, Q * values @ Q.T / N, W, np.eye(d, dtype=int), N)
-    yield Agrees(r"D, \Omega, U, A \text{ meet their definitions}", found, expected)
-
-
-@claim(
-    "The primal route writes the printed forms",
-    fixed_sizes("The first step holds at any size. The others are at one point.", d=4, T=3),
-    calls=[primal.feature_form, primal.task_form, primal.unsquared_form, primal.write],
-)
-def programs() -> Proof:
-    r"""
-    The cvxpy penalty is the printed one in each of its forms. For the plain trace norm it uses
-    $\lVert W \rVert_* = \min_{D \succeq 0} \tfrac12 (\mathrm{tr}(W^\top D^+ W) + \mathrm{tr}\,D)$.
+    yield r"""
+        This is the equivalence that §3.3 states without proof. For $\Omega$, apply all this to
+        $W^\top$, which has the same singular values:
+        $\Omega = (W^\top W)^{1/2} / \lVert W \rVert_*$.
     """
-    N, c = sympy.symbols("N c", positive=True)
-    yield r"Among matrices of trace $c$, the least first term is $\lVert W \rVert_*^2 / c$. Then"
-    yield Equal(
-        r"""\frac12 \left(\frac{\lVert W \rVert_*^2}{c} + c\right)
-        = \lVert W \rVert_* + \frac{(\lVert W \rVert_* - c)^2}{2c}""",
-        (N**2 / c + c) / 2,
-        N + (N - c) ** 2 / (2 * c),
-    )
-    yield r"is least at $c = \lVert W \rVert_*$. We give cvxpy's variables generated values:"
-    sigma, (alpha, beta, gamma) = np.array(sympy.sympify([5, 3, 2])), (2, 3, 7)
-    W, penalty = paper.composed(sigma, 4, 3)[0], primal.Penalty(alpha, beta, gamma)
-    for form, V, tex in [("mtfl", W, r"W^\top S^{-1} W"), ("mtrl", W.T, r"W S^{-1} W^\top")]:
-        root = rationals(1, len(V), 6)
-        S = root @ root.T
-        cost, (constraint,) = primal.write(penalty, cp.Constant(floats(W)), form)
-        for variable in cost.variables():
-            variable.value = floats(S)
-        q, trace = paper.form(V, S), np.trace(S)
-        yield Agrees(
-            rf"""\mathtt{{{form}}}: \quad \alpha q + \tfrac{{\beta}}{{2}} (q + \mathrm{{tr}}\,S)
-            + \gamma \lVert W \rVert_F^2, \qquad q = \mathrm{{tr}}({tex})""",
-            flat(cost.value, constraint.expr.value),
-            [alpha * q + beta * (q + trace) / 2 + gamma * (W * W).sum(), trace - 1],
-        )
-    yield "The third form uses cvxpy's own trace norm. It agrees with the value on each route:"
-    yield Agrees(
-        r"\alpha \lVert W \rVert_*^2 + \beta \lVert W \rVert_* + \gamma \lVert W \rVert_F^2",
-        [
-            primal.write(penalty, cp.Constant(floats(W)), "nuclear")[0].value,
-            primal.value(penalty, floats(W)),
-            dual.Penalty(*penalty).at(floats(W.T)),
-            certificate.Penalty(*penalty).value(floats(W)),
-        ],
-        [paper.penalty(sigma, *penalty)] * 4,
-    )
-
-
-def _given_svd(function: Any, P: Any, sigma: Any, Q: Any, *arguments: Any) -> Any:
-    """Call `function` on W = P diag(sigma) Qᵀ, and answer its request for the thin SVD of W."""
-    W = P * sigma @ Q.T
-
-    def svd(matrix: Any, full_matrices: bool = True) -> Any:
-        if full_matrices or not np.array_equal(matrix, W):
-            raise ProofError("the code asks for something other than the thin SVD of W")
-        return P, sigma, Q.T
-
-    with mock.patch("numpy.linalg.svd", svd):
-        return symbolic(function)(W, *arguments)
-
-
-def _square(S: Any) -> Any:
-    S = np.frompyfunc(sympy.cancel, 1, 1)(S)
-    return S @ S
 
 
 CHAPTER = Chapter(
     "mtl-trace-norm",
     "Three penalties, one trace norm",
     r"The closed forms of $D$ and $\Omega$, and why MTFL and MTRL share one penalty.",
-    [INTRODUCTION, row_norm, trace_forms, closed_forms, programs, CLOSING],
+    [
+        INTRODUCTION,
+        row_norm,
+        trace_forms,
+        CLOSING,
+        code_penalty.closed_forms,
+        code_penalty.programs,
+    ],
 )

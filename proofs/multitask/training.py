@@ -1,23 +1,51 @@
 """The two stages of §5.2: the convex start, the gradients, the majoriser and stationarity."""
 
-import numpy as np
+from typing import Any
+
 import sympy
 
 from proofs import (
-    Agrees,
-    AtLeast,
     Chapter,
     Equal,
     Proof,
-    all_sizes,
-    array,
     claim,
-    fixed_sizes,
 )
-from proofs.multitask import paper, routes
-from proofs.multitask.algebra import cleared, flat, run
-from reference.dual.multitask.losses import contrasts
-from reference.primal.solving.mixture import mixture_loss
+from proofs.basics import entropy
+from proofs.basics.entropy import distribution, logarithm, negative_entropy, normaliser, quotient
+from proofs.basics.matrices import (
+    row,
+    substituted,
+)
+from proofs.basics.sums import (
+    add_up,
+    dot,
+    one_term,
+    product,
+    scale,
+    zero,
+)
+from proofs.logic import (
+    At,
+    Each,
+    Have,
+    Keep,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    Wholes,
+    both,
+    every,
+    log,
+    total,
+)
+from proofs.multitask.evaluated import code_model, routes
+from proofs.multitask.losses import on_row, softmax_loss
+from proofs.multitask.model import shipped
+from proofs.multitask.rows import Rows, Spectra, adjoint, negated
+from proofs.multitask.shrinkage import conjugate
+from reference.certificate.multitask import losses
+from reference.solutions.weighted import probabilities
 
 INTRODUCTION = r"""
     §5.2 trains [the model](wmtl-model.md) by minimising
@@ -41,94 +69,148 @@ INTRODUCTION = r"""
 """
 
 
-@claim("With the tasks given, the problem is convex", all_sizes("The steps are for one term."))
-def convex() -> Proof:
-    r"""Under either normaliser, $Q$ is a sum of softmax losses, and so is convex in $W$."""
-    r, N, C, C_l = sympy.symbols("r N C C_l", positive=True)
-    a, z = sympy.symbols("a z", real=True)
-    g, e, log = sympy.exp(a), sympy.exp(z), sympy.log
-    yield r"""
-        Take one row, with the scores $a_l = \langle x, w_l \rangle$ and
-        $z_{kl} = \langle x, w_{(k,l)} \rangle$. Their exponentials are $g_l$ and $e_{kl}$, and
-        $N$, $C_l$ and $C$ are [the normalisers](wmtl-model.md). The nested term splits in two:
+@claim(
+    "With the tasks given, the loss is a sum of softmax losses",
+    calls=[probabilities, losses.multinomial],
+)
+def convex(T: Size, K: Size, a: Reals, z: Reals, r: Reals, y: Reals) -> Proof:
+    r"""
+    Under the nested model, a row's part of $Q$ is the gate's
+    [softmax loss](mtl-losses.md#the-softmax-loss) with the target $r$, plus the loss of each expert
+    $l$ with the weight $r_l$.
     """
-    yield Equal(
-        r"-r_l \ln p_{\text{nested}}(y, l \mid x) = r_l (\ln N - a_l) + r_l (\ln C_l - z_{yl})",
-        -r * log(g / N * e / C_l),
-        r * (log(N) - a) + r * (log(C_l) - z),
+    gate, experts = shipped("nested", T, K, a, z)
+
+    def surprise(l: Any) -> Any:
+        return -total(K, lambda k: y(k) * log(gate(0, l) * experts(0, l, k)))
+
+    def expert(l: Any) -> Any:
+        return on_row(losses.multinomial, y, row(z, l), K)
+
+    Q, gated, log_N = (
+        dot(T, r, surprise),
+        on_row(losses.multinomial, r, a, T),
+        log(normaliser(T, a)),
+    )
+    yield Theorem(
+        [T >= 1, K >= 1, distribution(T, r), distribution(K, y)],
+        gated + dot(T, r, expert) == Q,
+        Twin("the gate costs nothing", dot(T, r, expert) == Q),
+    )
+
+    def task(l: Any) -> list[Any]:
+        normalisers = log_N + log(normaliser(K, row(z, l)))
+        return [
+            entropy.softmax(K, row(z, l)),
+            softmax_loss(K, y, row(z, l), row(z, l)),
+            Each(
+                K,
+                lambda k: [
+                    logarithm(gate(0, l), experts(0, l, k)),
+                    log(gate(0, l) * experts(0, l, k)) == a(l) + z(l, k) - normalisers,
+                ],
+            ),
+            substituted(
+                K,
+                lambda k: log(gate(0, l) * experts(0, l, k)),
+                lambda k: a(l) + z(l, k) - normalisers,
+                y,
+            ),
+            scale(total(K, y), 1, a(l) - normalisers),
+            surprise(l) == log_N - a(l) + expert(l),
+        ]
+
+    yield r"""
+        Take the scores $a_l = \langle x, w_l \rangle$ and $z_{kl} = \langle x, w_{(k,l)} \rangle$,
+        and [the normalisers](wmtl-model.md) $N$ and $C_l$. The logarithm of gate times expert
+        splits:
+    """
+    yield Have("", entropy.softmax(T, a))
+    yield Have(
+        r"-\ln p_{\text{nested}}(y, l \mid x) = (\ln N - a_l) + (\ln C_l - z_{yl})", Each(T, task)
+    )
+    yield Have(
+        "",
+        Keep(
+            substituted(T, surprise, lambda l: log_N - a(l) + expert(l), r),
+            softmax_loss(T, r, a, a),
+            scale(total(T, r), 1, log_N),
+        ),
     )
     yield r"""
-        The first parts sum to the gate's
-        [softmax loss](mtl-losses.md#the-conjugate-of-the-softmax-loss)
-        with the target $r$. The second is expert $l$'s loss, with the weight $r_l$. So stage 1 is
-        ordinary multi-task learning with the gate as one more task, and
-        [the dual](mtl-dual.md) certifies it. The joint term is
+        So stage 1 is ordinary multi-task learning with the gate as one more task. It is convex, and
+        [the dual](mtl-dual.md#the-same-holds-for-softmax-losses-of-any-widths) certifies it. Under
+        the joint model, a row's part is by definition one softmax loss, over all $TK$ pairs.
     """
-    yield Equal(
-        r"-r_l \ln p_{\text{joint}}(y, l \mid x) = r_l \left(\ln C - (a_l + z_{yl})\right)",
-        -r * log(g * e / C),
-        r * (log(C) - (a + z)),
-    )
-    yield r"These sum to one softmax loss over all $TK$ pairs, whose scores are linear in $W$."
 
 
 @claim(
     "The optimum of stage 1 is centred",
-    all_sizes("The number of columns and their sums are symbols. The test is at $K = 3$."),
-    calls=[contrasts],
+    "One completed square is checked, with the sums as symbols.",
 )
 def centred() -> Proof:
     r"""At every optimum of stage 1, the gate's columns sum to 0, and so do each expert's."""
     K, squares = sympy.symbols("K squares", positive=True)
-    total = sympy.Symbol("total", real=True)
-    mean = total / K
+    summed, c = sympy.symbols("summed c", real=True)
+    mean = summed / K
     yield r"""
         Subtract from such a group of $K$ columns their mean. A softmax does not change, so $Q$ does
         not. Hold the best [feature covariance](mtl-trace-norm.md) $D$ fixed, or take $D = I$ for
         STL. Along each eigenvector of $D$, the penalty is a positive multiple of $\sum_k w_k^2$,
         where $w_k$ is the coordinate of column $k$. With $\bar w$ for their mean,
+        and any $c$,
     """
     yield Equal(
-        r"\sum_k (w_k - \bar w)^2 = \sum_k w_k^2 - K \bar w^2",
-        squares - 2 * mean * total + K * mean**2,
-        squares - K * mean**2,
+        r"\sum_k (w_k - c)^2 = \sum_k w_k^2 - K \bar w^2 + K (c - \bar w)^2",
+        squares - 2 * c * summed + K * c**2,
+        squares - K * mean**2 + K * (c - mean) ** 2,
     )
     yield r"""
-        So the penalty falls unless the mean was 0, and choosing $D$ afresh can only lower it again.
-        The dual route therefore keeps $K - 1$ columns for each group, in an orthonormal basis $H$
-        of the vectors that sum to 0:
+        So at $c = \bar w$ the penalty falls unless the mean was 0, and choosing $D$ afresh can only
+        lower it again. The dual route therefore keeps $K - 1$ columns for each group, in an
+        orthonormal basis of the vectors that sum to 0.
     """
-    H = contrasts(3)
-    yield Agrees(
-        r"H H^\top = I, \qquad H^\top H = I - \tfrac1K \mathbf{1}\mathbf{1}^\top",
-        flat(H @ H.T, H.T @ H),
-        flat(sympy.eye(2), sympy.eye(3) - sympy.ones(3) / 3),
-    )
 
 
-@claim("The majoriser of stage 2", all_sizes("The step is for one row and task, and is summed."))
-def majoriser() -> Proof:
+@claim("The majoriser of stage 2", "The claim is for one row, and $f$ is a sum over rows.")
+def majoriser(T: Size, p: Reals, r: Reals) -> Proof:
     r"""
-    For any distributions $r_i$, we have $f(W) \le Q(W; r) + \sum_{i,l} r_{il} \ln r_{il}$. Equality
-    holds exactly when each $r_i$ is the *posterior* over tasks,
+    For any distribution $r$ over the tasks, a row has
+    $-\ln p(y \mid x) \le -\sum_l r_l \ln p(y, l \mid x) + \sum_l r_l \ln r_l$. Equality holds when
+    $r$ is the *posterior*,
 
-    $$h_{il} = \frac{p(y_i, l \mid x_i)}{p(y_i \mid x_i)} .$$
+    $$h_l = \frac{p(y, l \mid x)}{p(y \mid x)} .$$
     """
-    r, term, total = sympy.symbols("r term total", positive=True)
-    log = sympy.log
-    yield r"The $r_l$ of a row sum to 1, so we can share its part of $f$ among the tasks:"
-    yield Equal(
-        r"-r_l \ln p(y, l \mid x) + r_l \ln r_l + r_l \ln p(y \mid x) = r_l \ln\frac{r_l}{h_l}",
-        -r * log(term) + r * log(r) + r * log(total),
-        r * log(r / (term / total)),
+    whole = total(T, p)
+
+    def h(l: Any) -> Any:
+        return p(l) / whole
+
+    def bound(r: Any) -> Any:
+        return negative_entropy(T, r) - total(T, lambda l: r(l) * log(p(l)))
+
+    def shared(r: Any) -> Any:
+        return Keep(
+            substituted(T, lambda l: log(h(l)), lambda l: log(p(l)) - log(whole), r),
+            scale(total(T, r), 1, log(whole)),
+        )
+
+    yield Theorem(
+        [T >= 1, every(T, lambda l: p(l) > 0), distribution(T, r)],
+        (-log(whole) <= bound(r)) & (-log(whole) == bound(h)),
+        Twin("every $r$ gives equality", -log(whole) == bound(r)),
+    )
+    yield Have("", one_term(T, p), At(0, T), whole > 0, (whole > 0) & (total(T, h) == 1))
+    yield Have("", Each(T, lambda l: quotient(p(l), whole)))
+    yield r"The $r_l$ sum to 1, so the bound exceeds the row's part of $f$ by"
+    yield Have(
+        r"\sum_l r_l\,(\ln r_l - \ln h_l) = \mathrm{KL}(r \Vert h) \ge 0",
+        Keep(shared(r), shared(h), entropy.gibbs(T, r, h)),
     )
     yield r"""
-        The bound thus exceeds $f$ by $\sum_i \mathrm{KL}(r_i \Vert h_i)$, which is
-        [never negative](mtl-losses.md#relative-entropy-is-never-negative).
-
-        Fix $r$ at the posterior of the current $W$, and let $U$ be the bound plus $R$. It is a
-        *majoriser*: it lies above $E$, and touches it at $W$. It is also convex, so we can find its
-        minimiser $W'$. Then
+        Fix each $r_i$ at the posterior of the current $W$, and let $U$ be the summed bound plus
+        $R$. It is a *majoriser*: it lies above $E$, and touches it at $W$. It is also convex, so we
+        can find its minimiser $W'$. Then
 
         $$E(W') \le U(W') \le U(W) = E(W) .$$
 
@@ -138,69 +220,79 @@ def majoriser() -> Proof:
 
 
 @claim(
-    "The gradients of stage 2",
-    fixed_sizes("The scores of one row are symbols, and $f$ is a sum over rows.", T=2, K=3),
-    calls=[mixture_loss],
+    "What stationarity measures",
+    "That $M$ is also the gradient of $f$ is checked below, at one size.",
+    calls=[losses.multinomial, losses.multinomial_gradient],
+    K=lambda i: 2,
+    y=lambda i, k: 0.5,
+    W=lambda j, c: 0,
+    rows={"place": lambda i, k: 0, "g": lambda i, k: 0},
 )
-def gradients() -> Proof:
+def stationarity(rows: Rows, K: Wholes, y: Reals, W: Reals, V: Reals, parts: Spectra) -> Proof:
     r"""
-    A row's term of $f$ has the derivatives below, where $[k = y]$ is 1 for the true class and 0 for
-    the others. If row $i$ of $G$ holds them and row $i$ of $X$ is $x_i$, then
-    $\nabla f(W) = X^\top G$.
+    Let $U$ be a weighted sum of softmax losses plus $R$, as the majoriser is up to a constant. Let
+    $M$ be the gradient of those losses at $W$, and let $\alpha$ or $\gamma$ be positive. With
+    $\Delta = R(W) + R^*(-M) + \langle M, W \rangle$, no $V$ has $U(V) < U(W) - \Delta$.
     """
-    g, e = array("g", 2, positive=True), array("e", 2, 3, positive=True)
-    y, Z = np.array([0, 1, 0]), paper.scores(g, e)
-    yield r"""
-        The derivative of $-\ln \sum_l p(y, l \mid x)$ is the mean of those of $-\ln p(y, l \mid x)$
-        under the posterior $h$. So $f$ has the gradient of its majoriser, where each softmax loss
-        gives "prediction minus target". We compare these formulas, and the shipped ones, with
-        sympy's derivatives of the printed likelihood:
-    """
-    for name, tex in [
-        ("nested", r"h_l \left(p(k \mid x, l) - [k = y]\right)"),
-        ("joint", r"p(k, l \mid x) - h_l\,[k = y]"),
-    ]:
-        terms = paper.terms(name, g, e)
-        p, h = terms.sum(axis=0) @ y, terms @ y / (terms.sum(axis=0) @ y)
-        by_score = [-entry * p.diff(entry) / p for entry in flat(g, e)]  # d/d(ln u) = u d/du
-        f, posterior, G = run(mixture_loss, y[None], Z, name)
-        yield Equal(
-            rf"""\text{{{name}:}} \quad \frac{{\partial f}}{{\partial a_l}} = p(l \mid x) - h_l,
-            \qquad \frac{{\partial f}}{{\partial z_{{kl}}}} = {tex}""",
-            flat(paper.slopes(name, terms, y), G, posterior, sympy.exp(-f)),
-            flat(by_score, by_score, h, p),
-            by=cleared,
-        )
-    yield r"""
-        In both, $p(l \mid x)$ is the model's own gate. The gate learns to imitate the posterior.
-        A nested expert learns from a row only as far as the posterior holds it responsible.
-    """
+    shape, z, (R, m, v) = (rows.d, rows.C), rows.scores(W, zero), parts
 
+    def loss(W: Any) -> Any:
+        return lambda i: on_row(losses.multinomial, row(y, i), row(rows.scores(W, zero), i), K(i))
 
-@claim("What stationarity measures", all_sizes("The values and inner products are symbols."))
-def stationarity() -> Proof:
-    r"""
-    Let $M = \nabla f(W)$, and let $\Delta = R(W) + R^*(-M) + \langle M, W \rangle$. Then
-    $\Delta \ge 0$, with equality exactly at a stationary point of $E$. No $V$ brings the majoriser
-    at $W$ lower than $E(W) - \Delta$.
-    """
-    f, R, R_star, at_W, at_V = sympy.symbols("f R R_star at_W at_V", real=True)
-    above_tangent, slack = sympy.symbols("above_tangent slack", positive=True)
-    yield r"""
-        $\Delta$ is the penalty's Fenchel-Young gap. It is 0 exactly when $-M$ is a slope of $R$ at
-        $W$, which is what *stationary* means for a penalty with kinks. The majoriser's loss is
-        convex, and has the value $f(W)$ and the gradient $M$ at $W$, so it lies above that tangent.
-        Also $R(V) \ge -\langle M, V \rangle - R^*(-M)$. Together,
-    """
-    yield AtLeast(
-        r"U(V) \ge f(W) - \langle M, W \rangle - R^*(-M) = E(W) - \Delta",
-        (f + at_V - at_W + above_tangent) + (-at_V - R_star + slack),
-        f + R - (R + R_star + at_W),
+    def gradient(i: Any) -> Any:
+        return on_row(losses.multinomial_gradient, row(y, i), row(z, i), K(i))
+
+    def step(j: Any, c: Any) -> Any:
+        return V(j, c) - W(j, c)
+
+    targets = every(
+        rows.n,
+        lambda i: both(
+            K(i) >= 1,
+            distribution(K(i), row(y, i)),
+            every(K(i), lambda k: rows.g(i, k) == gradient(i)(k)),
+        ),
+    )
+    after = dot(rows.n, rows.s, loss(V)) + R.value(v)
+    floor = dot(rows.n, rows.s, loss(W)) - dot(shape, rows.M, W) - R.conjugate(m)
+    yield Theorem(
+        [rows.laid_out(K), targets, parts.of(*shape, rows.M, V), (R.alpha > 0) | (R.gamma > 0)],
+        after >= floor,
+        Twin("every $V$ is that low", after <= floor),
+    )
+
+    def tangent(i: Any) -> Any:
+        return loss(W)(i) + dot(K(i), row(rows.g, i), row(rows.scores(step, zero), i))
+
+    def above(i: Any) -> list[Any]:
+        here, there = row(z, i), row(rows.scores(V, zero), i)
+        return [
+            softmax_loss(K(i), row(y, i), here, there),
+            softmax_loss(K(i), row(y, i), there, there),
+            substituted(K(i), row(rows.g, i), gradient(i), lambda k: there(k) - here(k)),
+            product(rows.s(i), loss(V)(i) - tangent(i)),
+        ]
+
+    yield r"$R(W)$ cancels from $U(W) - \Delta$. Each loss lies above its tangent at $W$, so"
+    yield Have(
+        r"\text{loss}(V) \ge \text{loss}(W) + \langle M, V - W \rangle",
+        Keep(
+            add_up(
+                rows.n, lambda i: rows.s(i) * tangent(i), lambda i: rows.s(i) * loss(V)(i), above
+            ),
+            adjoint(rows, K, step, zero),
+        ),
+    )
+    yield Have(
+        r"R(V) \ge -\langle M, V \rangle - R^*(-M)",
+        conjugate(*shape, lambda j, c: -rows.M(j, c), negated(m), V, v, R),
     )
     yield r"""
-        A solution's `stationarity` is $\Delta / E(W)$. It bounds the fraction by which one more
-        step can lower the majoriser. A value of 0 does not say that $W$ is a minimum of $E$, even a
-        local one, so stage 2 has no certificate.
+        Add the two. $\Delta$ is the penalty's Fenchel-Young gap, which is 0 when $-M$ is a slope of
+        $R$ at $W$. That is what *stationary* means for a penalty with kinks. A solution's
+        `stationarity` is $\Delta / E(W)$, and bounds the fraction by which one more step can lower
+        the majoriser. A value of 0 does not say that $W$ is a minimum of $E$, even a local one, so
+        stage 2 has no certificate.
     """
 
 
@@ -208,5 +300,13 @@ CHAPTER = Chapter(
     "wmtl-training",
     "Training wMTL",
     "A convex first stage, and a second that descends to a stationary point.",
-    [INTRODUCTION, convex, centred, majoriser, gradients, stationarity, routes.evaluated],
+    [
+        INTRODUCTION,
+        convex,
+        centred,
+        majoriser,
+        stationarity,
+        code_model.gradients,
+        routes.evaluated,
+    ],
 )

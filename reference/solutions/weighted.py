@@ -20,6 +20,11 @@ GATE_HAS_C = {"nested": False, "joint": True}  # Whether p(l | x) has the factor
 def gate_and_experts(Z: Floats, T: int, normalizer: str) -> tuple[Floats, Floats]:
     """Return §5.1's p(l | x) as (n, T) and p(y | x, l) as (n, T, K), from the scores Z = XW."""
     gate, experts = Z[:, :T], Z[:, T:].reshape(len(Z), T, Z.shape[1] // T - 1)
+    return probabilities(gate, experts, normalizer)
+
+
+def probabilities(gate: Floats, experts: Floats, normalizer: str) -> tuple[Floats, Floats]:
+    """Return the same from the gate's scores (n, T) and the experts' (n, T, K)."""
     if GATE_HAS_C[normalizer]:
         gate = gate + logsumexp(experts, axis=2)  # ln C_l
     return softmax(gate, axis=1), softmax(experts, axis=2)

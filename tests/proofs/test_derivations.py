@@ -5,14 +5,18 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 
-from proofs import ProofError
-from proofs.labeling import constant, dual, measure, ridge, search, space
+import reference
+from proofs import Label, ProofError, run
+from proofs.labeling import constant, dual, measure, ridge, search, space, walk
 from proofs.markup import ROOT
 from proofs.multitask import dual as tasks_dual
-from proofs.multitask import losses, model, routes, shrinkage, trace_norm, training
-from reference.certificate.labeling import formulas
+from proofs.multitask import losses, model, price, shrinkage, trace_norm
+from proofs.multitask.evaluated import code_model, code_penalty, routes
+from reference.certificate import fridge as ridge_bounds
+from reference.certificate.labeling import formulas, listing
 from reference.certificate.multitask import losses as multitask_losses
 from reference.certificate.multitask import penalty
 from reference.dual import fridge
@@ -23,7 +27,11 @@ from reference.primal import weighted as primal_weighted
 from reference.primal.solving import mixture
 from reference.solutions import decoding, weighted
 
+CLAIMS = [claim for name in run.PACKAGES for claim in run.selections(run.load())[name]]
+THEOREMS = [claim for claim in CLAIMS if inspect.signature(claim.proof).parameters]
 
+
+@pytest.mark.thorough
 def test_every_proof_holds_and_every_page_is_current():
     # The pages were written under another hash seed, so this also shows that none depends on it.
     result = subprocess.run(
@@ -34,54 +42,65 @@ def test_every_proof_holds_and_every_page_is_current():
         text=True,
     )
     assert result.returncode == 0, result.stderr
-    assert f"ok    mml-dual: {dual.weak_duality.title} [all sizes]" in result.stdout
 
 
-@pytest.mark.parametrize(
-    ("claim", "function", "mistake"),
-    [
-        (measure.harmonic_mean, kernel.dice_weight, lambda s, t: 1 / (s + t)),
-        (space.size_vectors, embedding.size_factor, lambda k, s, g: g * (s - k) / (s + k)),
-        (space.cosine, kernel.cosine_weight, lambda s, t: 1 / (s * t) ** 0.25),
-        (dual.dual_kernel, kernel.pair_kernel, lambda a, b, c, d: a - b - c - d),
-        (dual.dual_kernel, kernel.squared_distance, lambda F: 1 - F),
-        (dual.weak_duality, formulas.dual_value, lambda total, norm: total - norm),
-        (constant.zero_rows, formulas.zero_row_constant, lambda n, L, C, _: C * n * 2**L),
-        (search.table, decoding.overlap_weight, lambda s, t, _: 2 / (s + t)),
-        (ridge.left_out, fridge.left_out_error, lambda squared, remainder: squared / remainder),
-    ],
-)
-def test_a_mistake_in_shipped_code_fails_its_proof(monkeypatch, claim, function, mistake):
-    original = function.__code__
-    code = mistake.__code__.replace(
-        co_filename=original.co_filename, co_qualname=original.co_qualname
-    )
-    monkeypatch.setattr(function, "__code__", code)
+@pytest.mark.parametrize("claim", [dual.weak_duality, ridge.lower_bound, walk.chord, losses.hinge])
+def test_a_bound_is_proved_for_all_sizes_through_the_shipped_formula(claim):
+    assert claim.calls
+    assert claim.checked.label is Label.PROVED
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("claim", THEOREMS, ids=run.name_of)
+def test_a_proof_does_not_also_prove_its_false_twin(claim):
     with pytest.raises(ProofError, match="not established"):
-        _ = dataclasses.replace(claim).checked
+        claim.check_twin()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("claim", "function", "right", "wrong"),
     [
+        (measure.harmonic_mean, kernel.dice_weight, "return 2 /", "return 1 /"),
+        (space.size_vectors, embedding.size_factor, "(s - k + 1)", "(s - k)"),
+        (space.cosine, kernel.cosine_weight, "return ", "return 2 * "),
+        (space.distance, formulas.cosine_distance_squared, "shared**2", "shared"),
+        (dual.dual_kernel, kernel.pair_kernel, "+ F_rivals", "- F_rivals"),
+        (dual.weak_duality, formulas.dual_value, "/ 2", "/ 3"),
+        (constant.zero_rows, formulas.zero_row_constant, "C * n_zero_rows", "n_zero_rows"),
+        (search.table, decoding.score_tables, "s[:, None]", "s[:, None] + 1"),
+        (walk.within, listing._spread, "z[n - 1]", "z[n - 2]"),
+        (walk.mean, listing._drop, "/ (n - j)", "/ n"),
+        (walk.chord, listing.mean_hinge_bound, "spread <= best", "spread <= 2 * best"),
+        (ridge.lower_bound, ridge_bounds.dual_value, "a * (a / b)", "2 * a * (a / b)"),
+        (ridge.left_out, fridge.left_out_error, "**2", ""),
         (trace_norm.trace_forms, Penalty.value, "sigma.sum() ** 2", "sigma.sum()"),
-        (losses.squared, multitask_losses.squared_conjugate, "g / 4", "g / 2"),
-        (shrinkage.conjugate, penalty.quadratic_conjugate, "4 * weight", "2 * weight"),
-        (shrinkage.evaluated, penalty.best_level, ".max(", ".min("),
-        (shrinkage.evaluated, Penalty.shrink, "2 * self.alpha * k", "self.alpha * k"),
-        (tasks_dual.scaling, Penalty.dual_value, "inside * offset", "offset"),
+        (losses.squared_loss, multitask_losses.squared_conjugate, "g / 4", "g / 2"),
+        (shrinkage.conjugate, penalty.Penalty._conjugate, "u[:1]", "u[:1] / 2"),
+        (price.level, penalty.best_level, "gamma / alpha", "alpha / gamma"),
+        (code_penalty.evaluated, Penalty.shrink, "2 * self.alpha * k", "self.alpha * k"),
+        (code_penalty.evaluated, Penalty.dual_value, "inside * offset", "offset"),
         (tasks_dual.example, penalty.Penalty._conjugate, "u[:1]", "u"),
-        (model.evaluated, weighted.gate_and_experts, "gate + logsumexp", "gate - logsumexp"),
-        (training.gradients, mixture.mixture_loss, "by_experts += ", "by_experts -= "),
+        (model.joint, weighted.probabilities, "gate + logsumexp", "gate - logsumexp"),
+        (code_model.gradients, mixture.mixture_loss, "by_experts += ", "by_experts -= "),
         (routes.evaluated, primal_weighted.joint_loss, "np.repeat(", "np.tile("),
     ],
 )
-def test_a_slip_in_multi_task_code_fails_its_proof(monkeypatch, claim, function, right, wrong):
+def test_a_slip_in_shipped_code_fails_its_claim(monkeypatch, claim, function, right, wrong):
+    function = getattr(function, "py_func", function)
     source, original = textwrap.dedent(inspect.getsource(function)), function.__code__
+    source = source[source.index("def ") :]
     assert right in source
     names = dict(function.__globals__)
     exec(compile(source.replace(right, wrong), original.co_filename, "exec"), names)
     code = names[function.__name__].__code__.replace(co_qualname=original.co_qualname)
     monkeypatch.setattr(function, "__code__", code)
-    with pytest.raises(ProofError, match=r"not established|branches on the sign"):
+    with pytest.raises(ProofError, match="not established"):
         _ = dataclasses.replace(claim).checked
+
+
+@pytest.mark.thorough
+def test_mml_can_miss_the_best_f_when_each_document_determines_its_labels():
+    X, Y = np.array([[1], [1.1]]), np.eye(2, dtype=bool)
+    predicted = reference.solve(reference.LabelingProblem(X, Y)).predict(X)
+    assert reference.f_measure(Y, predicted) == 1 / 2 < reference.f_measure(Y, np.ones((2, 2)))

@@ -3,16 +3,22 @@ from types import SimpleNamespace
 
 import pytest
 
-from proofs import Chapter, Equal, Equation, ProofError, all_sizes, claim, markup, run
+from proofs import Chapter, Equal, Equation, Guarantee, ProofError, claim, markup, run
 
 
-@claim("One and one", all_sizes("No size occurs."))
+@claim("One and one")
 def true():
     """The sum is $2$."""
     yield Equal("1 + 1 = 2", 1 + 1, 2)
 
 
-@claim("One too many", all_sizes("No size occurs."))
+@claim("Two and two")
+def also():
+    """The sum is $4$."""
+    yield Equal("2 + 2 = 4", 2 + 2, 4)
+
+
+@claim("One too many")
 def false():
     """The sum is $3$."""
     yield Equal("1 + 1 = 3", 1 + 1, 3)
@@ -20,8 +26,10 @@ def false():
 
 @pytest.fixture
 def package(monkeypatch):
-    chapters = [Chapter(name, name.title(), "Sums.", [true]) for name in ("first", "second")]
-    package = SimpleNamespace(CHAPTERS=chapters, ERRATA=[], EQUATIONS=[])
+    chapters = [
+        Chapter(name, name.title(), "Sums.", [c]) for name, c in [("first", true), ("second", also)]
+    ]
+    package = SimpleNamespace(CHAPTERS=chapters, ERRATA=[], EQUATIONS=[], GUARANTEES=[])
     monkeypatch.setitem(sys.modules, "proofs.sums", package)
     monkeypatch.setattr(run, "PACKAGES", {"sums": "Sums"})
     return package
@@ -35,7 +43,7 @@ def test_check_writes_nothing_and_finds_a_missing_edited_or_stray_page(package, 
     assert run.main(["--check"], tmp_path) == 1
     assert names(tmp_path) == []
     assert run.main([], tmp_path) == run.main(["--check"], tmp_path) == 0
-    assert names(tmp_path) == ["README", "equations", "errata", "first", "second"]
+    assert names(tmp_path) == ["README", "equations", "errata", "first", "guarantees", "second"]
     for name, fault in [("first.md", "first.md is out of date"), ("old.md", "from no chapter")]:
         capsys.readouterr()
         (tmp_path / name).write_text("Edited.")
@@ -43,7 +51,10 @@ def test_check_writes_nothing_and_finds_a_missing_edited_or_stray_page(package, 
         assert fault in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("name", "pages"), [("second", ["second"]), ("sums", ["first", "second"])])
+@pytest.mark.parametrize(
+    ("name", "pages"),
+    [("test_run.also", ["second"]), ("second", ["second"]), ("sums", ["first", "second"])],
+)
 def test_a_selection_writes_only_its_own_pages(package, tmp_path, name, pages):
     assert run.main([name], tmp_path) == 0
     assert names(tmp_path) == pages
@@ -58,7 +69,7 @@ def test_an_unknown_name_lists_the_choices(package, tmp_path, capsys):
 def test_a_false_claim_fails_the_run_and_no_page_is_written(package, tmp_path, capsys):
     package.CHAPTERS.append(Chapter("third", "Third", "Sums.", [false]))
     assert run.main([], tmp_path) == 1
-    assert "FAIL  third: One too many [all sizes]" in capsys.readouterr().out
+    assert "FAIL  test_run.false: One too many" in capsys.readouterr().out
     assert names(tmp_path) == []
 
 
@@ -74,6 +85,19 @@ def test_the_table_names_only_what_exists(package, tmp_path, capsys, code, proof
     package.EQUATIONS.append(Equation("(1)", "A sum", [code], [], [proof], [test]))
     assert run.main([], tmp_path) == 1
     assert fault in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("flags", "goes_on"), [([], True), (["-x"], False)])
+def test_the_run_can_stop_at_the_first_failure(package, tmp_path, capsys, flags, goes_on):
+    package.CHAPTERS.insert(0, Chapter("third", "Third", "Sums.", [false]))
+    assert run.main(flags, tmp_path) == 1
+    assert ("ok  " in capsys.readouterr().out) == goes_on
+
+
+def test_a_guarantee_lists_only_proved_theorems(package, tmp_path, capsys):
+    package.GUARANTEES.append(Guarantee("Sums are right", [true], "Nothing."))
+    assert run.main([], tmp_path) == 1
+    assert "'One and one', which is not proved" in capsys.readouterr().err
 
 
 def test_links_must_lead_to_a_page_and_a_heading():

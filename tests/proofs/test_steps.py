@@ -9,10 +9,6 @@ from proofs import (
     Equal,
     Greater,
     ProofError,
-    all_sizes,
-    cited,
-    claim,
-    fixed_sizes,
     rationals,
     symbolic,
 )
@@ -73,32 +69,6 @@ def test_a_true_step_passes(step):
 def test_a_false_inexact_or_vacuous_step_is_refused(step, cause):
     with pytest.raises(ProofError, match=cause):
         step.check()
-
-
-def stated(*parts):
-    def proof():
-        """A statement."""
-        yield from parts
-
-    return proof
-
-
-def test_a_claim_must_call_the_code_that_it_lists():
-    with pytest.raises(ProofError, match="never calls dice_weight"):
-        _ = claim("", all_sizes(""), calls=[kernel.dice_weight])(stated(Equal("", x, x))).checked
-
-
-@pytest.mark.parametrize("parts", [["Clearly."], [Agrees("", 1.0, 1)]])
-def test_only_a_cited_claim_may_lack_an_exact_step(parts):
-    assert claim("", cited("A book."))(stated(*parts)).checked == parts
-    with pytest.raises(ProofError, match="no exact step"):
-        _ = claim("", all_sizes(""))(stated(*parts)).checked
-
-
-@pytest.mark.parametrize("sizes", [{}, {"d": 2, "T": 2}])
-def test_fixed_sizes_are_named_and_unequal(sizes):
-    with pytest.raises(ProofError, match="unequal"):
-        fixed_sizes(**sizes)
 
 
 def test_symbolic_reads_literals_exactly_and_leaves_the_function_alone():

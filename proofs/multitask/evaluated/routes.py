@@ -6,11 +6,12 @@ import cvxpy as cp
 import numpy as np
 import sympy
 
-from proofs import Agrees, Equal, Proof, claim, fixed_sizes, rationals
+from proofs import Agrees, Equal, Proof, claim, rationals
 from proofs.multitask import paper
 from proofs.multitask.algebra import cleared, flat, floats, log, run
 from reference.certificate import weighted as certificate
 from reference.certificate.multitask.losses import multinomial
+from reference.dual.multitask.losses import contrasts
 from reference.dual.multitask.mixture import Mixture
 from reference.primal import weighted as primal
 from reference.primal.solving import mixture
@@ -29,7 +30,7 @@ W, EXP_Z = log(BASE), BASE**X
 
 @claim(
     "The three routes evaluate these objectives",
-    fixed_sizes("All steps are at one generated point.", d=1, T=T, K=K, n=4),
+    "At d = 1, T = 2, K = 3, n = 4. All steps are at one generated point.",
     calls=[
         multinomial,
         certificate.certify,
@@ -71,6 +72,13 @@ def evaluated() -> Proof:
             \nabla f, \quad \nabla^2 f""",
             *_stage_2(name, R),
         )
+    yield r"The dual route's basis $H$ of the vectors that sum to 0, for three columns:"
+    H = contrasts(3)
+    yield Agrees(
+        r"H H^\top = I, \qquad H^\top H = I - \tfrac1K \mathbf{1}\mathbf{1}^\top",
+        flat(H @ H.T, H.T @ H),
+        flat(sympy.eye(2), sympy.eye(3) - sympy.ones(3) / 3),
+    )
 
 
 def _problem(normalizer: str) -> WeightedMultiTaskProblem:

@@ -1,0 +1,145 @@
+"""The code of the losses and of the two bounds, at fixed sizes."""
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import sympy
+
+from proofs import (
+    Agrees,
+    Equal,
+    Proof,
+    array,
+    claim,
+    rationals,
+    symbolic,
+)
+from proofs.multitask import paper
+from proofs.multitask.algebra import at, flat, floats
+from reference.certificate.multitask import bounds as certificate
+from reference.certificate.multitask.intercepts import balanced
+from reference.dual.multitask import losses as dual
+from reference.dual.multitask.losses import Squared
+from reference.dual.multitask.model import Model, Term
+from reference.dual.multitask.penalty import Penalty
+from reference.primal import losses as primal
+from reference.problems import MultiTaskProblem
+from reference.solutions import MultiTaskSolution
+
+TASKS = np.array([0, 0, 1, 1, 1, 2, 2])
+
+
+@claim(
+    "The three routes compute these losses",
+    "At K = 3, n = 4.",
+    calls=[
+        *primal.LOSSES.values(),
+        dual.Squared.expand,
+        dual.Hinge.expand,
+        dual.Softmax.expand,
+    ],
+)
+def evaluated() -> Proof:
+    r"""The code of each route agrees with the losses, slopes and conjugates above."""
+    yield r"""
+        The dual route weighs row $i$ by $s_i$, and finds the
+        conjugate from the tangent at $z$, as $\ell^*(g) = \langle g, z \rangle - \ell(z)$ with
+        $g = \nabla \ell(z)$. We test it against sympy's derivatives, and test the cvxpy losses too.
+    """
+    for name in paper.LOSSES:
+        yield Agrees(
+            rf"""\text{{{name}:}} \quad \ell, \quad \textstyle\sum_i s_i \ell, \quad
+            s_i \nabla \ell, \quad s_i \nabla^2 \ell, \quad -\sum_i s_i \ell^*(\nabla \ell)""",
+            *_losses_both_ways(name),
+        )
+
+
+def _losses_both_ways(name: str) -> tuple[list[Any], list[Any]]:
+    """Return what the primal and dual routes compute at a generated point, and the exact values."""
+    K = 3 if name == "multinomial" else 1
+    Y = {"squared": rationals(1, 4, 1), "multinomial": np.eye(3, dtype=int)[[0, 2, 1, 2]]}.get(
+        name, np.array([[1], [-1], [-1], [1]])
+    )
+    Z, E, s, z = rationals(2, 4, K), rationals(3, 4, K), abs(rationals(4, 4, 1)), array("z", 4, K)
+    if name == "hinge":  # Far enough from the kink for the smoothed loss to have the same slope.
+        Z = Y * np.array(sympy.sympify([["-1/2"], ["3/2"], ["-2"], ["3"]]))
+    point = dict(zip(z.flat, Z.flat, strict=True))
+    values = np.array([paper.loss(name, *row) for row in zip(Y, z, strict=True)])
+    total = s[:, 0] @ values
+    slopes = s * np.array([[values[i].diff(entry) for entry in z[i]] for i in range(4)])
+    bends = [(slopes[i] @ E[i]).diff(entry) for i in range(4) for entry in z[i]]
+    G = at(slopes, point)
+    offset = -s[:, 0] @ [paper.loss_conjugate(name, *row) for row in zip(Y, G / s, strict=True)]
+
+    y, weights = floats(Y), floats(s)
+    if name == "logistic":  # A softmax over the scores (0, z).
+        loss: dual.Loss = dual.Softmax(np.hstack([1 - y, 1 + y]) / 2, weights, np.eye(2)[1:])
+    elif name == "multinomial":
+        loss = dual.Softmax(y, weights, np.eye(K))
+    else:
+        loss = (dual.Hinge if name == "hinge" else dual.Squared)(y, weights)
+    found, rows = loss.expand(floats(Z)), primal.LOSSES[name](y, cp.Constant(floats(Z))).value
+    return (
+        flat(rows, loss.value(floats(Z)), found.gradient, found.curvature(floats(E)), found.offset),
+        flat(at(values, point), at(total, point), G, at(np.array(bends), point), offset),
+    )
+
+
+@claim(
+    "The certificate evaluates both bounds",
+    calls=[certificate.certify, balanced, Model.scores, Model.adjoint],
+)
+def bounds() -> Proof:
+    r"""The floating-point code returns $\mathcal{D}(G)$ and $P(W, b)$."""
+    yield r"""
+        We test the certificate against $\mathcal{D}$ and $P$ under each loss,
+        on seven generated rows in three tasks, with unequal weights and with intercepts:
+    """
+    for name in paper.LOSSES:
+        yield Agrees(rf"\text{{{name}:}} \quad \mathcal{{D}}(G), \quad P(W, b)", *_both_ways(name))
+    yield r"""
+        A candidate's $G$ need not be feasible. The certificate first moves it into the domain of
+        the conjugates, and then balances each task. For the softmax loss, the result $p = y + G$
+        must keep the class totals of $y$. On one task of seven rows:
+    """
+    y, p = np.eye(3, dtype=int)[[0, 1, 2, 0, 1, 2, 2]], abs(rationals(5, 7, 3))
+    g = balanced("multinomial", floats(y), floats(p / p.sum(axis=1)[:, None] - y), 0 * TASKS)
+    yield Agrees(
+        r"\sum_{i \in t} p_i = \sum_{i \in t} y_i, \qquad \sum_k \lvert p_{ik} \rvert = 1",
+        flat((y + g).sum(axis=0), abs(y + g).sum(axis=1)),
+        flat(y.sum(axis=0), [1] * 7),
+    )
+    X, W, G = array("x", 7, 4), array("w", 4, 3 * 2), array("g", 7, 2)
+    model = Model([Term.of(X, np.bincount(TASKS), 2, Squared(G, G))], Penalty(0, 0, 1))
+    Z, M = paper.task_scores(X, W, TASKS), symbolic(Model.adjoint)(model, [G]).T
+    yield "The dual route has its own scores and its own $M$. On seven rows of symbols,"
+    yield Equal(r"z_i = \langle x_i, w_t \rangle", model.scores(W.T)[0], Z)
+    yield Equal(
+        r"\sum_i \langle G_i, z_i \rangle = \langle M, W \rangle", (G * Z).sum(), (M * W).sum()
+    )
+
+
+def _both_ways(name: str) -> tuple[list[float], list[Any]]:
+    """Return the certificate's bounds at a generated W, b and feasible G, and the exact ones."""
+    labels, share = np.array([0, 1, 1, 0, 1, 1, 0]), np.array([2, 2, 1, 2, 1, 3, 3])[:, None]
+    Y = np.eye(2, dtype=int)[labels] if name == "multinomial" else 2 * labels[:, None] - 1
+    K, weights = Y.shape[1], sympy.sympify([2, 0, 3])
+    X, W, b = rationals(1, 7, 2), rationals(2, 2, 3 * K), rationals(3, 3, K)
+    s = 5 / np.array(sympy.sympify(np.bincount(TASKS)[TASKS].tolist()))
+    G = share * (1 - 2 * Y if K == 2 else -Y) * sympy.Rational(1, 20)
+
+    Z = paper.task_scores(X, W, TASKS) + b[TASKS]
+    upper = s @ [paper.loss(name, *row) for row in zip(Y, Z, strict=True)]
+    upper += paper.penalty(paper.two_singular_values(W), *weights)
+    M = np.hstack([X[t == TASKS].T @ G[t == TASKS] for t in range(3)])
+    lower = -s @ [paper.loss_conjugate(name, *row) for row in zip(Y, G / s[:, None], strict=True)]
+    lower -= paper.penalty_conjugate(paper.two_singular_values(M), *weights)
+
+    options: dict[str, Any] = {"loss": name, "intercept": True, "loss_scale": 5, "task_mean": True}
+    problem = MultiTaskProblem(
+        floats(X), 2 * labels - 1, TASKS, trace_squared=2, ridge=3, **options
+    )
+    candidate = MultiTaskSolution(problem, floats(W), floats(b).ravel(), floats(G))
+    bounds = certificate.certify(problem, candidate)
+    return [bounds.lower, bounds.upper], [lower, upper]

@@ -1,0 +1,191 @@
+"""The code of the penalty and its factors, at fixed sizes."""
+
+from typing import Any
+from unittest import mock
+
+import cvxpy as cp
+import numpy as np
+import sympy
+
+from proofs import (
+    Agrees,
+    Equal,
+    Proof,
+    ProofError,
+    array,
+    claim,
+    rationals,
+    symbolic,
+)
+from proofs.multitask import paper
+from proofs.multitask.algebra import flat, floats
+from reference.certificate.multitask import penalty as certificate
+from reference.dual.multitask import penalty as dual
+from reference.dual.multitask.envelope import Envelope
+from reference.primal import penalties as primal
+from reference.problems import MultiTaskProblem
+from reference.solutions import MultiTaskSolution, factors
+
+MIXES = [(2, 0, 0), (2, 3, 0), (0, 0, 3), (0, 3, 2), (5, 1, 1), (2, 1, 3), (1, 0, 9), (1, 10, 2)]
+
+
+@claim(
+    "The code returns those minimisers",
+    "At d = 4, T = 3. The singular values are symbols, and the singular vectors are fixed.",
+    calls=[factors.covariance, factors.coefficients, factors.basis],
+)
+def closed_forms() -> Proof:
+    r"""A solution's `D`, `Omega`, `U` and `A` are the minimisers above, also at lower rank."""
+    d, T = 4, 3
+    sigma = array("sigma", T, positive=True)
+    W, P, Q = paper.composed(sigma, d, T)
+    N = sigma.sum()
+    D = _given_svd(factors.covariance, P, sigma, Q, "D")
+    Omega = _given_svd(factors.covariance, Q, sigma, P, "Omega")
+    yield r"We run the code on symbols, and hand it the exact decomposition in place of LAPACK's:"
+    yield Equal(
+        r"(\lVert W \rVert_* D)^2 = W W^\top, \qquad (\lVert W \rVert_* \Omega)^2 = W^\top W",
+        flat(_square(N * D), _square(N * Omega)),
+        flat(W @ W.T, W.T @ W),
+        by=sympy.cancel,
+    )
+    yield Equal(r"\mathrm{tr}\,D = \mathrm{tr}\,\Omega = 1", [np.trace(D), np.trace(Omega)], [1, 1])
+    A = _given_svd(factors.coefficients, P, sigma, Q)
+    yield Equal(
+        r"U A = W, \qquad \lVert A \rVert_{2,1} = \lVert W \rVert_*",
+        flat(paper.orthogonal(d, 1) @ A, sum(sympy.sqrt(row @ row) for row in A)),
+        flat(W, N),
+    )
+    yield r"In floating point, at ranks 3 and 2:"
+    problem = MultiTaskProblem.mtfl(np.ones((T, d)), np.ones(T), np.arange(T), 1)
+    found, expected = [], []
+    for values in np.array(sympy.sympify([[5, 3, 2], [5, 3, 0]])):
+        W, N = paper.composed(values, d, T)[0], values.sum()
+        s = MultiTaskSolution(problem, floats(W))
+        found += flat(s.D, s.Omega, s.U @ s.A, s.U.T @ s.U, np.linalg.norm(s.A, axis=1).sum())
+        expected += flat(P * values @ P.T / N, Q * values @ Q.T / N, W, np.eye(d, dtype=int), N)
+    yield Agrees(r"D, \Omega, U, A \text{ meet their definitions}", found, expected)
+
+
+@claim(
+    "The primal route writes the printed forms",
+    "At d = 4, T = 3. The cvxpy code is run at one point.",
+    calls=[primal.feature_form, primal.task_form, primal.unsquared_form, primal.write],
+)
+def programs() -> Proof:
+    r"""
+    The cvxpy penalty is the printed one in each of its forms. For the plain trace norm it uses
+    $\lVert W \rVert_* = \min_{D \succeq 0} \tfrac12 (\mathrm{tr}(W^\top D^+ W) + \mathrm{tr}\,D)$.
+    """
+    N, c = sympy.symbols("N c", positive=True)
+    yield r"Among matrices of trace $c$, the least first term is $\lVert W \rVert_*^2 / c$. Then"
+    yield Equal(
+        r"""\frac12 \left(\frac{\lVert W \rVert_*^2}{c} + c\right)
+        = \lVert W \rVert_* + \frac{(\lVert W \rVert_* - c)^2}{2c}""",
+        (N**2 / c + c) / 2,
+        N + (N - c) ** 2 / (2 * c),
+    )
+    yield r"is least at $c = \lVert W \rVert_*$. We give cvxpy's variables generated values:"
+    sigma, (alpha, beta, gamma) = np.array(sympy.sympify([5, 3, 2])), (2, 3, 7)
+    W, penalty = paper.composed(sigma, 4, 3)[0], primal.Penalty(alpha, beta, gamma)
+    for form, V, tex in [("mtfl", W, r"W^\top S^{-1} W"), ("mtrl", W.T, r"W S^{-1} W^\top")]:
+        root = rationals(1, len(V), 6)
+        S = root @ root.T
+        cost, (constraint,) = primal.write(penalty, cp.Constant(floats(W)), form)
+        for variable in cost.variables():
+            variable.value = floats(S)
+        q, trace = paper.form(V, S), np.trace(S)
+        yield Agrees(
+            rf"""\mathtt{{{form}}}: \quad \alpha q + \tfrac{{\beta}}{{2}} (q + \mathrm{{tr}}\,S)
+            + \gamma \lVert W \rVert_F^2, \qquad q = \mathrm{{tr}}({tex})""",
+            flat(cost.value, constraint.expr.value),
+            [alpha * q + beta * (q + trace) / 2 + gamma * (W * W).sum(), trace - 1],
+        )
+    yield "The third form uses cvxpy's own trace norm. It agrees with the value on each route:"
+    yield Agrees(
+        r"\alpha \lVert W \rVert_*^2 + \beta \lVert W \rVert_* + \gamma \lVert W \rVert_F^2",
+        [
+            primal.write(penalty, cp.Constant(floats(W)), "nuclear")[0].value,
+            primal.value(penalty, floats(W)),
+            dual.Penalty(*penalty).at(floats(W.T)),
+            certificate.Penalty(*penalty).value(floats(W)),
+        ],
+        [paper.penalty(sigma, *penalty)] * 4,
+    )
+    yield r"The constructors turn the paper's parameters into these weights:"
+    data, make = ([[1], [2]], [1, 2], [0, 1]), MultiTaskProblem
+    problems = make.mtrl(*data, 3, 5), make.mtfl(*data, 3), make.stl(*data, 3)
+    yield Agrees(
+        r"""(\alpha, \gamma) = (\lambda_1, \lambda_1 \lambda_2) \text{ for MTRL}, \quad
+        (\lambda, 0) \text{ for MTFL}, \quad (0, \lambda) \text{ for STL}""",
+        [[p.trace_squared, p.trace, p.ridge] for p in problems],
+        [[3, 0, 3 * 5], [3, 0, 0], [0, 0, 3]],
+    )
+
+
+def _given_svd(function: Any, P: Any, sigma: Any, Q: Any, *arguments: Any) -> Any:
+    """Call `function` on W = P diag(sigma) Qᵀ, and answer its request for the thin SVD of W."""
+    W = P * sigma @ Q.T
+
+    def svd(matrix: Any, full_matrices: bool = True) -> Any:
+        if full_matrices or not np.array_equal(matrix, W):
+            raise ProofError("the code asks for something other than the thin SVD of W")
+        return P, sigma, Q.T
+
+    with mock.patch("numpy.linalg.svd", svd):
+        return symbolic(function)(W, *arguments)
+
+
+def _square(S: Any) -> Any:
+    S = np.frompyfunc(sympy.cancel, 1, 1)(S)
+    return S @ S
+
+
+@claim(
+    "The three routes compute that conjugate",
+    "At rank = 3, d = 4. All steps are at chosen points.",
+    calls=[
+        certificate.best_level,
+        certificate.Penalty._conjugate,
+        dual.Penalty.shrink,
+        dual.Penalty.conjugate,
+        primal.fenchel_slack,
+        dual.Penalty.dual_value,
+        Envelope.minimiser,
+    ],
+)
+def evaluated() -> Proof:
+    r"""The code finds $\tau$, $\sigma$ and $R^*(M)$, whatever the rank of the best $W$."""
+    m, mixes = np.array(sympy.sympify([9, 8, 2])), sympy.sympify(MIXES)
+    values = [paper.penalty_conjugate(m, *mix) for mix in mixes]
+    certified = symbolic(certificate.Penalty._conjugate)
+    yield r"At $m = (9, 8, 2)$, for mixes of the three weights, we compare with a search by rank:"
+    yield Equal(
+        r"R^*(M) = \max_{\sigma \ge 0} \; \langle m, \sigma \rangle - R(\sigma)",
+        [[certified(certificate.Penalty(*w), m), dual.Penalty(*w).conjugate(m)] for w in mixes],
+        [[value] * 2 for value in values],
+    )
+    sigma = np.array(sympy.sympify([2, 5, 3]))
+    M, W = paper.composed(m, 4, 3)[0], paper.composed(sigma, 4, 3)[0]
+    yield "The primal route computes the penalty's Fenchel-Young gap, in floating point:"
+    yield Agrees(
+        r"R(W) + R^*(M) - \langle M, W \rangle",
+        [primal.fenchel_slack(primal.Penalty(*mix), floats(W), floats(M)) for mix in MIXES],
+        [paper.penalty(sigma, *w) + v - (M * W).sum() for w, v in zip(mixes, values, strict=True)],
+    )
+    yield r"""
+        The dual route takes the proximal step in every round. With $\rho = 4$,
+        $(\alpha, \beta, \gamma) = (1, 2, 3)$ and $s = (7, 9/2, 1)$, the formula gives $S = 3$ and
+    """
+    Y = paper.composed(np.array(sympy.sympify([7, "9/2", 1])), 4, 3)[0]
+    yield Agrees(
+        r"\sigma = (2, 1, 0)",
+        Envelope(dual.Penalty(1, 2, 3), floats(Y), 4).minimiser(),
+        paper.composed(np.array([2, 1, 0]), 4, 3)[0],
+    )
+    yield r"It also [scales a dual point down](mtl-dual.md#a-dual-point-can-be-scaled-down):"
+    yield Equal(
+        r"\theta c = 5/3 \quad \text{for } \beta = 3,\ c = 5",
+        dual.Penalty(*sympy.sympify(["1/100", 3, 0])).dual_value(5, m),
+        sympy.Rational(5, 3),
+    )

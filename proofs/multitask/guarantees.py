@@ -1,0 +1,34 @@
+"""What each promise of the product rests on, and what no proof reaches."""
+
+from proofs import Guarantee
+from proofs.multitask import dual, model, shrinkage, training
+from proofs.multitask.evaluated import code_losses, code_model, code_penalty, routes
+
+GUARANTEES = [
+    Guarantee(
+        "The multi-task bounds enclose the optimum",
+        [dual.weak_duality, dual.softmax_duality, shrinkage.ridge_alone],
+        """
+        The theorems assume a feasible dual point and exact singular values. The code that moves a
+        candidate's slopes into their domain and balances them, the sparse products that give the
+        scores and $M$, and LAPACK's decomposition are not proved. Nor are the allowances for
+        rounding.
+        """,
+        [code_losses.bounds, code_penalty.evaluated],
+    ),
+    Guarantee(
+        "The bounds of wMTL's stage 1 enclose the optimum",
+        [
+            model.normalised,
+            model.joint,
+            training.convex,
+            dual.softmax_duality,
+            shrinkage.ridge_alone,
+        ],
+        """
+        The same, and the code that finds each row's columns and shares. Stage 2 has no such
+        guarantee.
+        """,
+        [code_model.evaluated, routes.evaluated],
+    ),
+]
