@@ -66,7 +66,7 @@ def diagnose(
     if best is not None:
         inquiry.consider(layouts.moves(here, best, has_signs))
     inquiry.consider(penalties.fitted(here), fitted=0)
-    inquiry.consider(_variants(mistakes), fitted=0)
+    inquiry.consider(_variants(right, mistakes), fitted=0)
     inquiry.consider(chain(places.held_entries(here), penalties.other_forms(here)))
     for read_off in (
         places.row_weights,
@@ -82,18 +82,20 @@ def diagnose(
     return inquiry.findings(where)
 
 
-def _variants(mistakes: Iterable[Variant | Hypothesis]) -> Iterator[Hypothesis]:
+def _variants(right: Objective, mistakes: Iterable[Variant | Hypothesis]) -> Iterator[Hypothesis]:
     """Try each mistake as it is, and with the penalty's weight fitted too."""
     for mistake in mistakes:
         if isinstance(mistake, Hypothesis):
             yield mistake
             continue
         claim, there = mistake.claim, Conditions(mistake.objective, mistake.V)
-        yield Hypothesis(claim, there.fit().left)
+        # Averaging a loss shrinks its residuals too, which is no better a fit.
+        unit = max(1, right.total_weight / mistake.objective.total_weight) ** 0.5
+        yield Hypothesis(claim, unit * there.fit().left)
         found, left = there.under(penalties.NONE).fit_weights(there.penalty)
         how = f"{claim.how}, and {there.objective.weights(found)}"
         if min(found) >= 0:
-            yield Hypothesis(claim._replace(how=how, on_the_way=True), left, 1)
+            yield Hypothesis(claim._replace(how=how, on_the_way=True), unit * left, 1)
 
 
 def _is_first_step(here: Conditions) -> bool:

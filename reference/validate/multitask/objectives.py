@@ -44,6 +44,10 @@ class Objective:
     intercept: bool = False
     names: tuple[str, ...] = Penalty._fields
 
+    @property
+    def total_weight(self) -> float:
+        return float(sum(term.s.sum() for term in self.terms))
+
     def changed(self, **changes: Callable[[Term], Any]) -> "Objective":
         """Return the objective with these fields of each term worked out anew."""
         terms = [t._replace(**{k: new(t) for k, new in changes.items()}) for t in self.terms]
