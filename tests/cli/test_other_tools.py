@@ -161,7 +161,7 @@ ONES, TARGETS = np.ones((3, 1)), np.array([[1, np.nan], [2, 4], [3, np.nan]])
 def test_one_x_goes_with_a_matrix_of_targets(check, saved):
     for Y in TARGETS, TARGETS.T:
         code, verdict = check(saved({"X": ONES, "Y": Y, "W": [[1.5, 2]]}), "stl", "lam=1")
-        assert (code, verdict["objective"]) == (0, 13)
+        assert (code, verdict["objective"]) == (0, pytest.approx(13, rel=1e-12))
 
 
 def test_a_file_without_tasks_has_one(check, saved):
