@@ -56,7 +56,14 @@ RACES = {
         "Our primal route",
         partial(work.mml, tol=1e-7, route="primal"),
     ),
-    "pages": Race("MML, 250 pages, 10 labels", partial(work.pages, m=250, n_labels=10), work.mml),
+    **{
+        "pages" if name == "Arts" else name.lower(): Race(
+            f"MML, 250 pages, 10 labels, {name}",
+            partial(work.pages, m=250, n_labels=10, name=name),
+            work.mml,
+        )
+        for name in datasets.YAHOO_FULL
+    },
     "labels": Race(
         "MML, 250 pages, 40 labels", partial(work.pages, m=250, name="Science"), work.mml
     ),
@@ -70,6 +77,20 @@ RACES = {
     "emotions": _dense("emotions", 1e-8),
     "scene": _dense("scene", 1e-8),
     "yeast": _dense("yeast", 1e-6, turns=1, warm_up=False),
+    "farms": Race(
+        "MML, unscaled farms",
+        work.farms,
+        partial(work.mml, tol=1e-8),
+        "The same, standardised",
+        partial(work.standardised_mml, tol=1e-8),
+    ),
+    "first": Race(
+        "MML, a first solve of 20 farms",
+        lambda root: work.farms(root).rows(slice(20)),
+        work.first_mml,
+        "Importing scikit-learn and cvxpy",
+        work.imports,
+    ),
     "school": Race("MTFL, School", datasets.school, work.mtfl, "cvxpy with SCS", work.cvxpy_mtfl),
     "reviews": Race(
         "MTFL, 6,000 reviews",
@@ -107,23 +128,35 @@ def report(root: Path, arguments: argparse.Namespace) -> str:
             continue
         with ProcessPoolExecutor(1, env=ONE_THREAD) as process:
             rows.append(process.submit(run, RACES[name], root).result())
-    header = "Work", "Gap", "Peak memory", "Our time", "Against", "Its time", "Its time ÷ ours"
-    return reporting.table("Median wall times on one thread.", header, rows)
+    header = ["Work", "Gap", "Peak memory", "Our time", "Against", "Its time", "Its time ÷ ours"]
+    header.append("LinearSVC's time ÷ ours")
+    return reporting.table("Median processor times on one thread.", header, rows)
+
+
+def _processor_seconds() -> float:
+    """Return the time that this process and its children have run."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def run(race: Race, root: Path) -> list[str]:
     """Return a race's row. The peak memory is the process's, before the rival first runs."""
-    work.mml(datasets.Labeled(np.eye(2), np.eye(2)))  # Compile, or load what was compiled.
-    data, ours, theirs, peaks = race.load(root), [], [], []
+    work.mml(datasets.Labeled(np.eye(2), np.eye(2, 20)))  # Compile, or load what was compiled.
+    data, ours, theirs, hurried, peaks = race.load(root), [], [], [], []
     for _ in range(race.warm_up + race.turns):
-        started = time.perf_counter()
+        started = _processor_seconds()
         gap = race.ours(data)
-        ours.append(time.perf_counter() - started)
+        ours.append(_processor_seconds() - started)
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-        started = time.perf_counter()
+        started = _processor_seconds()
         race.theirs(data)
-        theirs.append(time.perf_counter() - started)
+        theirs.append(_processor_seconds() - started)
+        if race.rival == SVM:
+            started = _processor_seconds()
+            work.linear_svc(data)
+            hurried.append(_processor_seconds() - started)
     our, their = (statistics.median(times[race.warm_up :]) for times in (ours, theirs))
     gigabytes = peaks[0] * (1 if sys.platform == "darwin" else 1024) / 1e9
     figures = f"{gap:.0e}", f"{gigabytes:.2f} GB", f"{our:.3g} s"
-    return [race.title, *figures, race.rival, f"{their:.3g} s", f"{their / our:.3g}"]
+    linear = f"{statistics.median(hurried[race.warm_up :]) / our:.3g}" if hurried else ""
+    return [race.title, *figures, race.rival, f"{their:.3g} s", f"{their / our:.3g}", linear]

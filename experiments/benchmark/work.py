@@ -1,5 +1,9 @@
 """The jobs that are timed. Ours return their certified gap, and each builds its own problem."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,7 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.svm import SVC
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, LinearSVC
 
 import reference as ref
 from experiments import datasets
@@ -21,6 +26,13 @@ REVIEWS_LAMBDA = 0.01
 def pages(root: Path, m: int, n_labels: int | None = None, name: str = "Arts") -> Labeled:
     """Return the first m pages of a Yahoo set, with unit rows."""
     return datasets.yahoo_full(root, name, n_labels).rows(slice(m)).unit_rows()
+
+
+def farms(_: Path) -> Labeled:
+    """Return an invented table as it comes: 120 rows, with one column in the tens of thousands."""
+    labels = [f"has{l}" for l in range(1, 7)]
+    data: Any = ref.read_dataset(Path(__file__).with_name("farms.csv"), labels=labels)
+    return Labeled(data.X, data.Y)
 
 
 def reviews(root: Path) -> Tasks:
@@ -65,11 +77,38 @@ def path(build: Callable[[float], Any], weights: Sequence[float], *, warm: bool)
     return max(gaps)
 
 
-def svm(data: Labeled) -> None:
-    """Fit scikit-learn's linear SVM for each label."""
+def svm(data: Labeled, model: Any = None) -> None:
+    """Fit scikit-learn's linear SVM for each label: by default, `SVC`."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Label .* is present in all training examples")
-        OneVsRestClassifier(SVC(kernel="linear")).fit(_small_indices(data.X), data.Y)
+        OneVsRestClassifier(model or SVC(kernel="linear")).fit(_small_indices(data.X), data.Y)
+
+
+def linear_svc(data: Labeled) -> None:
+    """Fit `LinearSVC` for each label, with its defaults."""
+    svm(data, LinearSVC())
+
+
+def standardised_mml(data: Labeled, tol: float) -> float:
+    """Solve MML on columns of mean 0 and variance 1, which is another problem."""
+    return mml(Labeled(scale(data.X), data.Y), tol)
+
+
+def first_mml(data: Labeled) -> float:
+    """Solve MML in a new process, with nothing compiled."""
+    problem = f"ref.LabelingProblem({data.X.tolist()}, {data.Y.tolist()})"
+    return float(_python(f"import reference as ref; print(ref.solve({problem}).certificate.gap)"))
+
+
+def imports(_: Labeled) -> None:
+    """Import scikit-learn and cvxpy in a new process."""
+    _python("import sklearn, cvxpy")
+
+
+def _python(code: str) -> str:
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
 
 
 def pooled_logistic(data: Tasks) -> None:

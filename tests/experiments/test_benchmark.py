@@ -10,7 +10,7 @@ def rows(text):
 
 
 def test_the_races_run_on_generated_data_and_report_certified_gaps(capsys):
-    names = ["pages", "emotions", "school", "reviews", "weighted", "lambda-path"]
+    names = ["pages", "emotions", "first", "school", "reviews", "weighted", "lambda-path"]
     assert main(["benchmark", "--quick", "--only", *names]) == 0
     table = rows(capsys.readouterr().out)
     assert [row[0] for row in table] == [f"| {races.RACES[name].title}" for name in names]
