@@ -11,11 +11,12 @@ from sklearn.utils.validation import check_array, check_consistent_length
 
 from reference.dual.fridge import leave_one_out
 from reference.errors import InputError
-from reference.estimators.base import CertifiedEstimator, input_errors
+from reference.estimators.base import CertifiedEstimator, all_or_nothing, input_errors
 from reference.problems import FSpaceRidgeProblem, LabelingProblem, categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Matrix
-from reference.solutions.decoding import similarities
+from reference.solutions.decoding import overlap_weight, similarities
+from reference.solutions.explicit import ExplicitScoring
 
 # The default candidates for the ridge, in multiples of the mean squared length of a row.
 RIDGE_GRID = np.logspace(-5, 2, 15)
@@ -24,6 +25,7 @@ RIDGE_GRID = np.logspace(-5, 2, 15)
 class Labeler(ClassifierMixin, CertifiedEstimator):
     """A classifier whose classes are label sets."""
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Train on the label sets y.
 
@@ -84,6 +86,17 @@ class Labeler(ClassifierMixin, CertifiedEstimator):
         tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
         return tags
 
+    def _coefficients(self) -> Floats:
+        if isinstance(self.solution_, ExplicitScoring):
+            return self._class_scores(sp.eye_array(self.n_features_in_, format="csr")).T
+        # Scoring each feature as a row would cost a table of L² numbers for every word.
+        terms = self.solution_._expansion
+        by_size = terms.coefficients[:, 1:].reshape(
+            terms.X.shape[0], len(terms.sizes), terms.n_labels
+        )
+        overlap = overlap_weight(np.ones(1), terms.sizes, terms.similarity)
+        return (terms.X.T @ (overlap @ by_size)).T
+
     def _class_scores(self, X: Matrix) -> Floats:
         return self.solution_.scores(X, np.eye(len(self.classes_)))
 
@@ -98,6 +111,11 @@ class MaximalMarginLabeler(Labeler):
     ----------
     C, similarity, rivals
         As in `LabelingProblem`.
+    kernel : {"linear", "rbf", "poly", "precomputed"}
+        ⟨x, x'⟩, exp(-γ‖x - x'‖²), (γ⟨x, x'⟩ + coef0)^degree, or X itself, with a column for each
+        training row. Any but the first takes at most 5,000 training rows.
+    gamma, degree, coef0
+        The kernel's parameters. By default γ is 1 / d.
     tol, time_limit
         As in `solve`.
     warm_start : bool
@@ -111,6 +129,11 @@ class MaximalMarginLabeler(Labeler):
         Whether y held label sets rather than classes.
     classes_ : array of shape (L,)
         0, ..., L - 1, or the sorted classes.
+    coef_ : array of shape (L, d)
+        `X @ coef_[l]` is the score of the set that holds the label l alone. Larger sets have
+        weights of their own, so `coef_` shows what speaks for a label, but does not predict sets.
+    kernel_map_
+        With a kernel, its `transform` gives the features on which the problem was solved.
 
     Examples
     --------
@@ -125,6 +148,10 @@ class MaximalMarginLabeler(Labeler):
         *,
         similarity: str = "dice",
         rivals: str = "all",
+        kernel: str = "linear",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
         tol: float | None = None,
         time_limit: float | None = None,
         warm_start: bool = False,
@@ -132,6 +159,10 @@ class MaximalMarginLabeler(Labeler):
         self.C = C
         self.similarity = similarity
         self.rivals = rivals
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
         self.tol = tol
         self.time_limit = time_limit
         self.warm_start = warm_start
@@ -150,12 +181,14 @@ class FSpaceRidge(Labeler):
         The weight of the penalty, or candidates of which the one with the least leave-one-out
         squared error in F-space is taken. By default there are 15, from 1e-5 to 100 times the
         mean squared length of a row.
+    kernel, gamma, degree, coef0
+        As in `MaximalMarginLabeler`.
     tol, time_limit
         As in `solve`. The closed form is one step, which a time limit does not cut short.
 
     Attributes
     ----------
-    solution_, certificate_, multilabel_, classes_
+    solution_, certificate_, multilabel_, classes_, coef_, kernel_map_
         As in `MaximalMarginLabeler`.
     ridge_ : float
         The ridge in use.
@@ -169,9 +202,21 @@ class FSpaceRidge(Labeler):
     """
 
     def __init__(
-        self, ridge: Any = None, *, tol: float | None = None, time_limit: float | None = None
+        self,
+        ridge: Any = None,
+        *,
+        kernel: str = "linear",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
+        tol: float | None = None,
+        time_limit: float | None = None,
     ) -> None:
         self.ridge = ridge
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
         self.tol = tol
         self.time_limit = time_limit
 

@@ -1,5 +1,6 @@
 """MTFL, MTRL and STL (Hamaguchi et al., §3) as a regressor and a classifier."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +10,13 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from reference.errors import InputError
-from reference.estimators.base import input_errors
-from reference.estimators.tasks import TaskEstimator
+from reference.estimators.base import all_or_nothing
+from reference.estimators.tasks import TaskEstimator, minding_tasks
 from reference.problems import MultiTaskProblem, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Matrix
 from reference.problems.multitask import flag
+from reference.solutions import MultiTaskSolution
 
 # The problem's weights, from λ and λ₂.
 PENALTIES = {
@@ -32,20 +34,32 @@ class MultiTaskEstimator(TaskEstimator):
     lam2: float
     fit_intercept: bool
     warm_start: bool
+    multi_output_ = False
 
     @property
     def tasks_(self) -> Labels:
         """The distinct tasks, sorted."""
         return self.solution_.problem.task_labels
 
-    def predict(self, X: Any, tasks: Any = None) -> Labels:
-        """Return a prediction for each row, from the model of its task."""
-        X, tasks = self._rows(X, tasks)
-        return self.solution_.predict(X, tasks)
+    @property
+    def intercept_(self) -> Floats:
+        """The intercept of each row of `coef_`."""
+        return self.solution_.intercept
 
-    def _rows(self, X: Any, tasks: Any) -> tuple[Matrix, Any]:
+    def predict(self, X: Any, tasks: Any = None) -> Labels:
+        """Return a prediction for each row, from the model of its task.
+
+        After a y with a column for each task, and without `tasks`, it has such columns too.
+        """
+        return self._apply(MultiTaskSolution.predict, X, tasks)
+
+    def _apply(self, method: Callable[..., Any], X: Any, tasks: Any) -> Any:
+        """Call a method of the solution for each row's task, or else for every task."""
         X, tasks = self._split(X, tasks, reset=False)
-        return X, self._required(tasks, X, self.tasks_)
+        if tasks is None and self.multi_output_:
+            columns = [method(self.solution_, X, np.full(X.shape[0], t)) for t in self.tasks_]
+            return np.stack(columns, axis=1)
+        return method(self.solution_, X, self._required(tasks, X, self.tasks_))
 
     def _fit(self, X: Matrix, y: Labels, tasks: Any, loss: str) -> Self:
         penalty = checks.choice(self.penalty, "penalty", PENALTIES)
@@ -79,6 +93,8 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
         Whether each task has an unpenalised intercept. The paper's models have none.
     task_column : int or str, optional
         The position or the name of the column of X that holds each row's task. It is no feature.
+    kernel, gamma, degree, coef0
+        As in `MaximalMarginLabeler`.
     tol, time_limit
         As in `solve`.
     warm_start : bool
@@ -89,6 +105,10 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
     solution_, certificate_
         What `solve` returned, with `W` and `intercept`, and its bounds on the optimum.
     tasks_ : array of shape (T,)
+    coef_, intercept_ : arrays of shape (T, d) and (T,)
+        A row for each task: `coef_` is Wᵀ.
+    multi_output_ : bool
+        Whether y had a column for each task.
 
     Examples
     --------
@@ -106,6 +126,10 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
         lam2: float = 0.0,
         fit_intercept: bool = True,
         task_column: int | str | None = None,
+        kernel: str = "linear",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
         tol: float | None = None,
         time_limit: float | None = None,
         warm_start: bool = False,
@@ -115,20 +139,32 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
         self.lam2 = lam2
         self.fit_intercept = fit_intercept
         self.task_column = task_column
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
         self.tol = tol
         self.time_limit = time_limit
         self.warm_start = warm_start
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, tasks: Any = None) -> Self:
-        """Train on a number for each row. Without `tasks` or `task_column` there is one task."""
-        X, tasks = self._training_set(X, tasks)
+        """Train on a number for each row. Without `tasks` or `task_column` there is one task.
+
+        y may instead be (n, T), with a column for each task and NaN where a target is unobserved.
+        """
+        X, y, tasks, self.multi_output_ = self._training_set(X, y, tasks)
         return self._fit(X, self._target(y, classes=False), tasks, "squared")
 
+    @minding_tasks
     def score(self, X: Any, y: Any, sample_weight: Any = None, tasks: Any = None) -> float:
         """Return R² over the rows of all tasks together."""
-        predicted = self.predict(X, tasks)
-        with input_errors():
-            return r2_score(y, predicted, sample_weight=sample_weight)
+        return self._score(r2_score, X, y, sample_weight, tasks)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
@@ -140,14 +176,17 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         "logistic" becomes "multinomial" past two classes. "hinge" takes only two.
     fit_intercept : bool
         Off by default: with intercepts, the logistic loss needs every class in every task.
-    lam, penalty, lam2, task_column, tol, time_limit, warm_start
+    lam, penalty, lam2, task_column, kernel, gamma, degree, coef0, tol, time_limit, warm_start
         As in `MultiTaskRegressor`.
 
     Attributes
     ----------
-    solution_, certificate_, tasks_
+    solution_, certificate_, tasks_, multi_output_
         As in `MultiTaskRegressor`.
     classes_ : array of shape (K,)
+    coef_, intercept_ : arrays of shape (T, d) and (T,)
+        A row for each task, in favour of the greater class. Under the multinomial loss there are
+        T·K, and row t·K + k is class k of task t.
     """
 
     def __init__(
@@ -159,6 +198,10 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         lam2: float = 0.0,
         fit_intercept: bool = False,
         task_column: int | str | None = None,
+        kernel: str = "linear",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
         tol: float | None = None,
         time_limit: float | None = None,
         warm_start: bool = False,
@@ -169,6 +212,10 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         self.lam2 = lam2
         self.fit_intercept = fit_intercept
         self.task_column = task_column
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
         self.tol = tol
         self.time_limit = time_limit
         self.warm_start = warm_start
@@ -178,10 +225,14 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         """The distinct classes, sorted."""
         return self.solution_.problem.classes
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, tasks: Any = None) -> Self:
-        """Train on a class for each row. Without `tasks` or `task_column` there is one task."""
+        """Train on a class for each row. Without `tasks` or `task_column` there is one task.
+
+        y may instead be (n, T), with a column for each task and NaN or None where it is unobserved.
+        """
         loss = checks.choice(self.loss, "loss", ("logistic", "multinomial", "hinge"))
-        X, tasks = self._training_set(X, tasks)
+        X, y, tasks, self.multi_output_ = self._training_set(X, y, tasks)
         y = self._target(y, classes=True)
         if len(np.unique(y)) > 2:
             if loss == "hinge":
@@ -193,22 +244,23 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         return self._fit(X, y, tasks, loss)
 
     def decision_function(self, X: Any, tasks: Any = None) -> Floats:
-        """Return each class's score, as (n, K), or for two classes the greater's lead, as (n,)."""
-        X, tasks = self._rows(X, tasks)
-        Z = self.solution_.scores(X, tasks)
-        return Z[:, 1] - Z[:, 0] if Z.shape[1:] == (2,) else Z
+        """Return each class's score, as (n, K), or for two classes the greater's lead, as (n,).
+
+        Where `predict` has a column for each task, so has this, as its second axis.
+        """
+        Z = self._apply(MultiTaskSolution.scores, X, tasks)
+        return Z[..., 1] - Z[..., 0] if self.solution_.problem.n_outputs == 2 else Z
 
     @available_if(lambda self: self.loss != "hinge")
     def predict_proba(self, X: Any, tasks: Any = None) -> Floats:
-        """Return the probability of each class, as (n, K). The hinge loss has none."""
+        """Return the probability of each class, as (n, K) or (n, T, K). The hinge loss has none."""
         Z = self.decision_function(X, tasks)
-        return softmax(Z, axis=1) if Z.ndim == 2 else expit(np.column_stack([-Z, Z]))
+        return softmax(Z, axis=-1) if len(self.classes_) > 2 else expit(np.stack([-Z, Z], axis=-1))
 
+    @minding_tasks
     def score(self, X: Any, y: Any, sample_weight: Any = None, tasks: Any = None) -> float:
         """Return the accuracy over the rows of all tasks together."""
-        predicted = self.predict(X, tasks)
-        with input_errors():
-            return accuracy_score(y, predicted, sample_weight=sample_weight)
+        return self._score(accuracy_score, X, y, sample_weight, tasks)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

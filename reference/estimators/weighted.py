@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
-from reference.estimators.base import input_errors
-from reference.estimators.tasks import TaskEstimator
+from reference.estimators.base import all_or_nothing
+from reference.estimators.tasks import TaskEstimator, minding_tasks
 from reference.problems import WeightedMultiTaskProblem, categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Bools, Floats, Matrix
@@ -25,7 +25,7 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         Weigh the tasks' classifiers by the gate, weigh them equally, or take that of the row's
         task (§6.3). Only "fix" reads tasks at prediction, and votes where one is missing.
         The rule can be changed without fitting again.
-    task_column, tol, time_limit, warm_start
+    task_column, kernel, gamma, degree, coef0, tol, time_limit, warm_start
         As in `MultiTaskRegressor`.
 
     Attributes
@@ -36,6 +36,8 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
     classes_ : array of shape (K,)
     tasks_ : array of shape (T,)
         The distinct tasks, sorted, or 0, ..., T - 1 if `tasks` was a matrix.
+    coef_ : array of shape (T + T·K, d)
+        Wᵀ. Row l is the gate's for task l, and row T + l·K + k is class k of that task.
     """
 
     def __init__(
@@ -47,6 +49,10 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         refine: bool = False,
         rule: str = "vote",
         task_column: int | str | None = None,
+        kernel: str = "linear",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
         tol: float | None = None,
         time_limit: float | None = None,
         warm_start: bool = False,
@@ -57,6 +63,10 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         self.refine = refine
         self.rule = rule
         self.task_column = task_column
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
         self.tol = tol
         self.time_limit = time_limit
         self.warm_start = warm_start
@@ -66,14 +76,15 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         """The distinct classes, sorted."""
         return self.solution_.problem.classes
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, tasks: Any = None) -> Self:
         """Train on a class for each row. Without `tasks` or `task_column` there is one task.
 
         `tasks` holds a label for each row, with None or NaN where it is unknown. It may instead be
-        (n, T) of 0/1, for rows with several tasks or none.
+        (n, T) of 0/1, for rows with several tasks or none. Or y may have a column for each task.
         """
         checks.choice(self.rule, "rule", RULES)
-        X, tasks = self._training_set(X, tasks)
+        X, y, tasks, _ = self._training_set(X, y, tasks)
         y, labels = self._target(y, classes=True), None
         if not _is_membership(tasks):
             tasks = categories.column(tasks, "tasks", X)
@@ -115,11 +126,10 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         X, _ = self._split(X, None, reset=False)
         return self.solution_.task_proba(X)
 
+    @minding_tasks
     def score(self, X: Any, y: Any, sample_weight: Any = None, tasks: Any = None) -> float:
         """Return the accuracy under `rule`."""
-        predicted = self.predict(X, tasks)
-        with input_errors():
-            return accuracy_score(y, predicted, sample_weight=sample_weight)
+        return self._score(accuracy_score, X, y, sample_weight, tasks)
 
 
 def _is_membership(tasks: Any) -> bool:

@@ -7,18 +7,22 @@ import numpy as np
 
 from reference import estimators
 from reference.errors import InputError
-from reference.saving import records
+from reference.estimators.kernels import KERNELS, KernelMap
+from reference.saving import fields, records
 from reference.saving.fields import (
     FLAG,
     INDICES,
     INTEGER,
     LABELS,
+    MATRIX,
     NAMES,
+    NUMBER,
     SETTING,
     TEXT,
     VECTOR,
     Field,
     Record,
+    added,
     array,
     one_of,
     optional,
@@ -26,6 +30,28 @@ from reference.saving.fields import (
 )
 from reference.training.features import Features, Terms
 from reference.training.model import Source, TrainedModel
+
+
+def _check_kernel_map(kernel_map: KernelMap) -> None:
+    require(kernel_map.kernel in KERNELS, "the kernel is unknown")
+    X, rows = kernel_map.X, len(kernel_map.projection)
+    fits = kernel_map.kernel == "precomputed" if X is None else X.shape[0] == rows
+    require(fits, "the rows do not fit the kernel")
+
+
+KERNEL_MAP = Record(
+    "kernel-map",
+    KernelMap,
+    {"kernel": TEXT, "gamma": NUMBER, "degree": INTEGER, "coef0": NUMBER}
+    | {"X": optional(fields.FEATURES), "projection": MATRIX},
+    _check_kernel_map,
+)
+_KERNEL = {
+    "kernel": added(SETTING, "linear"),
+    "gamma": added(SETTING),
+    "degree": added(SETTING, 3),
+    "coef0": added(SETTING, 1.0),
+}
 
 
 def _estimator(
@@ -36,8 +62,9 @@ def _estimator(
     check: Callable[[Any], None],
 ) -> Record:
     """Return a record of an estimator's parameters, and of fitted attributes, which end in _."""
-    names = [*parameters.split(), "tol", "time_limit"]
+    names = dict.fromkeys([*parameters.split(), "tol", "time_limit"], SETTING) | _KERNEL
     state = {**fitted, "n_features_in_": INTEGER, "feature_names_in_": optional(NAMES)}
+    state["kernel_map_"] = added(KERNEL_MAP)
 
     def parts(estimator: Any) -> dict[str, Any]:
         if not hasattr(estimator, "solution_"):
@@ -49,12 +76,15 @@ def _estimator(
         if (columns := values["feature_names_in_"]) is not None:
             require(len(columns) == values["n_features_in_"], "the column names do not fit")
             values["feature_names_in_"] = np.array(columns, object)
+        if (kernel_map := values["kernel_map_"]) is not None:
+            fits = kernel_map.projection.shape[1] == values["solution_"].problem.X.shape[1]
+            require(fits, "the kernel does not fit the solution")
         for name in state:
             if values[name] is not None:
                 setattr(estimator, name, values[name])
         return estimator
 
-    return Record(kind, cls, dict.fromkeys(names, SETTING) | state, check, parts, build)
+    return Record(kind, cls, names | state, check, parts, build)
 
 
 def _check_labeler(estimator: Any) -> None:
@@ -77,13 +107,19 @@ def _check_weighted(estimator: Any) -> None:
 
 def _check_model(model: TrainedModel) -> None:
     problem = model.estimator.solution_.problem
-    require(model.features.width == problem.X.shape[1], "the features do not fit the solution")
+    kernel_map = getattr(model.estimator, "kernel_map_", None)
+    width = problem.X.shape[1] if kernel_map is None else kernel_map.n_inputs
+    require(model.features.width == width, "the features do not fit the solution")
     L = problem.Y.shape[1] if hasattr(problem, "Y") else None
     fits = (None if model.label_names is None else len(model.label_names)) == L
     require(fits, "the label names do not fit the solution")
 
 
 _LABELER = {"classes_": LABELS, "multilabel_": FLAG}
+_TASKS: dict[str, Field | Record] = {
+    "solution_": records.MULTITASK_SOLUTION,
+    "multi_output_": added(FLAG, False),
+}
 _LINEAR = "lam penalty lam2 fit_intercept task_column warm_start"
 ESTIMATORS = (
     _estimator(
@@ -109,14 +145,14 @@ ESTIMATORS = (
         "multitask-regressor",
         estimators.MultiTaskRegressor,
         _LINEAR,
-        {"solution_": records.MULTITASK_SOLUTION},
+        _TASKS,
         _check_regressor,
     ),
     _estimator(
         "multitask-classifier",
         estimators.MultiTaskClassifier,
         f"{_LINEAR} loss",
-        {"solution_": records.MULTITASK_SOLUTION},
+        _TASKS,
         _check_classifier,
     ),
     _estimator(
