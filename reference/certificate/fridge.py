@@ -26,6 +26,8 @@ from reference.certificate.multitask.rounding import (
     Bounds,
     Enclosure,
     product,
+    row_norms,
+    row_product,
     widened,
 )
 from reference.errors import InputError
@@ -41,6 +43,7 @@ FLOOR = 1e-11
 POLISHES, MAX_POLISH_WORK = 3, 2 * 10**9
 
 # X, and some coordinates of Φ, of W and of the candidate's own dual point, if it has one.
+# Here, an enclosure's error is the 2-norm for each row.
 Block = tuple[Matrix, Floats, Enclosure, Floats | None]
 Polish = Callable[[Floats, Floats], Floats]
 
@@ -92,7 +95,7 @@ def _bounds(
 ) -> Bounds:
     if isinstance(solution, ExplicitFSpaceRidgeSolution):
         [(X, Phi, W, own)] = explicit_blocks(problem, solution)
-        blocks = iter([(X, Phi, Enclosure(W, np.zeros(W.shape)), own)])
+        blocks = iter([(X, Phi, Enclosure(W, np.zeros(len(W))), own)])
     else:
         blocks = _label_blocks(problem, solution, accurate)
     totals, polish = np.zeros(4), None
@@ -107,42 +110,44 @@ def _block_bounds(
     X: Matrix, Phi: Floats, W: Enclosure, own: Floats | None, ridge: float, polish: Polish | None
 ) -> Bounds:
     """Bound these coordinates' part of the optimum. With `polish`, products are accurate."""
-    accurate, size = polish is not None, abs(X)
-    scores = product(X, W.value, accurate)
+    accurate, size, lengths = polish is not None, abs(X), row_norms(Phi)
+    scores = row_product(X, W.value, accurate)
     residual = Phi - scores.value
-    slip = scores.error + ALLOWANCE * abs(Phi)
-    image = product(X.T, residual, accurate, Enclosure(np.zeros(slip.shape), slip))
+    slip = scores.error + ALLOWANCE * lengths
+    image, drift = row_product(X.T, residual, accurate), size.T @ slip
 
     # The objective is quadratic: an error in W adds a term in its gradient, and a square.
-    gradient = 2 * (abs(image.value - ridge * W.value) + image.error)
-    by_feature = norm(W.error, axis=1)
-    rise = inner(slip, 2 * abs(residual) + slip) + inner(gradient, W.error)
-    rise += primal_value(size @ by_feature, by_feature, ridge)
+    gradient = 2 * (row_norms(image.value - ridge * W.value) + image.error + drift)
+    rise = inner(slip, 2 * row_norms(residual) + slip) + inner(gradient, W.error)
+    rise += primal_value(size @ W.error, W.error, ridge)
     upper = primal_value(residual, W.value, ridge) + rise
 
     # Polishing is for a W that is optimal but for its rounding. Any other keeps its own residuals.
-    noise = ALLOWANCE * norm(size.T @ (size @ norm(W.value, axis=1) + norm(Phi, axis=1)))
-    points = [polish(residual, W.value) if polish and norm(gradient) <= 100 * noise else residual]
-    points += [] if own is None else [own]
-    lower, fall = max(_lower_bound(X, Phi, Theta, ridge, accurate) for Theta in points)
+    noise = ALLOWANCE * norm(size.T @ (size @ row_norms(W.value) + lengths))
+    points = [] if own is None else [own]
+    if polish is not None and norm(gradient) <= 100 * noise:
+        points.append(polish(residual, W.value))
+    values = [_lower_bound(Phi, residual, image, ridge)]
+    values += [
+        _lower_bound(Phi, Theta, row_product(X.T, Theta, accurate), ridge) for Theta in points
+    ]
+    lower, fall = max(values)
     # Rounding alone can make the residuals so poor a dual point, until they are polished.
-    fall += min(inner(image.error, image.error) / ridge, upper - lower)
+    fall += min(inner(drift, drift) / ridge, upper - lower)
     return Bounds(lower, upper, fall, rise)
 
 
-def _lower_bound(
-    X: Matrix, Phi: Floats, Theta: Floats, ridge: float, accurate: bool
-) -> tuple[float, float]:
+def _lower_bound(Phi: Floats, Theta: Floats, image: Enclosure, ridge: float) -> tuple[float, float]:
     """Return the dual value at the best multiple of Θ, and how much rounding has cost it."""
     largest = np.abs(Theta).max(initial=0)
     if not 0 < largest < math.inf:
         return 0.0, 0.0  # The dual objective at Θ = 0.
-    Theta = np.ldexp(Theta, -np.frexp(largest)[1])  # Scaled exactly, against underflow.
-    image = product(X.T, Theta, accurate)
-    a, b = image_terms(Phi, Theta, image.value, ridge)
-    least = max(abs(a) - ALLOWANCE * inner(abs(Theta), abs(Phi)), 0)
-    lower = dual_value(least, b + inner(image.error, 2 * abs(image.value) + image.error) / ridge)
-    return lower, dual_value(a, b) - lower
+    # Scaled exactly, against underflow.
+    Theta, value, error = (np.ldexp(part, -np.frexp(largest)[1]) for part in (Theta, *image))
+    a, b = image_terms(Phi, Theta, value, ridge)
+    least = max(abs(a) - ALLOWANCE * inner(row_norms(Theta), row_norms(Phi)), 0)
+    lower = dual_value(least, b + inner(error, 2 * row_norms(value) + error) / ridge)
+    return (lower, dual_value(a, b) - lower) if math.isfinite(lower) else (0.0, 0.0)
 
 
 def polisher(X: Matrix, ridge: float) -> Polish:
@@ -183,19 +188,20 @@ def _label_blocks(
     R = size_factor(np.union1d(sizes, counts[counts > 0]), L, "dice")
 
     def block(Phi: Floats, A: Floats, error: Floats) -> Block:
-        W = product(anchors.T, A, accurate, Enclosure(np.zeros(A.shape), error))
+        W = row_product(anchors.T, A, accurate)
+        W = Enclosure(W.value, W.error + abs(anchors.T) @ error)
         # At the optimum, coefficients on samples are the residuals divided by the ridge.
         return X, Phi, W, A if solution.features is None else None
 
-    yield block((counts == 0)[:, None].astype(float), coefficients[:, :1], np.zeros((m, 1)))
+    yield block((counts == 0)[:, None].astype(float), coefficients[:, :1], np.zeros(m))
     by_label = coefficients[:, 1:].reshape(m, k, L).transpose(0, 2, 1)
     step = max(1, BATCH_ENTRIES // (max(m, *X.shape) * max(R.shape[1], 1)))
     for start in range(0, L, step):
         labels = slice(start, start + step)
         Phi = (Y[:, labels, None] * R[counts, None]).reshape(n, -1)
         A = np.tensordot(by_label[:, labels], R[sizes], 1)
-        error = np.tensordot(abs(by_label[:, labels]), (ALLOWANCE + k * UNIT) * abs(R[sizes]), 1)
-        yield block(Phi, A.reshape(m, Phi.shape[1]), error.reshape(m, Phi.shape[1]))
+        error = (ALLOWANCE + k * UNIT) * row_norms(abs(by_label[:, labels]) @ row_norms(R[sizes]))
+        yield block(Phi, A.reshape(m, Phi.shape[1]), error)
 
 
 def explicit_blocks(

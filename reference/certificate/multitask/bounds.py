@@ -49,12 +49,11 @@ def _bounds(problem: MultiTaskProblem, solution: MultiTaskSolution, accurate: bo
     # difference is formed inside the product, whose rounding is known.
     shift = problem.targets[:, :1] * (problem.loss == "squared")
     y, b = problem.targets - shift, solution.intercept.reshape(T, K)
-    members = sp.csr_array((np.ones(n), (np.arange(n), task)))
-    X = spread_by_task(problem.X, task, T)
-    A = sp.hstack([X, members, sp.csr_array(shift)], format="csr")
+    stack = partial(sp.hstack, format="csr") if sp.issparse(problem.X) else np.hstack
+    A = spread_by_task(stack([problem.X, np.hstack([np.ones((n, 1)), shift])]), task, T)
 
     if solution.W.any():
-        z = product(A, np.vstack([solution.W.reshape(d * T, K), b, -np.ones(K)]), accurate)
+        z = product(A, np.vstack([solution.W.reshape(d * T, K), b, -np.ones((T, K))]), accurate)
     else:  # Intercepts that fit exactly have an objective of exactly 0.
         z = Enclosure(b[task] - shift, np.zeros((n, K)))
     rise = float(s @ loss.rise(y, *z))
@@ -75,11 +74,10 @@ def _bounds(problem: MultiTaskProblem, solution: MultiTaskSolution, accurate: bo
     # A task's weight is applied after its sums, so that it does not round the slopes.
     weights = np.empty((T, 1))
     weights[task, 0] = s
-    M, error = (part.reshape(d, T, K) for part in product(X.T, g, accurate, low))
+    M, error = (part.reshape(d + 2, T, K) for part in product(A.T, g, accurate, low))
     M *= weights
     error *= weights
-    shifts = product((members * shift).T, g, accurate, low)
-    linear, doubt = (float((weights * part).sum()) for part in shifts)
+    linear, doubt = float(M[-1].sum()), float(error[-1].sum())  # Of ⟨G, shift⟩.
     # The squared loss's conjugate, at y = 0, rises with |g|. Any other has a domain, to which
     # g + low returns if it is scaled down by as much as `low` moves.
     g, excess = (abs(g) + reach, 0) if problem.loss == "squared" else (g, reach.sum(axis=1).max())
@@ -87,7 +85,8 @@ def _bounds(problem: MultiTaskProblem, solution: MultiTaskSolution, accurate: bo
     def loss_conjugate(theta: float) -> float:
         return float((s * loss.conjugate(y, theta * g)).sum()) + theta * (linear + doubt)
 
-    lower, fall = penalty.dual_value(M.reshape(d, T * K), loss_conjugate, float(norm(error)))
+    M = M[:d].reshape(d, T * K)
+    lower, fall = penalty.dual_value(M, loss_conjugate, float(norm(error[:d])))
     return Bounds(lower / (1 + excess), upper, fall + doubt + lower * excess, rise)
 
 

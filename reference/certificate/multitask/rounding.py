@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from reference.problems.checks import Floats, Matrix
+from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions import Certificate
 
 UNIT = float(np.finfo(float).eps) / 2  # The greatest relative error of one operation.
 ALLOWANCE = 32 * UNIT
 # An upper bound is what candidates are judged by, so it is kept this near to their objective.
-MAX_RISE = 1e-12
+MAX_RISE = 1e-11
 SMALL = 10_000  # Stored entries of X.
 
 
@@ -58,7 +58,7 @@ def product(A: Matrix, B: Floats, accurate: bool, low: Enclosure | None = None) 
     "Accuracy and Stability of Numerical Algorithms", §3.1). If `accurate`, the leading bits of A
     and B are first split off and multiplied without error, which gains some 12 digits.
     """
-    terms = max(int(np.diff(sp.csr_array(A).indptr).max()) if sp.issparse(A) else A.shape[1], 1)
+    terms = _terms(A)
     if not accurate:
         return _rounded(A, B, low, terms)
     # Move each row's scale from B to A, so that an entry of A is as large as its products.
@@ -71,7 +71,7 @@ def product(A: Matrix, B: Floats, accurate: bool, low: Enclosure | None = None) 
 
     # With parts of this many bits, no partial sum is rounded (Ozaki, Ogita, Oishi and Rump,
     # "Error-free transformations of matrix multiplication", 2012).
-    bits = (52 - terms.bit_length()) // 2
+    bits = (52 - int(terms.max(initial=1)).bit_length()) // 2
     tops = _power_above(abs(A).max(axis=1).toarray().ravel()).repeat(np.diff(A.indptr))
     A1, A2, A3 = (
         sp.csr_array((part, A.indices, A.indptr), A.shape, copy=True)
@@ -87,13 +87,34 @@ def product(A: Matrix, B: Floats, accurate: bool, low: Enclosure | None = None) 
     return Enclosure(value, error)
 
 
-def _rounded(A: Matrix, B: Floats, low: Enclosure | None, terms: int) -> Enclosure:
-    B = B if low is None else B + low.value
-    doubt = abs(B)
-    doubt *= (terms + 2) * UNIT  # One more for adding `low`, and one for this bound's own rounding.
-    if low is not None:
-        doubt += low.error
-    return Enclosure(A @ B, abs(A) @ doubt)
+def row_product(A: Matrix, B: Floats, accurate: bool) -> Enclosure:
+    """Return AB, and a bound on the 2-norm of each row's error, which is quicker for a wide B."""
+    if accurate:
+        value, error = product(A, B, accurate)
+        return Enclosure(value, row_norms(error))
+    return Enclosure(A @ B, (_terms(A)[:, 0] + 2) * UNIT * (abs(A) @ row_norms(B)))
+
+
+def row_norms(A: Floats) -> Floats:
+    """Return the 2-norm of each row."""
+    return np.sqrt(np.einsum("ij,ij->i", A, A))
+
+
+def _terms(A: Matrix) -> Ints:
+    """Return how many products each row of A sums, as a column. A is dense, CSR or CSC."""
+    if not sp.issparse(A):
+        return np.full((len(A), 1), A.shape[1])
+    by_rows = A.format == "csr"
+    return (np.diff(A.indptr) if by_rows else np.bincount(A.indices, minlength=A.shape[0]))[:, None]
+
+
+def _rounded(A: Matrix, B: Floats, low: Enclosure | None, terms: Ints) -> Enclosure:
+    B, size = B if low is None else B + low.value, abs(A)
+    error = size @ abs(B)
+    error *= (terms + 2) * UNIT  # One more for adding `low`, and one for this bound's own rounding.
+    if low is not None and low.error.any():
+        error += size @ low.error
+    return Enclosure(A @ B, error)
 
 
 def _power_above(sizes: Floats) -> Floats:
