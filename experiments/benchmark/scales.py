@@ -227,6 +227,14 @@ def problem(seed: int, scale: str, model: str | None = None) -> Problem:
     return MODELS[model or model_of(seed)](random, _table(random, scale))
 
 
+def many_tasks(T: int, n: int | None = None) -> ref.WeightedMultiTaskProblem:
+    """Return wMTL with 10 features, two classes, and n rows: by default four for each task."""
+    random, n = np.random.default_rng(0), n or 4 * T
+    X = random.normal(size=(n, 10))
+    y = X @ random.normal(size=10) + random.normal(size=n) > 0
+    return ref.WeightedMultiTaskProblem(X, y, np.arange(n) % T, 0.01)
+
+
 class Outcome(NamedTuple):
     """The certified gap, stage 2's stationarity if there is one, and the processor's seconds."""
 
@@ -251,7 +259,7 @@ def attempt(problem: Problem, patience: float = 1) -> Outcome:
 
 
 def register(commands: Any) -> None:
-    """Add the command."""
+    """Add the two commands."""
     summary = "count the small unscaled problems that are left short of a gap"
     parser = commands.add_parser("scales", help=summary, description=summary)
     parser.set_defaults(run=lambda arguments: print(report(arguments)))
@@ -262,6 +270,21 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--patience", type=float, default=1, help="wall seconds allowed for each processor second"
     )
+    summary = "time wMTL as its tasks grow in number"
+    parser = commands.add_parser("many-tasks", help=summary, description=summary)
+    parser.set_defaults(run=lambda arguments: print(report_many_tasks(arguments.tasks)))
+    parser.add_argument("--tasks", nargs="+", type=int, default=[100, 300, 1000])
+
+
+def report_many_tasks(counts: list[int]) -> str:
+    """Solve `many_tasks` on the rows of the largest count, and on four rows for each task."""
+    rows = []
+    with threadpool_limits(1):
+        for n, T in sorted({(4 * most, T) for T in counts for most in (T, max(counts))}):
+            outcome = attempt(many_tasks(T, n), patience=1000)
+            rows.append([n, T, 30 * T, f"{outcome.gap:.0e}", f"{outcome.seconds:.3g} s"])
+    header = "Rows", "Tasks", "Entries of W", "Gap", "Time"
+    return reporting.table("Stage 1 of wMTL, in processor time.", header, rows)
 
 
 def report(arguments: argparse.Namespace) -> str:

@@ -35,3 +35,9 @@ def test_a_slow_or_unfinished_solve_is_a_shortfall():
 def test_the_command_counts_each_models_problems(capsys):
     assert main(["scales", "--scales", "unit", "--models", "fridge", "--count", "16"]) == 0
     assert "| unit | fridge | 2 | 0 | 0 |" in capsys.readouterr().out
+
+
+def test_many_tasks_are_timed_at_fixed_and_at_growing_rows(capsys):
+    assert main(["many-tasks", "--tasks", "2", "3"]) == 0
+    rows = [line.split(" | ")[:2] for line in capsys.readouterr().out.splitlines()[4:]]
+    assert rows == [["| 8", "2"], ["| 12", "2"], ["| 12", "3"]]
