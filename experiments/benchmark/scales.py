@@ -280,7 +280,7 @@ def report_many_tasks(counts: list[int]) -> str:
     """Solve `many_tasks` on the rows of the largest count, and on four rows for each task."""
     rows = []
     with threadpool_limits(1):
-        for n, T in sorted({(4 * most, T) for T in counts for most in (T, max(counts))}):
+        for n, T in sorted({(4 * most, k) for k in counts for most in (k, max(counts))}):
             outcome = attempt(many_tasks(T, n), patience=1000)
             rows.append([n, T, 30 * T, f"{outcome.gap:.0e}", f"{outcome.seconds:.3g} s"])
     header = "Rows", "Tasks", "Entries of W", "Gap", "Time"

@@ -304,10 +304,10 @@ def test_a_constant_that_swamps_the_bounds_leaves_the_gap_alone():
     assert 0 < bounds.gap < 1e-13
 
 
-def test_an_optimum_of_zero_has_no_gap_unless_the_candidate_is_poor():
+def test_an_optimum_of_zero_has_a_tiny_gap_unless_the_candidate_is_poor():
     problem = ref.MultiTaskProblem([[1], [2]], [0.1, 0.1], [0, 0], ridge=1, intercept=True)
     close = rigorous(problem, MultiTaskSolution(problem, [[1e-17]], [0.1]))
-    assert (close.lower, close.gap) == (0, 0)
+    assert close.lower == 0 < close.gap < 1e-15
     assert close.upper > 0
     assert rigorous(problem, MultiTaskSolution(problem, [[0]], [0.2])).gap == 1
 

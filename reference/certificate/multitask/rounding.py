@@ -59,6 +59,8 @@ def product(A: Matrix, B: Floats, accurate: bool, low: Enclosure | None = None) 
     and B are first split off and multiplied without error, which gains some 12 digits.
     """
     terms = _terms(A)
+    if A.shape[0] > A.shape[1]:  # A count for each row could be as large as the result.
+        terms = terms.max(keepdims=True)
     if not accurate:
         return _rounded(A, B, low, terms)
     # Move each row's scale from B to A, so that an entry of A is as large as its products.

@@ -1,6 +1,5 @@
 """Have the verifier bound the optimum, from the witness that a solution gives."""
 
-import dataclasses
 import math
 import sys
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from reference.certificate.witness.entries import OutOfRange
 from reference.certificate.witness.statement import Json, stated
 from reference.errors import TooLargeError
 from reference.problems import MultiTaskProblem, Problem
-from reference.solutions import Certificate, MultiTaskSolution, Solution
+from reference.solutions import Certificate, Solution
 
 WITNESSES: dict[str, ModuleType] = {
     "labeling": labeling,
@@ -62,13 +61,8 @@ def certify(problem: Problem, solution: Solution, steps: int = verifier.MAX_STEP
     """Bound the optimum of `problem`, despite rounding, from the raw numbers in `solution`."""
     with within_limits(problem):
         bounds = witnessed(problem, solution, steps).certificate()
-    if (  # An optimum of 0 has no relative gap.
-        isinstance(problem, MultiTaskProblem)
-        and isinstance(solution, MultiTaskSolution)
-        and floats.intercepts_alone_fit(problem)
-        and floats.certify(problem, solution).gap == 0
-    ):
-        return dataclasses.replace(bounds, gap=0.0)
+    if isinstance(problem, MultiTaskProblem):  # An optimum of 0 has no relative gap.
+        return floats.against_targets(problem, bounds)
     return bounds
 
 
