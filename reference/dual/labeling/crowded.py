@@ -19,7 +19,9 @@ from reference.problems.checks import Floats, Matrix
 
 MAX_LABELS = 16
 MAX_RANK = 2000  # Of X, by its shape.
-SAMPLED = 5000  # This many free pairs estimate the mean of u uᵀ.
+SAMPLED = 2000  # This many free pairs estimate the mean of u uᵀ.
+SLIGHT = 0.1  # A curvature that is small beside the 1 of I.
+SINGLE = 1e5  # Below this curvature, single precision is enough for a rough solve.
 
 
 def suits(pairs: Pairs) -> bool:
@@ -96,16 +98,29 @@ class _Frame:
         b, V = np.linalg.eigh(u.T @ u / len(u))
         spectrum = 1 + np.outer(a.clip(0), b.clip(0))
 
+        # In the eigenvectors of that product, its inverse is a division. The Hessian is close to I
+        # along those where it is small, so conjugate gradients can leave them out.
+        rhs = U.T @ rhs @ V
+        step, stiff = rhs / spectrum, spectrum[-1] > 1 + SLIGHT
+        kind = np.float32 if spectrum.max() < SINGLE else np.float64
+        by_label = V[:, stiff].T.reshape(-1, free.truths.shape[1], self.R.shape[1])
+        left = (self.A @ U).astype(kind)
+        right = (by_label @ self.R.T).reshape(stiff.sum(), free.truths.shape[1] * len(self.R))
+        right, scales = right.astype(kind), spectrum[:, stiff].ravel()
+
         def hessian(v: Floats) -> Floats:
-            return v + self.weights(free, sigma * self.margins(free, v.reshape(rhs.shape))).ravel()
+            scores = left @ (v.astype(kind).reshape(len(U), -1) @ right)
+            margins = free.leads(scores.astype(np.float64).reshape(*free.truths.shape, -1))
+            G = free.coefficients(sigma * margins).reshape(len(left), -1).astype(kind)
+            return v + (left.T @ G @ right.T).ravel()
 
-        def rough_inverse(v: Floats) -> Floats:
-            return (U @ (U.T @ v.reshape(rhs.shape) @ V / spectrum) @ V.T).ravel()
-
-        operator = partial(LinearOperator, (rhs.size, rhs.size), dtype=float)
-        options = {"rtol": 0.05, "maxiter": newton.CG_STEPS, "callback": lambda _: tick()}
-        step = cg(operator(hessian), rhs.ravel(), M=operator(rough_inverse), **options)[0]
-        return step.reshape(rhs.shape)
+        if len(scales):
+            operator = partial(LinearOperator, (len(scales), len(scales)), dtype=float)
+            options = {"rtol": 0.1, "maxiter": newton.CG_STEPS, "callback": lambda _: tick()}
+            inverse = operator(lambda v: v / scales)
+            found = cg(operator(hessian), rhs[:, stiff].ravel(), M=inverse, **options)[0]
+            step[:, stiff] = found.reshape(len(U), -1)
+        return U @ step @ V.T
 
     def _embed(self, pairs: Pairs, sets: Matrix) -> Floats:
         by_size = self.R[np.searchsorted(pairs.sizes, kernel.sizes_of(sets))]
