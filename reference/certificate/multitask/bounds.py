@@ -85,8 +85,8 @@ def _bounds(problem: MultiTaskProblem, solution: MultiTaskSolution, accurate: bo
     def loss_conjugate(theta: float) -> float:
         return float((s * loss.conjugate(y, theta * g)).sum()) + theta * (linear + doubt)
 
-    M = M[:d].reshape(d, T * K)
-    lower, fall = penalty.dual_value(M, loss_conjugate, float(norm(error[:d])))
+    by_feature = M[:d].reshape(d, T * K)
+    lower, fall = penalty.dual_value(by_feature, loss_conjugate, float(norm(error[:d])))
     return Bounds(lower / (1 + excess), upper, fall + doubt + lower * excess, rise)
 
 
