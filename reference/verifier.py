@@ -10,6 +10,7 @@ Nothing in the witness is trusted, and nothing is repaired. docs/proof-files.md 
 Equation numbers are those of Kazawa et al. (MML), and section numbers those of Hamaguchi et al.
 """
 
+import gc
 import gzip
 import hashlib
 import json
@@ -17,13 +18,14 @@ import math
 import reprlib
 import sys
 import zlib
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
-from functools import cache
-from itertools import accumulate, combinations_with_replacement
+from functools import cache, lru_cache
+from itertools import accumulate, groupby
 from operator import mul
 from typing import Any, NamedTuple, TypeVar
 
@@ -35,7 +37,6 @@ MAX_DIGITS = 40  # Characters of a float, and digits of an integer.
 MAX_LABELS = 1000
 MAX_STEPS = 2_000_000_000  # A step is about one product of integers.
 SLOW = 200  # The steps that are charged for one piece of work in fractions or intervals.
-BLOCK = 500  # Long rows are multiplied in pieces that fit in the processor's cache.
 
 T = TypeVar("T")
 
@@ -285,6 +286,7 @@ def expect_small(text: bytes) -> None:
     expect(values <= MAX_VALUES, "size", f"the file holds over {MAX_VALUES:,} values")
 
 
+@lru_cache(2**16)
 def _float(text: str) -> float:
     x = float(text)
     if len(text) > MAX_DIGITS or (not x and text.lower().partition("e")[0].strip("-.0")):
@@ -364,10 +366,9 @@ def encode(labels: list[Any], name: str) -> tuple[list[Any], list[int]]:
     """Return the distinct labels in increasing order, and the position of each among them."""
     strings = sum(type(label) is str for label in labels)
     expect(strings in (0, len(labels)), "labels", f"{name} must hold only strings or only numbers")
-    if not strings:
-        labels = list(map(number, labels))
-    position = {label: k for k, label in enumerate(sorted(set(labels)))}
-    return list(position), [position[label] for label in labels]
+    keys = labels if strings else list(map(number, labels))
+    distinct = [key for key, _ in groupby(sorted(keys))]
+    return distinct, [bisect_left(distinct, key) for key in keys]
 
 
 def members(rows: list[Any], name: str) -> tuple[list[frozenset[int]], int]:
@@ -393,9 +394,12 @@ class Sparse(NamedTuple):
 def dense(value: Any, name: str, height: int | None = None, width: int | None = None) -> Dense:
     rows, units = [], []
     for row in items(value, name, height):
-        ratios = list(map(entry, items(row, f"a row of {name}", width)))
-        unit = max([q for _, q in ratios], default=1)
-        rows.append([p * (unit // q) for p, q in ratios])
+        items(row, f"a row of {name}", width)
+        keys = row if set(map(type, row)) == {float} else range(len(row))  # Floats often recur.
+        ratios = {key: entry(x) for key, x in dict(zip(keys, row, strict=True)).items()}
+        unit = max([q for _, q in ratios.values()], default=1)
+        integers = {key: p * (unit // q) for key, (p, q) in ratios.items()}
+        rows.append([integers[key] for key in keys])
         units.append(unit)
     unit = max(units, default=1)  # Of powers of 2, the largest is a multiple of all.
     for row, own in zip(rows, units, strict=True):
@@ -469,15 +473,17 @@ def product(A: Sparse, B: Sparse, budget: Budget) -> Sparse:
 
 def gram(A: Dense, budget: Budget) -> Dense:
     """Return A Aᵀ, or Aᵀ A if that is smaller. Its eigenvalues are the squared singular values."""
-    if len(A.rows) > len(A.rows[0]):
-        A = Dense([list(column) for column in zip(*A.rows, strict=True)], A.denominator)
-    side, length = len(A.rows), len(A.rows[0])
+    side, length = sorted((len(A.rows), len(A.rows[0])))
     budget.spend(side * side * length)
+    columns = A.rows if len(A.rows) > side else zip(*A.rows, strict=True)
+    # Equal columns are multiplied once. In text, most features are in one row only, and recur.
+    groups = [(*column, len(list(same))) for column, same in groupby(sorted(map(tuple, columns)))]
+    *rows, times = zip(*groups, strict=True)
     P = [[0] * side for _ in range(side)]
-    for start in range(0, length, BLOCK):
-        block = [row[start : start + BLOCK] for row in A.rows]
-        for j, k in combinations_with_replacement(range(side), 2):
-            P[j][k] = P[k][j] = P[j][k] + dot(block[j], block[k])
+    for j in range(side):
+        repeated = list(map(mul, times, rows[j]))
+        for k in range(j + 1):
+            P[j][k] = P[k][j] = dot(repeated, rows[k])
     return Dense(P, A.denominator**2)
 
 
@@ -1158,4 +1164,5 @@ def main(arguments: Sequence[str]) -> int:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Nothing here forms a cycle, and searching for one is slow.
     sys.exit(main(sys.argv[1:]))

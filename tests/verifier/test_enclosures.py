@@ -137,8 +137,8 @@ def test_a_tiny_loss_keeps_its_digits():
     assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-15)
 
 
-def test_long_rows_are_multiplied_whole():
-    rows = np.random.default_rng(0).integers(-9, 9, (3, 2 * verifier.BLOCK + 7))
+def test_equal_columns_each_count():
+    rows = np.random.default_rng(0).integers(-1, 3, (3, 200))
     P = verifier.gram(verifier.Dense(rows.tolist(), 3), verifier.Budget())
     assert ((rows @ rows.T).tolist(), 9) == P
 
