@@ -1007,6 +1007,8 @@ class Labeling(FSpace):
         else:
             Z, squares = self.weights(point)
         self.splits, slack = index(point["splits"], "splits", MAX_STEPS), enclose(0)
+        for t in map(len, self.sets):  # About one piece of work for each family of rivals.
+            self.budget.spend(SLOW * (min(t, self.reach) + 1) * (min(self.L - t, self.reach) + 1))
         for x, z, truth in zip(self.X.rows, Z.rows, self.sets, strict=True):
             if x:
                 slack += self.slack(Image(self, z, Z.denominator), truth)
@@ -1026,7 +1028,6 @@ class Labeling(FSpace):
             inside = running_sums(scores[l] for l in truth)
             outside = running_sums(scores[l] for l in range(L) if l not in truth)
             for kept in range(max(0, s - (L - t)), min(s, t) + 1):
-                self.budget.spend(SLOW)
                 if not 1 <= (t - kept) + (s - kept) <= self.reach:
                     continue
                 N = distance(self.similarity, t, s, kept) * z.unit

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import warnings
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from functools import cache, partial
@@ -230,7 +231,7 @@ def test_bounds_agree_with_the_float_certificate(problem, noise):
     solution = perturbed(ref.solve(problem), lambda a: a + noise * rng.normal(size=a.shape))
     bounds, floats = rigorous(problem, solution), ref.certify(problem, solution)
     assert bounds.upper == pytest.approx(floats.upper, rel=1e-13)
-    if noise and isinstance(problem, ref.FSpaceRidgeProblem):  # Each label is scaled apart.
+    if noise and isinstance(problem, ref.FSpaceRidgeProblem):  # A better dual point is found.
         assert floats.lower <= bounds.lower < bounds.upper
     else:
         assert bounds.lower == pytest.approx(floats.lower, rel=1e-13)
@@ -346,6 +347,14 @@ def test_a_wild_candidate_with_many_labels_is_summed_or_else_bounded(splits, mon
     assert bounds.truncated == (splits == 0)
     assert bounds.upper > floats.upper * (1 - 1e-13)
     assert bounds.truncated or bounds.upper < floats.upper * (1 + 1e-13)
+
+
+def test_large_means_leave_the_ridge_bounds_tight():
+    rng = np.random.default_rng(0)
+    problem = ref.FSpaceRidgeProblem(1e8 + rng.normal(size=(6, 3)), rng.random((6, 2)) < 0.5)
+    with warnings.catch_warnings(action="ignore"):  # The float certificate may be loose here.
+        solution = ref.solve(problem)
+    assert rigorous(problem, solution).gap < 1e-8
 
 
 def test_unused_features_cost_nothing():

@@ -18,6 +18,8 @@ from reference.problems.checks import Matrix
 from reference.solutions import ExplicitFSpaceRidgeSolution, FSpaceRidgeSolution
 from reference.verifier import Image, Ridge, Sparse, enclose
 
+MAX_FACTORED = 10**6  # Entries of X.
+
 Candidate = FSpaceRidgeSolution | ExplicitFSpaceRidgeSolution
 
 
@@ -40,11 +42,16 @@ def point(problem: Any, model: Ridge, solution: Any, **_: bool) -> Json:
 
 
 def duals(problem: FSpaceRidgeProblem, model: Ridge, solution: Candidate) -> Iterator[Json]:
-    """Yield the solution's own dual point and then W's residuals, each also rescaled."""
+    """Yield the solution's own dual point and then W's residuals, each also rescaled.
+
+    Large features magnify the rounding of W in its residuals, so the last point does without W.
+    """
     for residuals in _residuals(problem, model, solution):
         yield {"residuals": residuals}
         E = model.vectors(residuals, "residuals", model.n)
         yield {"residuals": _written(E, _best_multiples(E, model))}
+    if model.n * model.d <= MAX_FACTORED:
+        yield {"residuals": _from_svd(problem, model)}
 
 
 def nothing(model: Ridge) -> Json:
@@ -66,6 +73,18 @@ def _residuals(problem: FSpaceRidgeProblem, model: Ridge, solution: Candidate) -
         for z, truth in zip(Z.rows, model.truths.rows, strict=True)
     ]
     yield _written(Sparse(misses, Z.denominator), [Fraction(1)] * model.stride)
+
+
+def _from_svd(problem: FSpaceRidgeProblem, model: Ridge) -> list[Any]:
+    """Return the optimum's residuals, ridge·(XXᵀ + ridge·I)⁻¹ Φ."""
+    used = sorted({k for truth in model.truths.rows for k in truth})
+    Phi = np.array([[k in truth for k in used] for truth in model.truths.rows], float)
+    U, sigma, _ = np.linalg.svd(sp.csr_array(problem.X).toarray(), full_matrices=False)
+    inside = U.T @ Phi
+    E = U * (problem.ridge / (sigma**2 + problem.ridge)) @ inside
+    if len(sigma) < model.n:
+        E += Phi - U @ inside
+    return [[used, row] for row in finite(E).tolist()]
 
 
 def _best_multiples(E: Sparse, model: Ridge) -> list[Fraction]:
