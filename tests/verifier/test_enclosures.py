@@ -209,6 +209,28 @@ def test_ridge_values_are_enclosed(L, n, d):
     assert_holds(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-50)
 
 
+@pytest.mark.parametrize("similarity", verifier.SIMILARITIES)
+def test_the_worst_errors_that_the_grid_allows_are_enclosed(similarity, monkeypatch):
+    rng, on_grid = np.random.default_rng(0), verifier.on_grid.__wrapped__
+    for trial in range(40):
+        problem = labeled(rng, "labeling", 2, C=1, similarity=similarity, rivals="all")
+        problem |= {"X": stored([[1]]), "n_features": 1, "Y": [problem["Y"][trial % 4]]}
+        columns = rng.permutation(8)[: 1 + trial % 3].tolist()
+        entries = (rng.integers(-40, 40, len(columns)) / 16).tolist()
+        point = {"features": [[columns, entries]], "splits": 100}
+        fine = read(problem).objective(point)
+        with monkeypatch.context() as patch:
+            patch.setattr(verifier, "GRID", 11)
+            patch.setattr(verifier, "on_grid", lambda *key: on_grid(*key) - 1)
+            coarse = read(problem).objective(point)
+        assert coarse.low <= fine.low <= fine.high <= coarse.high
+
+
+def test_a_chord_is_exact_at_its_ends():
+    assert verifier.chord(3, Fraction(2), -4, 3) == 6  # The values are -4, 3 and 3.
+    assert verifier.chord(1, Fraction(0), -4, 3) == Fraction(12, 7)
+
+
 def test_a_zero_w_violates_all_rivals_of_200_labels_with_no_split():
     problem = labeled(np.random.default_rng(0), "labeling", 200, 2, C=1)
     problem |= {"similarity": "dice", "rivals": "all"}

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -89,6 +90,7 @@ def test_the_problem_is_printed_in_words():
 
 
 def test_printed_bounds_are_rounded_outwards():
+    assert verifier.span(verifier.enclose(0)) == "between 0 and 0"
     third = verifier.enclose(1) / 3
     assert verifier.span(third) == "between 0.33333333333333333 and 0.33333333333333334"
     assert verifier.span(2 * third) == "between 0.66666666666666666 and 0.66666666666666667"
@@ -122,6 +124,7 @@ POINT, DUAL = "witness/point/", "witness/dual/"
         ("intercept", {"upper": 10**40}, "number"),
         ("intercept", {"upper": 10**40 - 1}, None),
         ("intercept", {"problem/tasks/0": 10**400}, "number"),
+        ("intercept", {"format": "z"}, "format"),
         ("intercept", {"version": 0}, "version"),
         ("intercept", {"version": True}, "version"),
         ("hinge", {DUAL + "G/0/0": [-1, -TINY]}, "hinge"),
@@ -174,6 +177,41 @@ def test_conditions_are_checked_exactly(name, changes, rule):
     assert outcome(changed(name, changes)) == rule
 
 
+@pytest.mark.parametrize("digest", ["0" * 64, "f" * 64])
+def test_no_other_digest_will_do(digest):
+    with pytest.raises(verifier.Refusal, match="rule: digest"):
+        verifier.verify(changed("hinge", {"digest": digest}))
+
+
+def test_bad_arguments_and_a_lack_of_memory_are_no_verdict(monkeypatch):
+    path = str(VALID[0])
+    assert verifier.main([]) == verifier.main([path, path]) == 2
+    monkeypatch.setattr(verifier, "verify", Mock(side_effect=MemoryError))
+    assert verifier.main([path]) == 2
+
+
+def test_a_skewed_basis_is_rejected():
+    A = verifier.Dense([[1, 0], [0, 1]], 1)
+    with pytest.raises(verifier.Refusal, match="rule: basis"):
+        verifier.rotated_gram(A, [[1, 0], [2, 1]], verifier.Budget())
+
+
+@pytest.mark.parametrize("name", ["trace", "weighted", "fridge"])
+def test_only_labeling_has_a_constant_or_is_truncated(name):
+    model = verifier.read_model(stored(name)["problem"], verifier.Budget())
+    assert (model.constant, model.truncated) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("row", "beta", "inside"),
+    [(0, 0, True), (0, -TINY, False), (0, 1.414, True), (0, 1.415, False), (1, 0, True)],
+)
+def test_multipliers_are_feasible_or_infeasible_and_never_both(row, beta, inside):
+    model = verifier.read_model(stored("labeling")["problem"], verifier.Budget())
+    alpha = model.multipliers([[row, [0] * row, beta]])
+    assert (alpha.feasible, alpha.infeasible) == (inside, not inside)
+
+
 def verdicts(name, candidate, tol, changes=()):
     """Return which of "within" and "not within" are accepted."""
     claims = [{"candidate": candidate, "tol": tol, "within": within} for within in (True, False)]
@@ -206,6 +244,7 @@ def test_multipliers_are_within_by_either_equation():
     assert verdicts("labeling", alpha(0.9), 0.0101, loose) == NEITHER
     loose = {DUAL + "multipliers/0/2": 0.6, "lower": 0}
     assert verdicts("labeling", alpha(0.9), 0.0099, loose) == NEITHER
+    assert verdicts("labeling", {"multipliers": [], "splits": 0}, 1) == WITHIN  # Exactly so.
     # Above C, eq. (5) counts for nothing. Eq. (4) is off by 0.21.
     assert verdicts("labeling", alpha(1.1), 0.2, {"problem/C": 1.05, "lower": 0}) == NOT_WITHIN
     assert verdicts("labeling", alpha(1.1), 0.22, {"problem/C": 1.05, "lower": 0}) == WITHIN
