@@ -136,7 +136,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
             "joint gate without C_l",
             "gate + (experts - log_p)[:, :, 0]",
             "gate + 0",
-            _proof("routes.evaluated"),
+            _proof("routes.objectives"),
         ),
     ],
     "certificate/labeling/formulas.py": [
@@ -238,6 +238,18 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ("θ rounded up", "room), 52)", "room), 52) * (1 + Fraction(1, 2**50))", RIGOROUS),
     ],
     "verifier.py": [
+        (
+            "the chord from 0",
+            "best * (total - count * worst)",
+            "best * total",
+            _proof("formulas.chord"),
+        ),
+        (
+            "conjugate of twice the loss",
+            "g * y + g * g / 4",
+            "g * y + g * g / 8",
+            _proof("formulas.scalar_losses"),
+        ),
         ("the norm bound not checked", "require(slope.high == 0,", "require(True,", PROOF_FILES),
         ("XᵀG in floats", "+= slope * x", "= int(float(M[c][j] + slope * x))", RIGOROUS),
         ("a basis trusted", "return H, Fraction(c, Q.denominator)", "return H, 1", ENCLOSURES),

@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"no mutant's file or mistake holds {' or '.join(words)}")
     parallel = Parallel(arguments.jobs, prefer="threads", return_as="generator")
 
-    checks = sorted({mutant.check for mutant in chosen})
+    checks = _baselines(chosen)
     for check, run in zip(checks, list(parallel(delayed(_run)(c) for c in checks)), strict=True):
         if run.returncode:
             print(f"{run.stdout}\n`{' '.join(check)}` fails with no mutant, so it shows nothing.")
@@ -47,6 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"{outcome}  {mutant.file}: {mutant.mistake}\n        {witness}", flush=True)
     print(f"{caught} of {len(chosen)} mutants are caught.")
     return int(caught < len(chosen))
+
+
+def _baselines(mutants: Sequence[Mutant]) -> list[Check]:
+    """Return the checks to run on the true source. One run covers all the claims."""
+    checks = sorted({mutant.check for mutant in mutants})
+    claims = [check[-1] for check in checks if check[0] == "proofs"]
+    tests = [check for check in checks if check[0] != "proofs"]
+    return [*tests, ("proofs", "--check", *claims)] if claims else tests
 
 
 def plant(mutant: Mutant, root: Path) -> str:

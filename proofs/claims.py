@@ -24,6 +24,7 @@ CITED = {
     "The exponential and the logarithm": "Any first course in analysis.",
     "Every matrix has a singular value decomposition": "Any text on matrix analysis. The spectral "
     "theorem is the case of a positive semi-definite matrix.",
+    "A square matrix with independent rows has an inverse": "Any first course in linear algebra.",
     "Strong duality closes the gap": "Slater's theorem of convex optimisation.",
     "The best dual point closes the gap": "Fenchel's duality theorem: Rockafellar, "
     "*Convex Analysis* (1970), §31.",

@@ -261,10 +261,13 @@ def weak_duality(
 
     P = formulas.primal_value(squared((r, d), W), total(n, xi), C)
     D = formulas.dual_value(total(n, alpha), squared((r, d), V))
+    printed = (squared((r, d), W) / 2 + C * total(n, xi) == P) & (
+        total(n, alpha) - squared((r, d), V) / 2 == D
+    )
     capped = every(n, lambda p: alpha(p) <= C)
     yield Theorem(
         [every(n, lambda p: both(xi(p) >= 0, mu(p) >= 1 - xi(p), alpha(p) >= 0)), capped],
-        (squared((r, d), away) / 2 <= P - D) & (P >= D),
+        printed & (squared((r, d), away) / 2 <= P - D) & (P >= D),
         Twin(r"$\alpha$ may exceed $C$", without=capped),
     )
 

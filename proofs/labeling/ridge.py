@@ -27,6 +27,7 @@ from proofs.logic import (
     Theorem,
     Twin,
     When,
+    both,
     implies,
     run,
 )
@@ -94,9 +95,15 @@ def lower_bound(
     """
     X, Phi, U, Theta = Array((m, d), x), Array((m, r), phi), Array((d, r), u), Array((m, r), theta)
     J, (a, b) = objective(X, Phi, U, ridge), run(bounds.dual_terms, X, Phi, Theta, ridge)
+    printed = both(
+        squared((m, r), Phi - X @ U) + ridge * squared((d, r), U) == J,
+        a == (Theta * Phi).sum(),
+        b == squared((m, r), Theta) + squared((d, r), X.T @ Theta) / ridge,
+        bounds.dual_value(a, b) == a**2 / b,
+    )
     yield Theorem(
         [ridge > 0, b > 0],
-        bounds.dual_value(a, b) <= J,
+        printed & (a**2 / b <= J),
         Twin(r"$X^\top \Theta$ is left out", a**2 / squared((m, r), Theta) <= J),
     )
     t = a / b

@@ -55,8 +55,8 @@ def table(
 ) -> Proof:
     r"""
     There is one $L \times L$ table $Z$ such that a set of size $s \ge 1$ scores the sum of its
-    labels' entries in row $s$. (Only the sets $B \ne \emptyset$ count towards it. The empty set
-    scores $\gamma_\emptyset$.) For Dice,
+    labels' entries in row $s$. For Dice, and with the sums
+    over the sets $B \ne \emptyset$,
 
     $$\sum_B \gamma_B\,F(A, B) = \sum_{l \in A} Z_{sl}, \qquad
     Z_{sl} = \sum_{B \ni l} \frac{2\,\gamma_B}{s + \lvert B \rvert}.$$
@@ -111,7 +111,10 @@ def table(
         r"Z_{sl} = \sum_t \mathrm{weight}(s, t) \sum_{B \ni l,\ \lvert B \rvert = t} \gamma_B",
         Keep(*map(regrouped, paper.SIMILARITIES)),
     )
-    yield "Once the size is fixed, the labels no longer interact."
+    yield r"""
+        Once the size is fixed, the labels no longer interact. The empty set shares nothing with the
+        others, and scores $\gamma_\emptyset$.
+    """
 
 
 def on_top(L: Any, S: Any, z: Any, tau: Any) -> Any:
@@ -150,8 +153,7 @@ def top(L: Size, z: Reals, S: Wholes, tau: Real, A: Wholes) -> Proof:
 def decoder(L: Size, Z: Reals, empty: Real, S: Wholes, tau: Reals, A: Wholes) -> Proof:
     r"""
     Take the top $s$ of row $s$, for each size $s$ from 0 to $L$. The best of these $L + 1$ sets
-    scores at least as much as any set at all. So sorting each row decodes eq. (6) exactly, in
-    $O(L^2 \log L)$.
+    scores at least as much as any set at all.
     """
 
     def row(table: Any, s: Any) -> Any:
@@ -179,6 +181,7 @@ def decoder(L: Size, Z: Reals, empty: Real, S: Wholes, tau: Reals, A: Wholes) ->
         Greatest(L + 1, candidate),
         score(A, size) <= candidate(best),
     )
+    yield r"So sorting each row decodes eq. (6) exactly, in $O(L^2 \log L)$."
 
 
 @claim("Rivals fall into classes with one normaliser each", calls=[formulas.distance_squared], L=3)

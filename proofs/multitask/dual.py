@@ -168,7 +168,7 @@ def three_scales(
     r"""
     Let the total loss be at least 0, and at least $\theta\,\langle M, W \rangle - c(\theta)$, both
     at $\theta = 1$ and at the $\theta$ of the last claim, if that applies. Then the objective is at
-    least the certificate's value, the greatest of 0, $-c(1) - R^*(-M)$ and $-c(\theta)$.
+    least the value that the certificate computes from $c$ and the singular values of $M$.
     """
     (R, m, w), inner = parts, dot((d, C), M, W)
     scaled, positive = m.values(0) > R.beta, loss >= 0
@@ -206,7 +206,10 @@ def three_scales(
     )
     yield Have(r"R(W) \ge -\theta\,\langle M, W \rangle", When(scaled, scaling(d, C, M, W, parts)))
     yield Have("", When(scaled, one_term(m.r, abs(u)), At(0, m.r), u.any()))
-    yield "Add each of these to the matching bound on the loss."
+    yield r"""
+        Add each of these to the matching bound on the loss. That gives 0, $-c(1) - R^*(-M)$ and
+        $-c(\theta)$, of which the code takes the greatest.
+    """
 
 
 def summed(
@@ -268,13 +271,11 @@ def bounded(rows: Rows, parts: Spectra, loss: Any, star: Any) -> Any:
         penalties.penalty_value,
     ],
 )
-def weak_duality(rows: Rows, y: Reals, W: Reals, b: Reals, parts: Spectra) -> Proof:
+def scalar_duality(rows: Rows, y: Reals, W: Reals, b: Reals, parts: Spectra) -> Proof:
     r"""
     Take the squared, hinge or logistic loss, and any slopes in the domain of its conjugate. If
     there are intercepts, let the slopes of each task sum to 0. Then for all $W$ and $b$, $P(W, b)$
-    is at least the certificate's value. Where $R^*(-M)$ is finite, that is at least
-
-    $$\mathcal{D}(G) = -\sum_i s_i\,\ell_i^*(G_i / s_i) - R^*(-M) .$$
+    is at least the certificate's value.
     """
     z, g, balanced = column(rows.scores(W, b), 0), column(rows.g, 0), rows.balanced(b)
     signs = every(rows.n, lambda i: pairs.in_interval(y(i), g(i)))
@@ -328,8 +329,12 @@ def weak_duality(rows: Rows, y: Reals, W: Reals, b: Reals, parts: Spectra) -> Pr
         Keep(*map(case, cases)),
     )
     yield r"""
-        By the last claim, the penalty's tangent of slope $-\theta M$ cancels the term in $W$. The
-        difference $P - \mathcal{D}$ is the sum of all the gaps. A *certificate* is the pair of
+        By the last claim, the penalty's tangent of slope $-\theta M$ cancels the term in $W$. At
+        $\theta = 1$, what is left is the *dual objective*
+
+        $$\mathcal{D}(G) = -\sum_i s_i\,\ell_i^*(G_i / s_i) - R^*(-M) .$$
+
+        The difference $P - \mathcal{D}$ is the sum of all the gaps. A *certificate* is the pair of
         numbers $\mathcal{D}(G)$ and $P(W, b)$, which enclose the optimum wherever $G$ and $W$ came
         from.
     """
@@ -444,7 +449,7 @@ CHAPTER = Chapter(
         adjoint,
         scaling,
         three_scales,
-        weak_duality,
+        scalar_duality,
         softmax_duality,
         strong_duality,
         CLOSING,

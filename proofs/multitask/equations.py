@@ -39,7 +39,7 @@ EQUATIONS = [
         "Loss plus ridge penalty",
         primal=[PRIMAL + "multitask.py::total_loss", PRIMAL + "penalties.py::write"],
         dual=[DUAL + "model.py::Model"],
-        proofs=[priors.ridge, dual.weak_duality],
+        proofs=[priors.ridge, dual.scalar_duality],
         tests=TESTS,
     ),
     Equation(
@@ -111,7 +111,7 @@ EQUATIONS = [
         "Stage 1",
         primal=[PRIMAL + "solving/weighted.py::solve"],
         dual=["reference/dual/weighted.py::solve"],
-        proofs=[training.convex, training.centred, routes.evaluated],
+        proofs=[training.convex, training.centred, routes.objectives],
         tests=WEIGHTED_TESTS,
     ),
     Equation(

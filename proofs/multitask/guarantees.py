@@ -7,7 +7,7 @@ from proofs.multitask.evaluated import code_losses, code_model, code_penalty, ro
 GUARANTEES = [
     Guarantee(
         "The multi-task bounds enclose the optimum",
-        [dual.weak_duality, dual.softmax_duality, shrinkage.ridge_alone],
+        [dual.scalar_duality, dual.softmax_duality, shrinkage.ridge_alone],
         """
         The theorems assume a feasible dual point and exact singular values. The code that moves a
         candidate's slopes into their domain and balances them, the sparse products that give the
@@ -29,6 +29,6 @@ GUARANTEES = [
         The same, and the code that finds each row's columns and shares. Stage 2 has no such
         guarantee.
         """,
-        [code_model.evaluated, routes.evaluated],
+        [code_model.evaluated, routes.objectives],
     ),
 ]

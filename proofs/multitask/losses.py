@@ -40,6 +40,7 @@ from proofs.logic import (
     exp,
     implies,
     log,
+    maximum,
     minimum,
     run,
     total,
@@ -85,13 +86,16 @@ def gap(name: str, y: Any, z: Any, g: Any) -> Any:
     return on_row(loss.value, y, z) + on_row(loss.conjugate, y, g) - g * z
 
 
-def conjugate_pair(name: str, y: Any, z: Any, g: Any) -> Any:
-    """
-    Return the condition that loss and gap are not negative, and the gap 0 at the loss's slope.
+def conjugate_pair(name: str, y: Any, z: Any, g: Any, value: Any, star: Any) -> Any:
+    """Return the condition that the code has this value and conjugate, and that they are a pair.
+
+    Neither the loss nor the gap is negative, and the gap is 0 at the loss's own slope.
     """
     loss = shipped.LOSSES[name]
     return both(
-        on_row(loss.value, y, z) >= 0,
+        on_row(loss.value, y, z) == value,
+        on_row(loss.conjugate, y, g) == star,
+        value >= 0,
         gap(name, y, z, g) >= 0,
         gap(name, y, z, on_row(loss.gradient, y, z)) == 0,
     )
@@ -118,7 +122,7 @@ def squared_loss(y: Real, z: Real, g: Real) -> Proof:
     """
     yield Theorem(
         [],
-        conjugate_pair("squared", y, z, g),
+        conjugate_pair("squared", y, z, g, (y - z) ** 2, g * y + g**2 / 4),
         Twin("the conjugate is $gy + g^2/8$", (y - z) ** 2 + g * y + g**2 / 8 >= g * z),
     )
     yield "The gap is a square:"
@@ -140,7 +144,9 @@ def hinge(y: Real, z: Real, g: Real) -> Proof:
     """
     domain, a, m = in_interval(y, g), -y * g, y * z - 1
     yield Theorem(
-        [domain], conjugate_pair("hinge", y, z, g), Twin("any slope will do", without=domain)
+        [domain],
+        conjugate_pair("hinge", y, z, g, maximum(0, -m), -a),
+        Twin("any slope will do", without=domain),
     )
     yield r"A score is short of the margin or past it, by $m = yz - 1$. The gap is"
     yield Have(
@@ -165,17 +171,18 @@ def logistic(y: Real, z: Real, g: Real) -> Proof:
     is 0 at $a = 1/(1 + e^{yz})$.
     """
     loss, a = on_row(shipped.logistic, y, z), -y * g
+
+    def coin(a: Any) -> Any:
+        return a * log(a) + (1 - a) * log(1 - a)
+
     yield Theorem(
         [in_interval(y, g)],
-        conjugate_pair("logistic", y, z, g),
+        conjugate_pair("logistic", y, z, g, log(1 + exp(-y * z)), coin(a)),
         Twin("the conjugate is $-1$", loss - 1 >= g * z),
     )
 
     def scores(k: Any) -> Any:
         return -k * y * z
-
-    def coin(a: Any) -> Any:
-        return a * log(a) + (1 - a) * log(1 - a)
 
     yield r"""
         The loss is the normaliser of the two scores $0$ and $-yz$. It [lies above its

@@ -40,7 +40,13 @@ from proofs.logic import (
 from reference.certificate.multitask import penalty as certificate
 
 
-@claim("The best price has a closed form", calls=[certificate.best_level], alpha=1, gamma=1)
+@claim(
+    "The best price has a closed form",
+    "The claim is about the numbers $u$ and $\\sigma$. No matrix is formed.",
+    calls=[certificate.best_level],
+    alpha=1,
+    gamma=1,
+)
 def level(n: Size, u: Reals, alpha: Real, gamma: Real) -> Proof:
     r"""
     Let $u_k = (m_k - \beta)_+$ fall, and let $\alpha, \gamma > 0$. The greatest of the numbers

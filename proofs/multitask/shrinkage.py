@@ -154,10 +154,13 @@ def any_price(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights, 
     If $\alpha$ or $\gamma$ is 0, the numerators above it must be 0, and its term is left out.
     """
     inner, S = dot((d, T), M, W), total(w.r, w.values)
+    printed = R.alpha * S**2 + R.beta * S + R.gamma * squared(w.r, w.values)
+    excess = squared(m.r, lambda k: maximum(m.values(k) - R.beta - tau, 0))
+    bound = tau**2 / (4 * R.alpha) + excess / (4 * R.gamma)
     covered = every(m.r, lambda k: (R.gamma > 0) | (m.values(k) <= R.beta + tau))
     yield Theorem(
         [m.of(d, T, M), w.of(d, T, W), R.valid(), tau >= 0, (R.alpha > 0) | (tau == 0), covered],
-        inner - R.value(w) <= R.at_price(m, tau),
+        both(R.value(w) == printed, R.at_price(m, tau) == bound, inner - printed <= bound),
         Twin("half the bound will do", inner - R.value(w) <= R.at_price(m, tau) / 2),
     )
     yield r"""
@@ -199,9 +202,8 @@ def any_price(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights, 
 )
 def conjugate(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights) -> Proof:
     r"""
-    The certificate's $R^*(M)$ is at least $\langle M, W \rangle - R(W)$ for every $W$. It is 0 if
-    $m_1 \le \beta$. Otherwise it is the least that applies of $u_1^2 / 4\alpha$,
-    $\sum_k u_k^2 / 4\gamma$ and the bound at the best price, or infinite if $\alpha = \gamma = 0$.
+    Let $\alpha$ or $\gamma$ be positive, or let $m_1 \le \beta$. Then what the certificate computes
+    as $R^*(M)$ is at least $\langle M, W \rangle - R(W)$ for every $W$. (Otherwise it is infinite.)
     """
     alpha, beta, gamma = R
     left, finite = dot((d, T), M, W) - R.value(w), (alpha > 0) | (gamma > 0) | (m.values(0) <= beta)
@@ -232,7 +234,10 @@ def conjugate(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights) 
         return total(k + 1, u) / (k + 1 + gamma / alpha)
 
     tau = levels(argmax(m.r, levels))
-    yield "Each branch of the code is the bound at some price:"
+    yield r"""
+        With $u_k = (m_k - \beta)_+$, the code takes the least that applies of $u_1^2 / 4\alpha$,
+        $\sum_k u_k^2 / 4\gamma$ and the bound at the best price. Each is the bound at some price:
+    """
     yield Have(
         r"\tau = 0 \quad \text{if no } u_k \text{ is positive}",
         When(~u.any(), one_term(m.r, abs(u)), at(term(0), zero)),

@@ -142,8 +142,8 @@ def trace_forms(
     d: Size, T: Size, W: Reals, w: SVD, n: Size, U: Reals, A: Reals, delta: Reals
 ) -> Proof:
     r"""
-    For every such $D$, $\mathrm{tr}(W^\top D^+ W) \ge \lVert W \rVert_*^2$. For $W \ne 0$, equality
-    holds at
+    For every such $D$, $\mathrm{tr}(W^\top D^+ W) \ge \lVert W \rVert_*^2$. For $W \ne 0$, and with
+    the singular values that are 0 left out, equality holds at
 
     $$D = P\,\mathrm{diag}(\sigma)\,P^\top / \lVert W \rVert_* = (W W^\top)^{1/2} / \lVert W
     \rVert_* .$$

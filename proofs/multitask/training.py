@@ -307,6 +307,6 @@ CHAPTER = Chapter(
         majoriser,
         stationarity,
         code_model.gradients,
-        routes.evaluated,
+        routes.objectives,
     ],
 )

@@ -83,7 +83,7 @@ def test_a_proof_does_not_also_prove_its_false_twin(claim):
         (tasks_dual.example, penalty.Penalty._conjugate, "u[:1]", "u"),
         (model.joint, weighted.probabilities, "gate + logsumexp", "gate - logsumexp"),
         (code_model.gradients, mixture.mixture_loss, "by_experts += ", "by_experts -= "),
-        (routes.evaluated, primal_weighted.joint_loss, "np.repeat(", "np.tile("),
+        (routes.objectives, primal_weighted.joint_loss, "np.repeat(", "np.tile("),
     ],
 )
 def test_a_slip_in_shipped_code_fails_its_claim(monkeypatch, claim, function, right, wrong):

@@ -40,7 +40,7 @@ W, EXP_Z = log(BASE), BASE**X
         Mixture.expand,
     ],
 )
-def evaluated() -> Proof:
+def objectives() -> Proof:
     r"""The code of each route agrees with the objectives, bounds and derivatives above."""
     Z, r = log(EXP_Z), (MEMBERSHIP[:3] * sympy.Integer(1)) / MEMBERSHIP[:3].sum(axis=1)[:, None]
     experts, Q = Z[:3, T:].reshape(3, T, K), -(r * log(_likelihoods("nested")[:3])).sum()

@@ -1,0 +1,437 @@
+"""The verifier's scalar formulas."""
+
+from typing import Any
+
+from proofs import Chapter, Proof, claim
+from proofs.basics import entropy
+from proofs.basics.entropy import logarithm, normaliser
+from proofs.basics.sums import (
+    add_up,
+    chosen,
+    dot,
+    product,
+    rewrite,
+    scale,
+    squared,
+    squares,
+    zero,
+)
+from proofs.labeling import dual, walk
+from proofs.logic import (
+    Algebra,
+    Array,
+    Cancel,
+    Have,
+    Induction,
+    Keep,
+    Real,
+    Reals,
+    Size,
+    Theorem,
+    Twin,
+    Wholes,
+    between,
+    both,
+    every,
+    exp,
+    implies,
+    log,
+    maximum,
+    minimum,
+    run,
+    sqrt,
+    term,
+    total,
+    where,
+)
+from proofs.logic.arrays import entrywise
+from proofs.multitask.losses import in_interval, in_simplex
+from reference import verifier
+
+INTRODUCTION = r"""
+    The [verifier](../proof-files.md) shares no code with the rest of the product, so it has its own
+    copy of each formula. This chapter runs those copies, and proves the inequality that each one is
+    used for. The ideas are those of the earlier chapters. [The next](verifier-spectrum.md) covers
+    the one new idea, which bounds singular values without computing them.
+"""
+
+# What Python's own functions do to a list, for a list of any length.
+ON_LISTS = {"sum": Array.sum, "map": lambda f, *lists: entrywise(f)(*lists)}
+
+
+@claim(
+    "The verifier's squared and hinge losses",
+    calls=[
+        verifier.squared_loss,
+        verifier.squared_conjugate,
+        verifier.hinge_shortfall,
+        verifier.hinge_conjugate,
+    ],
+)
+def scalar_losses(y: Real, z: Real, g: Real) -> Proof:
+    r"""
+    Its losses are $(y - z)^2$ and $\max(0, 1 - yz)$. Each is at least $gz - \ell^*(g)$: the first
+    for any $g$, and the second if $y = \pm 1$ and $0 \le -yg \le 1$.
+    """
+    loss, hinge = verifier.squared_loss(y, z), maximum(0, verifier.hinge_shortfall(y, z))
+    gap, hinge_gap = (
+        loss + verifier.squared_conjugate(y, g) - g * z,
+        hinge + verifier.hinge_conjugate(y, g) - g * z,
+    )
+    yield Theorem(
+        [],
+        both(
+            loss == (y - z) ** 2,
+            hinge == maximum(0, 1 - y * z),
+            gap >= 0,
+            implies(in_interval(y, g), hinge_gap >= 0),
+        ),
+        Twin("the hinge takes any slope", hinge_gap >= 0),
+    )
+    yield Have(r"(y - z)^2 + \ell^*(g) - gz = (z - y - g/2)^2", gap == (z - y - g / 2) ** 2)
+    yield """
+        The hinge's gap is [a product of two factors of one
+        sign](mtl-losses.md#the-conjugate-of-the-hinge-loss).
+    """
+
+
+@claim(
+    "The verifier's softmax loss",
+    "The conjugate is run on one class at a time, and summed.",
+    calls=[verifier.softmax_loss, verifier.softmax_conjugate],
+)
+def softmax(K: Size, y: Reals, z: Reals, g: Reals, top: Real) -> Proof:
+    r"""
+    Let $y$ and $y + g$ be distributions. Whatever constant the verifier subtracts from the scores,
+    its loss is $\ln \sum_k e^{z_k} - \langle y, z \rangle$, and is at least
+    $\langle g, z \rangle - \ell^*(g)$.
+    """
+
+    def p(k: Any) -> Any:
+        return y(k) + g(k)
+
+    def part(k: Any) -> Any:
+        return run(verifier.softmax_conjugate, [p(k)], log)
+
+    loss = run(verifier.softmax_loss, Array(K, y), Array(K, z) - top, exp, log, **ON_LISTS)
+    yield Theorem(
+        [in_simplex(K, y, g)],
+        (loss == log(normaliser(K, z)) - dot(K, y, z)) & (loss >= dot(K, g, z) - total(K, part)),
+        Twin("the conjugate is doubled", loss >= dot(K, g, z) - 2 * total(K, part)),
+    )
+    yield Have(
+        "",
+        Keep(
+            entropy.shifted(K, z, -top),
+            scale(total(K, y), 1, top),
+            rewrite(K, part, lambda k: p(k) * log(p(k))),
+        ),
+    )
+    yield Have(
+        r"\ln \sum_k e^{z_k} \ge \langle p, z \rangle - \sum_k p_k \ln p_k, \qquad p = y + g",
+        entropy.tangents(K, z, p),
+    )
+
+
+@claim(
+    "The verifier's logistic loss is a softmax loss",
+    calls=[verifier.logistic_value, verifier.softmax_loss],
+)
+def logistic(z: Real) -> Proof:
+    r"""
+    For $y = \pm 1$, the scores $(0, z)$ and the target $(1 - y, 1 + y)/2$ give $\ln(1 + e^{-yz})$.
+    """
+
+    def loss(y: int) -> Any:
+        return run(
+            verifier.logistic_value,
+            [term(y)],
+            [z],
+            softmax_value=lambda y, z: verifier.softmax_loss(y, z, exp, log),
+            Fraction=term,
+        )
+
+    yield Theorem(
+        [],
+        both(*(loss(y) == log(1 + exp(-y * z)) for y in (1, -1))),
+        Twin("the classes are exchanged", loss(1) == log(1 + exp(z))),
+    )
+    yield Have("", logarithm(0, 0), exp(0) == 1)
+    yield Have(r"\ln(1 + e^z) - z = \ln(e^{-z} + 1)", entropy.shifted(2, lambda k: k * z, -z))
+
+
+@claim("The verifier's ridge penalty", calls=[verifier.penalty_value, verifier.quadratic_conjugate])
+def ridge(n: Size, M: Reals, W: Reals, gamma: Real) -> Proof:
+    r"""With ridge alone, $R(W) \ge -\langle M, W \rangle - \lVert M \rVert_F^2 / 4\gamma$."""
+    R, star = (
+        verifier.penalty_value(0, 0, gamma, 0, squared(n, W)),
+        verifier.quadratic_conjugate(gamma, squared(n, M)),
+    )
+    yield Theorem(
+        [gamma > 0],
+        -dot(n, M, W) - star <= R,
+        Twin("half the conjugate will do", -dot(n, M, W) - star / 2 <= R),
+    )
+
+    def rest(i: Any) -> Any:
+        return W(i) + M(i) / (2 * gamma)
+
+    yield Have(
+        r"\text{the difference is } \gamma\,\lVert W + M / 2\gamma \rVert_F^2",
+        Keep(
+            Cancel(R + dot(n, M, W) + star, gamma * squared(n, rest)),
+            squares(n, rest),
+            product(gamma, squared(n, rest)),
+        ),
+    )
+
+
+@claim(
+    "The verifier's F-space",
+    calls=[verifier.dice, verifier.cosine, verifier.squared_distance, verifier.fridge_loss],
+    s=1,
+)
+def space(s: Size, t: Size, r: Size, u: Reals, v: Reals) -> Proof:
+    r"""
+    Its weights are $2/(s+t)$ and $1/\sqrt{st}$. From inner products it gets
+    $\lVert u - v \rVert^2$ for a unit vector $u$, whether $v$ is a prediction or another unit
+    vector.
+    """
+    weights = (verifier.dice(s, t) == 2 / (s + t)) & (
+        verifier.cosine(s, t, sqrt) == 1 / sqrt(s * t)
+    )
+    apart, unit = squared(r, lambda k: u(k) - v(k)), squared(r, u) == 1
+    yield Theorem(
+        [unit],
+        both(
+            weights,
+            verifier.fridge_loss(dot(r, u, v), squared(r, v)) == apart,
+            implies(squared(r, v) == 1, verifier.squared_distance(dot(r, u, v)) == apart),
+        ),
+        Twin("$u$ may have any length", without=unit),
+    )
+    yield Have(
+        r"\lVert u - v \rVert^2 = 1 - 2\,\langle u, v \rangle + \lVert v \rVert^2",
+        apart == 1 - 2 * dot(r, u, v) + squared(r, v),
+    )
+
+
+@claim(
+    "The verifier's bounds for MML",
+    calls=[verifier.labeling_primal, verifier.labeling_dual],
+    r=1,
+    d=1,
+)
+def labeling(
+    n: Size, r: Size, d: Size, x: Reals, u: Reals, C: Real, W: Reals, alpha: Reals
+) -> Proof:
+    r"""
+    Its objective is eq. (4) with the hinges as slacks. For $0 \le \alpha \le C$, its dual value is
+    at most that, at any $W$.
+    """
+    mu, V = dual.margin(r, d, W, u, x), dual.weights(n, alpha, u, x)
+
+    def hinge(p: Any) -> Any:
+        return maximum(0, 1 - mu(p))
+
+    P, box = (
+        verifier.labeling_primal(squared((r, d), W), C, total(n, hinge)),
+        every(n, lambda p: between(0, alpha(p), C)),
+    )
+    D = verifier.labeling_dual(total(n, alpha), squared((r, d), V))
+    yield Theorem(
+        [box],
+        (squared((r, d), W) / 2 + C * total(n, hinge) == P) & (P >= D),
+        Twin(r"any $\alpha$ will do", without=box),
+    )
+    yield """
+        The hinges are feasible slacks, so [weak
+        duality](mml-dual.md#weak-duality-bounds-the-optimum) applies:
+    """
+    yield Have(r"P \ge D", dual.weak_duality(n, r, d, x, u, C, W, hinge, alpha))
+
+
+@claim("The verifier's bound for ridge regression", calls=[verifier.fridge_dual], m=1, d=1, r=1)
+def fridge(
+    m: Size, d: Size, r: Size, x: Reals, phi: Reals, ridge: Real, u: Reals, e: Reals
+) -> Proof:
+    r"""
+    For any $E$ and $U$,
+    $J(U) \ge 2\,\langle E, \Phi \rangle - \lVert E \rVert^2 - \lVert X^\top E \rVert^2 / \lambda$.
+    """
+    X, Phi, U, E = Array((m, d), x), Array((m, r), phi), Array((d, r), u), Array((m, r), e)
+    J, a, b = (
+        squared((m, r), Phi - X @ U) + ridge * squared((d, r), U),
+        (E * Phi).sum(),
+        squared((m, r), E),
+    )
+    D = verifier.fridge_dual(a, b, squared((d, r), X.T @ E), ridge)
+    yield Theorem([ridge > 0], J >= D, Twin("the last term is left out", 2 * a - b <= J))
+    fit, pull = Phi - X @ U - E, U - X.T @ E / ridge
+    yield Have(
+        r"\text{the difference is } \lVert \Phi - XU - E \rVert^2 + \lambda\,\lVert U - X^\top E "
+        r"/ \lambda \rVert^2",
+        Keep(
+            Cancel(J - D, squared((m, r), fit) + ridge * squared((d, r), pull)),
+            squares((m, r), fit),
+            squares((d, r), pull),
+            product(ridge, squared((d, r), pull)),
+        ),
+    )
+
+
+@claim("The verifier's best and worst choices", calls=[verifier.Choice.best, verifier.Choice.worst])
+def choices(w: Size, j: Size, z: Reals, head: Reals, A: Wholes) -> Proof:
+    r"""Any $r$ of the sorted scores from place $j$ on sum to between its `worst` and its `best`."""
+    sums: Any = Array(j + w + 1, lambda i: head(where(i < 0, j + w + 1 + i, i)))  # As a list does.
+    choice, score, falling = (
+        verifier.Choice(sums, j, total(w, A)),
+        walk.taken(w, j, z, A),
+        walk.window(w, j, z, head),
+    )
+    yield Theorem(
+        [falling, chosen(w, A)],
+        between(choice.worst(), score, choice.best()),
+        Twin("the scores need not be sorted", without=falling),
+    )
+    yield """
+        [No choice beats the first entries](mml-walk.md#no-choice-beats-the-first-entries), and nor
+        do the entries that are left out:
+    """
+    yield Have(
+        r"\text{sum of the last } r \le \text{sum of the chosen} \le \text{sum of the first } r",
+        Keep(
+            walk.greatest(w, j, z, head, A),
+            walk.greatest(w, j, z, head, lambda i: 1 - A(i)),
+            Induction(w, lambda k: total(k, lambda i: z(j + i)) == head(j + k) - head(j)),
+        ),
+    )
+
+
+@claim("The verifier's chord", calls=[verifier.chord])
+def chord(n: Size, v: Reals, worst: Real, best: Real, doubt: Real, shift: Reals) -> Proof:
+    r"""
+    Let $n$ values $v$ lie from $a \le 0$ to $b > 0$, and let each true excess be below its value by
+    at most $\delta$. The true hinges sum to at most $b\,(\sum v - na)/(b - a)$, and to at least
+    $\max(0, \sum v) - n\delta$.
+    """
+    hinges, V = total(n, lambda p: maximum(0, v(p) - shift(p))), total(n, v)
+    yield Theorem(
+        [
+            worst <= 0,
+            best > 0,
+            doubt >= 0,
+            every(n, lambda p: between(worst, v(p), best) & between(0, shift(p), doubt)),
+        ],
+        between(maximum(0, V) - n * doubt, hinges, verifier.chord(n, V, worst, best)),
+        Twin("the hinge of the sum will do", hinges <= maximum(0, V)),
+    )
+
+    def hinge(p: Any) -> Any:
+        return maximum(0, v(p) - shift(p))
+
+    def under(x: Any, s: Any, a: Any, b: Any) -> Any:
+        return implies(
+            both(a <= 0, b > 0, between(a, x, b), s >= 0),
+            maximum(0, x - s) <= b * (x - a) / (b - a),
+        )
+
+    yield Have(
+        r"\max(0, v) \le b\,\frac{v - a}{b - a}",
+        add_up(
+            n,
+            hinge,
+            lambda p: best * (v(p) - worst) / (best - worst),
+            lambda p: [Algebra(under, v(p), shift(p), worst, best)],
+        ),
+    )
+    yield Have(
+        r"\text{each hinge is at least } v - \delta, \text{ and at least } 0",
+        Keep(add_up(n, lambda p: v(p) - doubt, hinge), add_up(n, zero, hinge), product(n, doubt)),
+    )
+
+
+@claim(
+    "Errors and intervals are carried through", "These are the inequalities alone. No code is run."
+)
+def enclosures(n: Size, c: Reals, error: Reals, delta: Real, x: Reals, y: Reals) -> Proof:
+    r"""
+    If each weight is off by at most $\delta$, a sum with the coefficients $c$ is off by at most
+    $\delta \sum_k \lvert c_k \rvert$. And the product of numbers from two intervals lies between
+    the least and the greatest product of their ends.
+    """
+    off, allowed = dot(n, c, error), delta * total(n, lambda k: abs(c(k)))
+    a, b, p, q = (x(0) * y(0), x(0) * y(2), x(2) * y(0), x(2) * y(2))
+    inside = between(
+        minimum(minimum(a, b), minimum(p, q)), x(1) * y(1), maximum(maximum(a, b), maximum(p, q))
+    )
+    yield Theorem(
+        [
+            every(n, lambda k: abs(error(k)) <= delta),
+            between(x(0), x(1), x(2)),
+            between(y(0), y(1), y(2)),
+        ],
+        (abs(off) <= allowed) & inside,
+        Twin("like ends give the extremes", between(a, x(1) * y(1), q)),
+    )
+
+    def sided(sign: int) -> Any:
+        return add_up(n, lambda k: sign * c(k) * error(k), lambda k: delta * abs(c(k)))
+
+    def linear(t: Any, ends: Any) -> Any:
+        return Algebra(
+            lambda t, a, x, b: implies(
+                between(a, x, b), between(t * a, t * x, t * b) | between(t * b, t * x, t * a)
+            ),
+            t,
+            ends(0),
+            ends(1),
+            ends(2),
+        )
+
+    yield Have(r"\lvert c_k\,e_k \rvert \le \delta\,\lvert c_k \rvert", Keep(sided(1), sided(-1)))
+    yield "A product is linear in each factor, so it is extreme at the ends."
+    yield Have("", Keep(linear(x(1), y), linear(y(0), x), linear(y(2), x)))
+
+
+@claim("The verifier's verdicts", calls=[verifier.excess, verifier.deficit])
+def verdicts(value: Real, low: Real, optimum: Real, high: Real, tol: Real) -> Proof:
+    r"""
+    Let the optimum lie in a known interval. If the verifier's `excess` or `deficit` has one sign at
+    both ends, then the candidate's value is, or is not, within the relative tolerance of the
+    optimum.
+    """
+
+    def decides(measure: Any, within: Any) -> Any:
+        ends = measure(value, low, tol), measure(value, high, tol)
+        return implies(maximum(*ends) <= 0, within) & implies(minimum(*ends) > 0, ~within)
+
+    near = value - optimum <= tol * optimum
+    yield Theorem(
+        [between(low, optimum, high), tol > 0],
+        decides(verifier.excess, near)
+        & decides(verifier.deficit, optimum - value <= tol * optimum),
+        Twin("the upper end is enough", implies(verifier.excess(value, high, tol) <= 0, near)),
+    )
+    yield "Both are linear in the optimum, so their values there lie between those at the ends."
+
+
+CHAPTER = Chapter(
+    "verifier-formulas",
+    "The verifier's formulas",
+    "Each scalar formula of the exact verifier, with the inequality that it serves.",
+    [
+        INTRODUCTION,
+        scalar_losses,
+        softmax,
+        logistic,
+        ridge,
+        space,
+        labeling,
+        fridge,
+        choices,
+        chord,
+        enclosures,
+        verdicts,
+    ],
+)
