@@ -226,6 +226,19 @@ def test_the_worst_errors_that_the_grid_allows_are_enclosed(similarity, monkeypa
         assert coarse.low <= fine.low <= fine.high <= coarse.high
 
 
+def test_a_score_and_a_slack_allow_for_the_whole_error_of_the_grid(monkeypatch):
+    problem = labeled(np.random.default_rng(0), "labeling", 2, C=1, similarity="dice")
+    model = read(problem | {"rivals": "neighbors"})
+    model.splits = 100
+    monkeypatch.setattr(verifier, "GRID", 10)
+    monkeypatch.setattr(verifier, "on_grid", lambda _, s, t: 20 // (s + t) - 1)
+    assert verifier.Image(model, {0: 900}, 1).inner({4: 1}, 1).high >= 600
+    at_origin = model.slack(verifier.Image(model, {}, 1), frozenset())
+    assert at_origin.low <= 2 <= at_origin.high
+    # ∅ scores 1.42, so it beats each neighbor by just over √2.
+    assert model.slack(verifier.Image(model, {2: 142}, 100), frozenset()).low == 0
+
+
 def test_a_chord_is_exact_at_its_ends():
     assert verifier.chord(3, Fraction(2), -4, 3) == 6  # The values are -4, 3 and 3.
     assert verifier.chord(1, Fraction(0), -4, 3) == Fraction(12, 7)

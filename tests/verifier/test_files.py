@@ -125,6 +125,7 @@ POINT, DUAL = "witness/point/", "witness/dual/"
         ("intercept", {"upper": 10**40 - 1}, None),
         ("intercept", {"problem/tasks/0": 10**400}, "number"),
         ("intercept", {"format": "z"}, "format"),
+        ("intercept", {"problem/X/0/0/0": 2}, "index"),
         ("intercept", {"version": 0}, "version"),
         ("intercept", {"version": True}, "version"),
         ("hinge", {DUAL + "G/0/0": [-1, -TINY]}, "hinge"),
