@@ -7,10 +7,12 @@ import sys
 import pytest
 
 import reference as ref
+from reference import verifier
 from reference.certificate import weighted as certificate_weighted
 from reference.certificate.labeling import formulas
 from reference.certificate.multitask import intercepts
 from reference.certificate.multitask import losses as certificate_losses
+from reference.certificate.witness import slopes
 from reference.dual import weighted as dual_weighted
 from reference.dual.labeling import kernel
 from reference.dual.multitask import solver
@@ -23,10 +25,13 @@ from reference.problems import labeling, multitask, weighted
 from reference.solutions import decoding
 from reference.solutions import weighted as solutions_weighted
 from reference.validate import wording
+from reference.validate.multitask import variants
 
 # The names that a problem allows, and then every table of them.
 TABLES = {
-    "similarity": [m.SIMILARITIES for m in (labeling, embedding, kernel, formulas, decoding)],
+    "similarity": [
+        m.SIMILARITIES for m in (labeling, embedding, kernel, formulas, decoding, verifier)
+    ],
     "similarity's root": [labeling.SIMILARITIES, kernel.ROOTS],
     "rivals": [
         labeling.RIVALS,
@@ -35,12 +40,21 @@ TABLES = {
         formulas.RIVALS,
     ],
     "loss": [
-        *(m.LOSSES for m in (multitask, losses, solver, certificate_losses, wording)),
+        *(m.LOSSES for m in (multitask, losses, solver, certificate_losses, wording, verifier)),
         intercepts.BALANCES,
+        slopes.REPAIRS,
+        variants.OTHER_LOSSES,
     ],
     "penalty": [
         m.PENALTIES
-        for m in (weighted, primal_weighted, dual_weighted, certificate_weighted, estimators)
+        for m in (
+            weighted,
+            primal_weighted,
+            dual_weighted,
+            certificate_weighted,
+            estimators,
+            wording,
+        )
     ],
     "normalizer": [
         weighted.NORMALIZERS,

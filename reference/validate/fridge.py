@@ -1,5 +1,6 @@
 """Judge a candidate for ridge regression in F-space."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from reference import api, fspace
 from reference.errors import InputError
 from reference.problems import FSpaceRidgeProblem
-from reference.problems.checks import Floats
+from reference.problems.checks import Bools, Floats
 from reference.solutions import ExplicitFSpaceRidgeSolution
 from reference.validate import reported
 from reference.validate.labeling import embeddings
@@ -66,5 +67,13 @@ def _objective(problem: FSpaceRidgeProblem, W: Floats) -> float:
 def _diagnose(optimum: Optimum, W: Floats, verdict: Verdict) -> list[Finding]:
     """It is a ridge regression with a target for each coordinate, and is diagnosed as one."""
     problem, best = optimum.problem, embeddings.optimal_weights(optimum)
-    right = objectives.of_fridge(problem, np.pad(fspace.embedding(problem.Y), ((0, 0), (0, 1))))
-    return diagnosis.diagnose(right, W.T, best.T, variants.data(right, W.T), verdict.suboptimality)
+
+    def targets(Y: Bools) -> Floats:
+        return np.pad(fspace.embedding(Y), ((0, 0), (0, 1)))
+
+    right = objectives.of_fridge(problem, targets(problem.Y))
+    reverse = right.changed(y=lambda _: targets(problem.Y[:, ::-1]))
+    mistakes = chain(
+        [variants.Variant(variants.REVERSED_LABELS, reverse, W.T)], variants.data(right, W.T)
+    )
+    return diagnosis.diagnose(right, W.T, best.T, mistakes, verdict.suboptimality)

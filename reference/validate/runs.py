@@ -166,6 +166,10 @@ def _trend(errors: Floats) -> str:
     changes = np.diff(tail)
     if changes.max() > STILL * last and changes.min() < -STILL * last:  # It ripples, or is noisy.
         earlier, later = np.array_split(tail, 2)
+        recent = np.arange(len(errors) // 4, len(errors))
+        power = np.polyfit(np.log(recent + 1), np.log(errors[recent].clip(1e-300, 1e300)), 1)[0]
+        if np.ptp(tail) > 0.1 * last and power < -1 / 4:  # Under the noise it falls as k^power.
+            return "improving"
         if later.min() < (1 - SMALL) * earlier.min() or later.mean() < 0.9 * earlier.mean():
             return "improving"
         return (

@@ -61,6 +61,28 @@ class Embedded:
             for k in range(0, len(true), BATCH)
         )
 
+    def _slip(self, similarity: str) -> str:
+        """Return the wrong way to factor F that gives this embedding, if a usual one does."""
+        true, phi = fspace.embedding(self.sets, similarity=similarity), self.phi
+        F, own = true @ true.T, phi @ phi.T
+        slips = {
+            "Its columns, not its rows, have those inner products: transpose it.": (phi.T @ phi, F),
+            "They are those of F times F: a square root is missing.": (own, F @ F),
+            "Its rows are not in the order of label_sets.": (np.sort(own, None), np.sort(F, None)),
+            "They are right but for the empty set's, which should be 1 with itself.": (
+                own,
+                F * self.sets.any(axis=1),
+            ),
+            f"They are {own.trace() / len(F):.4g} times what they should be.": (
+                own,
+                F * own.trace() / len(F),
+            ),
+        }
+        fits = (
+            s for s, (A, B) in slips.items() if A.shape == B.shape and abs(A - B).max() < WRONG / 10
+        )
+        return next(fits, "")
+
     def rotated(self, similarity: str) -> Floats:
         """Return W under the rotation that brings φ nearest to the exact embedding.
 
@@ -85,7 +107,7 @@ class Embedded:
         finding = Finding(
             "embedding",
             f"The embedding's inner products are up to {error:.2g} from the {wanted} similarity. "
-            "Check that its rows are in the order of label_sets.",
+            f"{self._slip(wanted)}".strip(),
         )
         if self.error(other) <= WRONG / 10:
             finding = Finding("similarity", f"The embedding is of the {other} similarity.")

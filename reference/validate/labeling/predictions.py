@@ -20,7 +20,7 @@ from reference.problems.checks import Bools, Floats, Matrix
 from reference.solutions.expansion import dense
 from reference.validate import arrays
 from reference.validate.hypotheses import SECONDS
-from reference.validate.labeling import diagnosis, embeddings
+from reference.validate.labeling import embeddings, misreadings
 from reference.validate.optimum import Optimum, Request
 from reference.validate.verdict import Finding, Verdict
 
@@ -178,7 +178,7 @@ def _other_models(optimum: Optimum, X: Matrix, predicted: Bools, tol: float) -> 
     found: dict[str, str] = {}
     if not isinstance(problem, LabelingProblem):
         return []
-    for claim, other in diagnosis.variants(problem, [1 / 2, 2, 1 / 10, 10, 1 / len(problem.Y)]):
+    for claim, other in misreadings.problems(problem, [1 / 2, 2, 1 / 10, 10, 1 / len(problem.Y)]):
         if (left := deadline - time.process_time()) > optimum.seconds:
             solution = Optimum.of(other, tol, left, optimum.solution).solution
             if solution.certificate.gap <= tol and np.array_equal(solution.predict(X), predicted):

@@ -71,6 +71,7 @@ def diagnose(
     for read_off in (
         places.row_weights,
         places.penalty_weights,
+        penalties.diagonal,
         penalties.spectral,
         places.shifted_targets,
     ):
@@ -78,6 +79,7 @@ def diagnose(
     if not inquiry.is_settled:
         with suppress(Unaffordable):
             where, faults = places.locate(here, best)
+            where = where or penalties.covariance(here)
             inquiry.consider(faults)
     return inquiry.findings(where)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from reference.certificate.multitask.penalty import Penalty
 from reference.problems.checks import Floats
-from reference.validate.hypotheses import Claim, Hypothesis
+from reference.validate.hypotheses import EXACT, Claim, Hypothesis
 from reference.validate.multitask.conditions import Conditions
 from reference.validate.multitask.norms import Confined, GroupNorm, TraceNorm
 from reference.validate.wording import figures
@@ -127,10 +127,14 @@ def other_forms(here: Conditions) -> Iterator[Hypothesis]:
             Claim("other_norm", f"for a penalty on {what}", f"That is {when}."), left, 1
         )
 
-    atom = here.atoms(1)
-    atom[0, : here.d] = W - W.mean(axis=1, keepdims=True)
-    claim = Claim("other_norm", "for a penalty on the distance of W's columns from their mean")
-    yield Hypothesis(claim, here.under(NONE).fit(atom).left, 1)
+    for how, pull in {
+        "a penalty on the distance of W's columns from their mean": W
+        - W.mean(axis=1, keepdims=True),
+        "a ridge that is added to every entry of X'X, not just its diagonal": W.sum(axis=0),
+    }.items():
+        atom = here.atoms(1)
+        atom[0, : here.d] = pull
+        yield Hypothesis(Claim("other_norm", f"for {how}"), here.under(NONE).fit(atom).left, 1)
 
     rank = len(trace.sigma)
     if not here.level(own):
@@ -148,11 +152,47 @@ def other_forms(here: Conditions) -> Iterator[Hypothesis]:
         claim = Claim(
             "subspace",
             f"in the {rank}-dimensional subspace that its own {side} span, but is stuck there",
-            f"Alternating between W and {matrix} never regains a direction that {matrix} has lost: "
-            f"keep a multiple of the identity in {matrix}, and shrink that more slowly.",
+            f"Alternating between W and {matrix} never regains a direction that {matrix} has lost. "
+            "It loses one if its update lacks the square root, or if its epsilon is 0 too soon.",
             on_the_way=True,
         )
         yield Hypothesis(claim, here.under(norm=Confined(trace, kinked)).fit().left, 1)
+
+
+def diagonal(here: Conditions) -> Iterator[Hypothesis]:
+    """If each column of M is parallel to W's, Omega is diagonal. For rows, D is."""
+    W = here.V[: here.d]
+    for axis, (whom, matrix) in enumerate([("feature", "D"), ("task", "Omega")]):
+        count = W.shape[axis]
+        if here.level(here.penalty) and count > 1:
+            atoms = here.atoms(count)
+            atoms[:, : here.d] = -2 * W * np.expand_dims(np.eye(count), 2 - axis)
+            fit = here.under(NONE).fit(atoms)
+            how = (
+                f"for a ridge penalty with a weight for each {whom}, with no coupling between them"
+            )
+            remark = (
+                f"Only a diagonal of {matrix} is in use. The weights are {figures(fit.amounts)}."
+            )
+            yield Hypothesis(Claim("diagonal", how, remark, True), fit.left, count)
+
+
+def covariance(here: Conditions) -> str:
+    """Say so if M = WB or M = BW for a symmetric B, as after an exact step in W."""
+    W, M = here.V[: here.d], here.M[: here.d]
+    for name, A, B in (("Omega", W, M), ("D", W.T, M.T)):
+        if (
+            here.level(here.penalty)
+            and not len(here.kinks)
+            and min(W.shape) > 2
+            and len(A) >= A.shape[1]
+        ):
+            inside = np.linalg.lstsq(A, B, rcond=1e-6)[0]
+            left = B - A @ (inside + inside.T) / 2
+            if np.linalg.norm(left) <= EXACT[2] * np.linalg.norm(here.fit().residual):
+                name = name if len(A) > A.shape[1] else "D or Omega"
+                return f"W is optimal for some fixed {name}, but not for the one that W gives."
+    return ""
 
 
 def spectral(here: Conditions) -> Iterator[Hypothesis]:
@@ -170,6 +210,8 @@ def _slopes(sigma: Floats, slopes: Floats) -> Claim:
     """Say how the slopes depend on the singular values."""
     how = "for another function of the singular values"
     table = f"The penalty's slopes are {figures(slopes)} at singular values of {figures(sigma)}."
+    if abs(slopes[1:]).max() < 1e-3 * slopes[0]:
+        return Claim("spectral", "for the spectral norm in place of the trace norm", table)
     if slopes.min() <= 0:
         return Claim("spectral", how, table, True)
     powers = np.diff(np.log(slopes)) / np.diff(np.log(sigma)).clip(None, -1e-300)

@@ -36,6 +36,11 @@ OTHER_LOSSES: dict[str, dict[str, Slope]] = {
         "squared": MARGINS["squared"],
     },
 }
+REVERSED_LABELS = Claim(
+    "label_order",
+    "for the labels in reverse order",
+    "Label sets are numbered in binary from one end in one place, and from the other in another.",
+)
 
 
 class Variant(NamedTuple):
@@ -58,6 +63,8 @@ def of_multitask(problem: MultiTaskProblem, right: Objective, point: Point) -> I
     yield from data(right, V)
     if problem.n_tasks > 1:
         yield from _tasks(right, V)
+    if problem.n_tasks > 1 and problem.loss == "squared" and not sp.issparse(problem.X):
+        yield from _table_of_targets(right, V)
 
 
 def losses(right: Objective, V: Floats, loss: str) -> Iterator[Variant]:
@@ -155,6 +162,30 @@ def _labels(problem: MultiTaskProblem, right: Objective, V: Floats) -> Iterator[
     if values == {0, 1}:
         claim = Claim("signed_labels", "for labels of -1 and +1, not 0 and 1")
         yield Variant(claim, right.changed(y=lambda term: 2 * term.y - 1), V)
+
+
+def _table_of_targets(right: Objective, V: Floats) -> Iterator[Variant]:
+    """Yield the mistakes of treating a regression's tasks as the columns of one table."""
+    X, y = (np.vstack([getattr(term, part) for term in right.terms]) for part in ("X", "y"))
+    if right.intercept:
+        centred = right.changed(
+            X=lambda t: (t.X - X.mean(axis=0))[:, :-1], y=lambda t: t.y - y.mean()
+        )
+        how = "for data that is centred by the means of all rows, not of each task's"
+        yield Variant(Claim("preprocessed", how), replace(centred, intercept=False), V[:-1])
+    distinct, terms = np.unique(X, axis=0), []
+    if len(distinct) * len(right.terms) <= 10 * len(X) and len(distinct) < len(X):
+        for term in right.terms:
+            seen = {row.tobytes() for row in term.X}
+            absent = distinct[[row.tobytes() not in seen for row in distinct]]
+            more = (0, len(absent))
+            y, s = np.pad(term.y, (more, (0, 0))), np.pad(term.s, more, "edge")
+            terms.append(term._replace(X=np.vstack([term.X, absent]), y=y, s=s))
+        yield Variant(
+            Claim("targets", "for unobserved targets that count as 0"),
+            replace(right, terms=terms),
+            V,
+        )
 
 
 def _tasks(right: Objective, V: Floats) -> Iterator[Variant]:

@@ -1,0 +1,138 @@
+"""The named ways to misread eq. (4) of Kazawa et al."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import scipy.sparse as sp
+
+from reference.problems import LabelingProblem
+from reference.problems.labeling import SIMILARITIES
+from reference.validate.hypotheses import Claim
+from reference.validate.labeling.conditions import Reading, Weighted
+from reference.validate.labeling.table import Table
+from reference.validate.multitask.objectives import with_ones
+from reference.validate.multitask.variants import preparations, unit_rows
+
+Misreadings = Iterator[tuple[Claim, Reading]]
+
+DISTANCE = "||phi(L_i) - phi(A)||"
+NO_EMPTY_SET = Claim(
+    "no_empty_set",
+    "for the problem without the empty label set",
+    "The empty set is a rival, and a possible truth, like any other.",
+)
+RIVALS = {
+    "neighbors": Claim("neighbors", "for rivals that are only one label away (rivals='neighbors')"),
+    "all": Claim("all_rivals", "for every label set as a rival (rivals='all')"),
+}
+
+
+def price(problem: LabelingProblem, other: float) -> Claim:
+    """Return the claim that C is another number, with the slip that this amounts to."""
+    m, C = len(problem.Y), problem.C
+    how = f"for C={other:.4g} instead of C={C:.4g}"
+    for value, cause, same in [
+        (C / 2, "half_loss", "the same as ||W||^2 without its 1/2"),
+        (2 * C, "double_loss", "the same as counting each slack twice"),
+        (C / m, "averaged_loss", f"the same as slacks averaged over the {m} samples"),
+        (1 / C, "inverted_weight", "1/C, as when the weight is inverted"),
+    ]:
+        if math.isclose(other, value, rel_tol=1e-6):
+            return Claim(cause, how, f"That is {same}.")
+    return Claim("weight", how, on_the_way=other < C)
+
+
+def problems(
+    problem: LabelingProblem, factors: list[float]
+) -> Iterator[tuple[Claim, LabelingProblem]]:
+    """Yield the problems with other rivals, another similarity, or these multiples of C."""
+    for name in sorted(RIVALS.keys() - {problem.rivals}):
+        yield RIVALS[name], replace(problem, rivals=name)
+    for name in sorted({*SIMILARITIES} - {problem.similarity}):
+        yield Claim("similarity", f"for the {name} similarity"), replace(problem, similarity=name)
+    for C in (factor * problem.C for factor in factors if factor > 0):
+        yield price(problem, C), replace(problem, C=C)
+
+
+def readings(table: Table) -> Misreadings:
+    """Yield each misreading, the commonest first."""
+    for kind in (_rivals, _margins, _slacks, _features, _similarities):
+        yield from kind(table, table.right)
+
+
+def _rivals(table: Table, right: Reading) -> Misreadings:
+    for name in sorted(RIVALS.keys() - {table.problem.rivals}):
+        yield RIVALS[name], replace(right, is_rival=table.rivals(name))
+    has_labels = table.sizes > 0
+    if not has_labels.all():
+        rivals = right.is_rival & has_labels
+        yield NO_EMPTY_SET, replace(right, is_rival=rivals)
+        yield NO_EMPTY_SET, replace(right, is_rival=rivals & has_labels[table.truth, None])
+
+
+def _margins(table: Table, right: Reading) -> Misreadings:
+    distance, remark = right.divisor, "Eq. (4) of Kazawa et al. divides each by that distance."
+    for cause, how, divisor in [
+        ("no_normalizer", f"not divided by {DISTANCE}", 1.0),
+        ("margin", f"divided by the square of {DISTANCE}", distance**2),
+        ("margin", f"divided by sqrt(1 - F), not {DISTANCE} = sqrt(2 (1 - F))", distance / 2**0.5),
+    ]:
+        yield Claim(cause, f"for margins that are {how}", remark), replace(right, divisor=divisor)
+
+    targets = {
+        "1 - F": 1 - right.F[table.truth],
+        "the Hamming distance": table.apart,
+        DISTANCE: distance,
+    }
+    divisors = {"undivided margins": 1.0, "margins": distance}
+    slacks = {"": "pair", ", with one slack for each sample": "sample"}
+    remark = "That is margin rescaling, as in a structured SVM."
+    for target, margins, more in product(targets, divisors, slacks):
+        changes = {"target": targets[target], "divisor": divisors[margins], "slacks": slacks[more]}
+        yield Claim("margin", f"for {margins} of {target}{more}", remark), replace(right, **changes)
+
+
+def _slacks(table: Table, right: Reading) -> Misreadings:
+    how = "for one slack for each sample, as in a structured SVM"
+    remark = "Eq. (4) has one for each sample and wrong label set."
+    yield Claim("one_slack", how, remark), replace(right, slacks="sample")
+    yield Claim("loss", "for squared slacks"), replace(right, slacks="squared")
+
+
+def _features(table: Table, right: Reading) -> Misreadings:
+    X = right.X
+    prepared = {"rows of X that are scaled to length 1": unit_rows(X)}
+    if not sp.issparse(X):
+        for name, (shift, scale) in preparations([X]).items():
+            prepared[f"features that are {name}"] = (X - shift) / scale
+    for what, features in prepared.items():
+        yield Claim("preprocessed", f"for {what}"), replace(right, X=features)
+    if isinstance(table.candidate, Weighted):
+        yield Claim("negated", "once it is negated", "A sign is wrong."), replace(right, X=-X)
+    else:
+        claim = Claim("intercept", "for a bias term, as when 1 is added to x_i.x_j")
+        yield claim, replace(right, X=with_ones(X))
+
+
+def _similarities(table: Table, right: Reading) -> Misreadings:
+    if isinstance(table.candidate, Weighted):  # Its own embedding has been verified.
+        return
+    shared, s, t = table.counts
+    kernels = {
+        "the dice similarity": lambda: table.similarity("dice"),
+        "the cosine similarity": lambda: table.similarity("cosine"),
+        "the Jaccard similarity": lambda: np.where(s + t, shared / (s + t - shared).clip(1), 1),
+        "the Hamming similarity": lambda: 1 - (s + t - 2 * shared) / table.sets.shape[1],
+        "the count of shared labels as the similarity": lambda: shared,
+        "a similarity of 0, not 1, between two empty sets": lambda: right.F * (s + t > 0),
+    }
+    for what, kernel in kernels.items():
+        claim, F = Claim("similarity", f"for {what}"), kernel()
+        yield claim, replace(right, F=F, divisor=table.distances(F))
+        yield (
+            claim,
+            replace(right, F=F, divisor=np.sqrt(np.where(F < 1, 2 - 2 * F, 1))[table.truth]),
+        )
