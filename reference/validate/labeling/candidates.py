@@ -77,7 +77,9 @@ class Alpha:
         by_primal = optimum.excess(bounds.net_upper)
         listed = _effective(given, problem)
         clipped = mml_multipliers.feasible(listed, problem)
-        snapped = np.where(clipped.values > (1 - AT_BOUND) * problem.C, problem.C, clipped.values)
+        snapped = np.where(
+            np.isin(clipped.values, _roundings(problem.C)), problem.C, clipped.values
+        )
         duals = []
         for near in (clipped, Multipliers(clipped.rows, clipped.rivals, snapped)):
             value = api.certify(problem, LabelingSolution(problem, near)).net_lower
@@ -126,6 +128,12 @@ class Explicit:
     def norm_squared(self, problem: LabelingProblem) -> float:
         """Return ‖W‖²."""
         return float(np.square(self.W).sum())
+
+
+def _roundings(C: float) -> list[float]:
+    """Return what C becomes when it is printed to three or more digits, or held in 32 bits."""
+    printed = [float(f"{C:.{digits}e}") for digits in range(2, 16)]
+    return [value for value in (*printed, float(np.float32(C))) if abs(value - C) <= AT_BOUND * C]
 
 
 def _from_array(problem: LabelingProblem, alpha: Floats, label_sets: Any) -> Multipliers:
