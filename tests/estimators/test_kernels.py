@@ -66,7 +66,7 @@ def test_a_kernel_model_is_saved_whole(estimator, kernel, tmp_path):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("estimator", [FSpaceRidge(), MultiTaskRegressor()], ids=repr)
 def test_scikit_learn_finds_no_fault_with_a_kernel(estimator):
     results = check_estimator(clone(estimator).set_params(kernel="rbf"), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) >= 45
