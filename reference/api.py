@@ -4,6 +4,7 @@ Routes are imported on first use, because cvxpy and Numba are slow to load.
 """
 
 import dataclasses
+import math
 import time
 import warnings
 from collections.abc import Callable
@@ -111,7 +112,7 @@ def solve(
     """Solve a problem, and return its solution with a certificate.
 
     A weighted problem with `refine` goes on to stage 2, whose solution has `stationarity` and the
-    certified `stage1` in place of a certificate. `tol` and `time_limit` apply to each stage.
+    certified `stage1` in place of a certificate. `tol` applies to each stage.
 
     Parameters
     ----------
@@ -120,8 +121,9 @@ def solve(
     tol : float, optional
         The relative gap to reach: by default 1e-9 on the dual route and 1e-7 on the primal.
     time_limit : float, optional
-        Seconds after which the solver stops, not counting compilation. MML's certificate then has
-        a third as long again, or half a second, before it settles for looser bounds.
+        Seconds for the whole call, not counting imports and compilation. The certificate may take
+        a third as long again, or half a second, before it settles for looser bounds. Setting up,
+        one factorisation or one pass over the data is never cut short, and can overrun.
     solver : {"CLARABEL", "ECOS", "SCS"}, optional
         For the primal route. By default it suits the problem.
     form : {"mtfl", "mtrl", "nuclear"}, optional
@@ -152,15 +154,17 @@ def solve(
 
     module = SOLVERS[route]()[kind_of(problem)]
     warm = {} if start is None else {"start": _warm_start(start, problem, route)}
-    began = time.perf_counter()
+    limit = options["time_limit"] or math.inf
+    deadline = time.perf_counter() + limit
     solution = module.solve(problem, **options, **warm)
-    certificate = _certify_in_time(problem, solution, options["time_limit"], began)
+    seconds = _left(deadline) + max(0.5, limit / 3)
+    certificate = _certificates()[type(problem)].certify(problem, solution, seconds)
     if not certificate.gap <= tol:
-        warnings.warn(
-            _shortfall(solution, certificate, tol, route), ConvergenceWarning, stacklevel=2
-        )
+        message = _shortfall(solution, certificate, tol, route, time.perf_counter() >= deadline)
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     solution = dataclasses.replace(solution, certificate=certificate)
     if isinstance(problem, WeightedMultiTaskProblem) and problem.refine:
+        options["time_limit"] = None if time_limit is None else _left(deadline)
         refined = module.refine(problem, solution, **options)
         if not refined.stationarity <= tol:
             warnings.warn(
@@ -201,15 +205,9 @@ def require_certifiable(problem: Problem, solution: Solution) -> None:
         )
 
 
-def _certify_in_time(
-    problem: Problem, solution: Solution, time_limit: float | None, began: float
-) -> Certificate:
-    """Certify a solve. Only MML's certificate can outlast its solver, and takes a limit."""
-    if time_limit is None or not isinstance(problem, LabelingProblem):
-        return certify(problem, solution)
-    unused = max(0.0, began + time_limit - time.perf_counter())
-    seconds = unused + max(0.5, time_limit / 3)
-    return _certificates()[LabelingProblem].certify(problem, solution, seconds)
+def _left(deadline: float) -> float:
+    """Return the seconds until `deadline`, as a limit, which must be positive."""
+    return max(deadline - time.perf_counter(), 1e-9)
 
 
 def kind_of(problem: object) -> type:
@@ -247,9 +245,11 @@ _STOPPED_BY = {
 }
 
 
-def _shortfall(solution: Any, certificate: Certificate, tol: float, route: str) -> str:
+def _shortfall(solution: Any, certificate: Certificate, tol: float, route: str, late: bool) -> str:
     if stopped_by := getattr(solution, "stopped_by", None):
         advice = _STOPPED_BY[stopped_by]
+    elif late and isinstance(solution.problem, FSpaceRidgeProblem):
+        advice = "The time limit passed. Try a longer time_limit."
     elif certificate.truncated:
         advice = f"Too many rivals are violated to list within the budget. {_FEWER_RIVALS}"
     elif route == "primal":

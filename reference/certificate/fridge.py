@@ -9,6 +9,7 @@ F-space, which are taken a block at a time.
 """
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -75,22 +76,30 @@ def dual_value(a: Any, b: Any) -> Any:
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as an infinite bound.
 def certify(
-    problem: FSpaceRidgeProblem, solution: FSpaceRidgeSolution | ExplicitFSpaceRidgeSolution
+    problem: FSpaceRidgeProblem,
+    solution: FSpaceRidgeSolution | ExplicitFSpaceRidgeSolution,
+    seconds: float = math.inf,
 ) -> Certificate:
     """Bound the optimum of `problem` from the raw numbers in `solution`.
 
     The upper bound is the objective at the W that the solution predicts with. The lower bound is
     the dual objective at the best multiple of W's residuals or of the solution's own dual point.
+    If `seconds` are too few to visit every block, the bounds are 0 and ∞, and marked as truncated.
     """
     solved = solution.problem
     if (solved.X.shape, solved.Y.shape) != (problem.X.shape, problem.Y.shape):
         raise InputError(f"solution is for {solved!r}, not {problem!r}; give the problem it solves")
-    return widened(partial(_bounds, problem, solution), problem.X, FLOOR)
+    bounds_at = partial(_bounds, problem, solution, time.monotonic() + seconds)
+    try:
+        return widened(bounds_at, problem.X, seconds, FLOOR)
+    except TimeoutError:
+        return Certificate.from_bounds(0.0, math.inf, truncated=True)
 
 
 def _bounds(
     problem: FSpaceRidgeProblem,
     solution: FSpaceRidgeSolution | ExplicitFSpaceRidgeSolution,
+    deadline: float,
     accurate: bool,
 ) -> Bounds:
     if isinstance(solution, ExplicitFSpaceRidgeSolution):
@@ -100,6 +109,8 @@ def _bounds(
         blocks = _label_blocks(problem, solution, accurate)
     totals, polish = np.zeros(4), None
     for block in blocks:
+        if not accurate and time.monotonic() > deadline:
+            raise TimeoutError
         if accurate and polish is None:
             polish = polisher(block[0], problem.ridge)
         totals += _block_bounds(*block, problem.ridge, polish)
@@ -139,11 +150,12 @@ def _block_bounds(
 
 def _lower_bound(Phi: Floats, Theta: Floats, image: Enclosure, ridge: float) -> tuple[float, float]:
     """Return the dual value at the best multiple of Θ, and how much rounding has cost it."""
-    largest = np.abs(Theta).max(initial=0)
+    largest = max(Theta.max(initial=0), -Theta.min(initial=0))
     if not 0 < largest < math.inf:
         return 0.0, 0.0  # The dual objective at Θ = 0.
-    # Scaled exactly, against underflow.
-    Theta, value, error = (np.ldexp(part, -np.frexp(largest)[1]) for part in (Theta, *image))
+    value, error = image
+    if not 0.5 <= largest <= 2:  # Scaled exactly, against underflow.
+        Theta, value, error = (np.ldexp(part, -np.frexp(largest)[1]) for part in (Theta, *image))
     a, b = image_terms(Phi, Theta, value, ridge)
     least = max(abs(a) - ALLOWANCE * inner(row_norms(Theta), row_norms(Phi)), 0)
     lower = dual_value(least, b + inner(error, 2 * row_norms(value) + error) / ridge)

@@ -26,7 +26,9 @@ PENALTIES = {
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as a trivial bound.
-def certify(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> Certificate:
+def certify(
+    problem: WeightedMultiTaskProblem, solution: WeightedSolution, seconds: float = math.inf
+) -> Certificate:
     """Bound the optimum of stage 1 of `problem` from the raw numbers in `solution`.
 
     The upper bound is the objective at its W. The lower bound is the Fenchel dual at its dual
@@ -35,7 +37,7 @@ def certify(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> Ce
     (n, d), columns = problem.X.shape, problem.n_tasks * (1 + problem.n_classes)
     require_shape(solution.W, "W", (d, columns))
     require_shape(solution.dual, "dual", (n, columns))
-    return widened(partial(_bounds, problem, solution), problem.X)
+    return widened(partial(_bounds, problem, solution), problem.X, seconds)
 
 
 def _bounds(

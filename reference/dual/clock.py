@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 
 class Clock:
@@ -15,6 +16,13 @@ class Clock:
     @property
     def expired(self) -> bool:
         return self._now() >= self._end
+
+    @contextmanager
+    def keeping_back(self, times: int) -> Iterator[None]:
+        """Time some work, and end early enough to leave room for it so many times again."""
+        began = self._now()
+        yield
+        self._end -= times * (self._now() - began)
 
     def tick(self) -> None:
         """Raise `TimeoutError` once the time is up."""

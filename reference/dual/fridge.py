@@ -14,6 +14,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
+from reference.dual.clock import Clock
 from reference.dual.labeling import kernel
 from reference.errors import TooLargeError
 from reference.problems import FSpaceRidgeProblem
@@ -59,7 +60,11 @@ def solve(
     progress: Callable[[float], None] | None,
     start: Any = None,
 ) -> FSpaceRidgeSolution:
-    """Return the closed form. It is one linear solve, which the options do not affect."""
+    """Return the closed form. It is one factorisation, applied to a batch of columns at a time.
+
+    The time limit is checked after each batch, and leaves the later coefficients at 0.
+    """
+    clock = Clock(time_limit)
     X, features, wide = _used_features(problem.X)
     if _needs_least_squares(X, problem.ridge):
         marks = Marks.of(problem.Y, len(features))
@@ -77,6 +82,8 @@ def solve(
         for part in _batches(G.shape[1], len(coefficients)):
             solved = closed_form(X, G[:, part], inverse, wide)
             coefficients[:, marks.columns[part]] = spread @ solved
+            if clock.expired:
+                break
     return FSpaceRidgeSolution(problem, coefficients, marks.sizes, None if wide else features)
 
 

@@ -61,7 +61,10 @@ def solve(
         W = basis @ features.reduce(start.W)
         if start.dual is not None:
             G = [start.dual[known, :T] @ gates.T, start.dual[expert_entries] @ classes.T]
-    W, G = convex.minimise(model, W, G, tol=tol, clock=clock, progress=progress)
+    passes = 1 + problem.refine * (1 + K)  # Stage 2 scores every row for every expert too.
+    W, G = convex.minimise(
+        model, W, G, tol=tol, clock=clock, progress=progress, passes_after=passes
+    )
 
     dual = np.zeros((len(membership), T + T * K))
     dual[known, :T], dual[expert_entries] = G[0] @ gates, G[1] @ classes

@@ -2,6 +2,8 @@
 
 import math
 import sys
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from reference.solutions import Multipliers
 
 SMALL = 2**18  # Up to this many samples times sets, every set is scored, and nothing is compiled.
 BUDGET = 50_000_000  # Branches that one certificate may make by splitting classes of rivals.
-SPLITS_A_SECOND = 10_000_000  # A slow machine's rate, which turns the time left into a budget.
+TRIAL = 1_000_000  # Under a time limit, this many are timed, to turn the time left into a budget.
 BATCH_ENTRIES = 2**18  # Score-table entries in one compiled call; Ctrl-C is heard between calls.
 
 
@@ -48,7 +50,7 @@ def slack_sum(
         R = images.R[smallest : t + reach + 1]
         step = max(1, BATCH_ENTRIES // (len(R) * L))
         for start in range(0, len(rows), step):
-            if (seconds := deadline - compiling.now()) <= 0:
+            if compiling.now() >= deadline:
                 return total + _rough_sum(images, problem, np.flatnonzero(left)), True
             batch = rows[start : start + step]
             truth_first = np.argsort(~Y[batch], axis=1)[:, None, :]
@@ -56,15 +58,36 @@ def slack_sum(
             inside, outside = _descending(Z[:, :, :t]), _descending(Z[:, :, t:])
             empty = images.empty[batch]
             truth = (inside[:, t - smallest].sum(axis=1) if t else empty) - errors[batch]
-            sums, allowed = np.zeros(len(truth)), int(min(budget, seconds * SPLITS_A_SECOND))
-            unspent, cut = listing.slack_sums(
-                inside, outside, smallest, truth, empty, normalisers, binomials, allowed, sums
+            tables = inside, outside, smallest, truth, empty, normalisers, binomials
+            part, spent, cut = _in_time(
+                partial(listing.slack_sums, *tables), len(batch), budget, deadline
             )
-            budget -= allowed - unspent
-            total += sums.sum()
+            budget -= spent
+            total += part
             truncated |= cut
             left[batch] = False
     return float(total), truncated
+
+
+def _in_time(
+    slack_sums: Callable[[int, Floats], tuple[int, bool]], n: int, budget: int, deadline: float
+) -> tuple[float, int, bool]:
+    """Return Σξ for a batch of n samples, the branches that it made, and whether it was cut short.
+
+    Compiled code cannot read the clock. So a trial shows how many fit into half of the time left.
+    """
+
+    def listed(allowed: int) -> tuple[float, int, bool]:
+        unspent, cut = slack_sums(allowed, sums := np.zeros(n))
+        return sums.sum(), allowed - unspent, cut
+
+    if math.isinf(deadline) or budget <= TRIAL:
+        return listed(budget)
+    began = compiling.now()
+    total, spent, cut = listed(TRIAL)
+    now = compiling.now()
+    allowed = int(min(budget, TRIAL * (deadline - now) / 2 / max(now - began, 1e-9)))
+    return listed(allowed) if cut and allowed > TRIAL else (total, spent, cut)
 
 
 def _rough_sum(images: Images, problem: LabelingProblem, rows: Ints) -> float:

@@ -25,7 +25,9 @@ ROUNDING = 4 * np.finfo(float).eps
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as a trivial bound.
-def certify(problem: MultiTaskProblem, solution: MultiTaskSolution) -> Certificate:
+def certify(
+    problem: MultiTaskProblem, solution: MultiTaskSolution, seconds: float = math.inf
+) -> Certificate:
     """Bound the optimum of `problem` from the raw numbers in `solution`.
 
     The upper bound is the objective at its W and intercepts. The lower bound is the dual value at
@@ -38,7 +40,8 @@ def certify(problem: MultiTaskProblem, solution: MultiTaskSolution) -> Certifica
     if solution.intercept.any() and not problem.intercept:
         raise InputError("solution has intercepts, but problem has none; set intercept=True")
 
-    return against_targets(problem, widened(partial(_bounds, problem, solution), problem.X))
+    bounds = widened(partial(_bounds, problem, solution), problem.X, seconds)
+    return against_targets(problem, bounds)
 
 
 def _bounds(problem: MultiTaskProblem, solution: MultiTaskSolution, accurate: bool) -> Bounds:
@@ -126,8 +129,10 @@ def spread_by_task(X: Matrix, task: Ints, T: int) -> Matrix:
         columns = np.repeat(task, np.diff(X.indptr))
         columns += X.indices * np.intp(T)
         return sp.csr_array((X.data, columns, X.indptr), shape=(n, d * T))
-    columns = task[:, None] + np.arange(d) * T
-    return sp.csr_array((X.ravel(), columns.ravel(), np.arange(n + 1) * d), shape=(n, d * T))
+    index = sp.get_index_dtype(maxval=d * max(n, T))
+    columns = task.astype(index)[:, None] + np.arange(d, dtype=index) * T
+    starts = np.arange(n + 1, dtype=index) * d
+    return sp.csr_array((X.ravel(), columns.ravel(), starts), shape=(n, d * T))
 
 
 def intercepts_alone_fit(problem: MultiTaskProblem) -> bool:

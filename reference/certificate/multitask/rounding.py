@@ -5,6 +5,7 @@ its own. Every other sum has terms of one sign, and is covered by a flat `ALLOWA
 """
 
 import math
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ ALLOWANCE = 32 * UNIT
 # An upper bound is what candidates are judged by, so it is kept this near to their objective.
 MAX_RISE = 1e-11
 SMALL = 10_000  # Stored entries of X.
+SLOWER = 5  # About how many plain passes an accurate one costs.
 
 
 class Enclosure(NamedTuple):
@@ -37,15 +39,21 @@ class Bounds(NamedTuple):
     rise: float
 
 
-def widened(bounds_at: Callable[[bool], Bounds], X: Matrix, floor: float = 0) -> Certificate:
+def widened(
+    bounds_at: Callable[[bool], Bounds], X: Matrix, seconds: float, floor: float = 0
+) -> Certificate:
     """Return `bounds_at(False)`, or the slower `bounds_at(True)` if rounding has cost too much.
 
     With a small X, more than a few allowances is too much. With a large one it must also be a
-    quarter of the gap, and a share `floor` of the objective.
+    quarter of the gap, and a share `floor` of the objective, and the second pass must be likely to
+    end within `seconds`.
     """
+    began = time.monotonic()
     lower, upper, fall, rise = bounds_at(False)
+    has_time = X.size <= SMALL or (1 + SLOWER) * (time.monotonic() - began) <= seconds
     bearable = 0 if X.size <= SMALL else max((upper - lower) / 4, floor * upper)
-    if fall + rise > max(bearable, 8 * ALLOWANCE * upper) or rise > MAX_RISE * upper:
+    is_loose = fall + rise > max(bearable, 8 * ALLOWANCE * upper) or rise > MAX_RISE * upper
+    if is_loose and has_time:
         lower, upper, _, _ = bounds_at(True)
     upper = upper * (1 + ALLOWANCE) if math.isfinite(upper) else math.inf
     return Certificate.from_bounds(lower * (1 - ALLOWANCE), upper)
@@ -94,7 +102,7 @@ def row_product(A: Matrix, B: Floats, accurate: bool) -> Enclosure:
     if accurate:
         value, error = product(A, B, accurate)
         return Enclosure(value, row_norms(error))
-    return Enclosure(A @ B, (_terms(A)[:, 0] + 2) * UNIT * (abs(A) @ row_norms(B)))
+    return Enclosure(A @ B, (_terms(A)[:, 0] + 2) * UNIT * (_sizes(A) @ row_norms(B)))
 
 
 def row_norms(A: Floats) -> Floats:
@@ -110,8 +118,17 @@ def _terms(A: Matrix) -> Ints:
     return (np.diff(A.indptr) if by_rows else np.bincount(A.indices, minlength=A.shape[0]))[:, None]
 
 
+def _sizes(A: Matrix) -> Matrix:
+    """Return |A|. SciPy's `abs` would also check and copy the indices, which takes far longer."""
+    if not sp.issparse(A):
+        return abs(A)
+    if A.data.min(initial=0) >= 0:
+        return A
+    return type(A)((abs(A.data), A.indices, A.indptr), A.shape)
+
+
 def _rounded(A: Matrix, B: Floats, low: Enclosure | None, terms: Ints) -> Enclosure:
-    B, size = B if low is None else B + low.value, abs(A)
+    B, size = B if low is None else B + low.value, _sizes(A)
     error = size @ abs(B)
     error *= (terms + 2) * UNIT  # One more for adding `low`, and one for this bound's own rounding.
     if low is not None and low.error.any():

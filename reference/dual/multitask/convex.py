@@ -65,13 +65,19 @@ def minimise(
     tol: float,
     clock: Clock,
     progress: Callable[[float], None] | None,
+    passes_after: int = 1,
 ) -> tuple[Floats, list[Floats]]:
-    """Return the best W and G found, starting from these. It aims below `tol`, for a margin."""
-    if G is None:
-        G = [np.zeros(Z.shape) for Z in model.scores(W)]
-    scales, work = Scales.of(model), interior.step_work(model)
-    best = Best(Pair(W, model.objective(W), G, 0.0), tol, progress)
+    """Return the best W and G found, starting from these. It aims below `tol`, for a margin.
+
+    It leaves time on the clock for `passes_after` passes over the data. A certificate is about one.
+    """
+    with clock.keeping_back(passes_after):
+        if G is None:
+            G = [np.zeros(Z.shape) for Z in model.scores(W)]
+        scales, work = Scales.of(model), interior.step_work(model)
+        best = Best(Pair(W, model.objective(W), G, 0.0), tol, progress)
     with suppress(TimeoutError):
+        clock.tick()
         if work > CHEAP:
             pairs = map(_from_point, _points(model, scales, W, G, tol / 4, clock))
             best.follow(pairs, STALLED if work <= AFFORDABLE else PATIENCE)

@@ -16,8 +16,9 @@ def descend(
     model: Model, W: Floats, *, tol: float, clock: Clock, progress: Callable[[float], None] | None
 ) -> tuple[Floats, float]:
     """Return a point whose objective is no higher than that of W, and its stationarity."""
-    first, stationarity = _measure(model, W)
-    if stationarity <= tol / 2:
+    with clock.keeping_back(2):  # The last step is finished, and then measured.
+        first, stationarity = _measure(model, W)
+    if stationarity <= tol / 2 or clock.expired:
         return W, stationarity
     lowest, idle = first, 0
     G = [np.zeros(Z.shape) for Z in model.scores(W)]
