@@ -15,8 +15,7 @@ from reference.estimators.base import CertifiedEstimator, all_or_nothing, input_
 from reference.problems import FSpaceRidgeProblem, LabelingProblem, categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Matrix
-from reference.solutions.decoding import overlap_weight, similarities
-from reference.solutions.explicit import ExplicitScoring
+from reference.solutions.decoding import similarities
 
 # The default candidates for the ridge, in multiples of the mean squared length of a row.
 RIDGE_GRID = np.logspace(-5, 2, 15)
@@ -87,15 +86,7 @@ class Labeler(ClassifierMixin, CertifiedEstimator):
         return tags
 
     def _coefficients(self) -> Floats:
-        if isinstance(self.solution_, ExplicitScoring):
-            return self._class_scores(sp.eye_array(self.n_features_in_, format="csr")).T
-        # Scoring each feature as a row would cost a table of L² numbers for every word.
-        terms = self.solution_._expansion
-        by_size = terms.coefficients[:, 1:].reshape(
-            terms.X.shape[0], len(terms.sizes), terms.n_labels
-        )
-        overlap = overlap_weight(np.ones(1), terms.sizes, terms.similarity)
-        return (terms.X.T @ (overlap @ by_size)).T
+        return self.solution_.label_weights()
 
     def _class_scores(self, X: Matrix) -> Floats:
         return self.solution_.scores(X, np.eye(len(self.classes_)))

@@ -65,6 +65,12 @@ class Expansion:
         parts = [decoding.label_margins(Z, empty) for Z, empty in self.tables(X)]
         return np.concatenate([np.empty((0, self.n_labels)), *parts])
 
+    def label_weights(self) -> Floats:
+        """Return, as (L, d), the weights by which each set of one label is scored."""
+        by_size = self.coefficients[:, 1:].reshape(self.X.shape[0], len(self.sizes), self.n_labels)
+        overlap = decoding.overlap_weight(np.ones(1), self.sizes.astype(float), self.similarity)
+        return (self.X.T @ (overlap @ by_size)).T
+
     def tables(self, X: Any) -> Iterator[tuple[Floats, Floats]]:
         """Yield `decoding.score_tables` and the score of ∅, for one batch of rows at a time."""
         X = checks.features(X, n_features=self.X.shape[1])

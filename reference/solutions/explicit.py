@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from reference.problems import checks
 from reference.problems.checks import Bools, Floats, Ints
@@ -32,6 +33,11 @@ class ExplicitScoring:
         """
         parts = [decoding.first_best(scores, self.label_sets) for scores in self._all_scores(X)]
         return np.concatenate(parts).astype(np.intp)
+
+    def label_weights(self) -> Floats:
+        """Return, as (L, d), the weights by which each set of one label is scored."""
+        L, d = self.label_sets.shape[1], self.W.shape[1]
+        return self.scores(sp.eye_array(d, format="csr"), np.eye(L)).T
 
     def label_margins(self, X: Any) -> Floats:
         """Return the best score of a set with each label, less the best without it, as (n, L)."""

@@ -49,6 +49,10 @@ class LabelingSolution:
         """
         return self._expansion.predict(X)
 
+    def label_weights(self) -> Floats:
+        """Return, as (L, d), the weights by which each set of one label is scored."""
+        return self._expansion.label_weights()
+
     def label_margins(self, X: Any) -> Floats:
         """Return the best score of a set with each label, less the best without it, as (n, L)."""
         return self._expansion.label_margins(X)

@@ -11,6 +11,7 @@ from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Bools, Floats
 from reference.solutions import ExplicitFSpaceRidgeSolution
 from reference.validate import reported
+from reference.validate.hypotheses import Claim
 from reference.validate.labeling import embeddings
 from reference.validate.labeling import predictions as decoded
 from reference.validate.labeling.embeddings import Embedded
@@ -72,8 +73,11 @@ def _diagnose(optimum: Optimum, W: Floats, verdict: Verdict) -> list[Finding]:
         return np.pad(fspace.embedding(Y), ((0, 0), (0, 1)))
 
     right = objectives.of_fridge(problem, targets(problem.Y))
-    reverse = right.changed(y=lambda _: targets(problem.Y[:, ::-1]))
-    mistakes = chain(
-        [variants.Variant(variants.REVERSED_LABELS, reverse, W.T)], variants.data(right, W.T)
-    )
+    no_empty_set = Claim("no_empty_set", "for a target of 0 where a row has no label")
+    others = {
+        variants.REVERSED_LABELS: right.changed(y=lambda _: targets(problem.Y[:, ::-1])),
+        no_empty_set: right.changed(y=lambda term: term.y * np.c_[problem.Y.any(axis=1)]),
+    }
+    named = (variants.Variant(claim, objective, W.T) for claim, objective in others.items())
+    mistakes = chain(named, variants.data(right, W.T))
     return diagnosis.diagnose(right, W.T, best.T, mistakes, verdict.suboptimality)

@@ -186,6 +186,7 @@ def test_bounds_enclose_the_known_optimum_tightly(model, index):
     assert bounds.gap <= solution.certificate.gap + 1e-13
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("model", CASES)
 @settings(max_examples=4 * settings().max_examples)
 @given(
@@ -365,6 +366,7 @@ def test_unused_features_cost_nothing():
     assert bounds.gap < 1e-14
 
 
+@pytest.mark.thorough
 def test_shares_of_a_third_are_exact():
     """The bounds are adjacent floats here, so a share rounded to a float would move one past."""
     with digits():

@@ -5,7 +5,7 @@ import pytest
 from scipy.io import savemat
 
 import reference as ref
-from reference import api
+from reference.certificate.labeling import bounds
 from reference.cli import main
 from reference.dual.multitask import descent
 
@@ -78,7 +78,9 @@ def test_a_gap_above_tol_exits_with_3(run, pages):
 
 def test_routes_that_disagree_exit_with_1(run, pages, monkeypatch):
     values = iter([1, 2])
-    monkeypatch.setattr(api, "certify", lambda *_: ref.Certificate.from_bounds(*[next(values)] * 2))
+    monkeypatch.setattr(
+        bounds, "certify", lambda *_: ref.Certificate.from_bounds(*[next(values)] * 2)
+    )
     result = run("solve", "mml", pages, "--route", "both")
     assert result.code == 1
     assert "DISAGREE" in result.out

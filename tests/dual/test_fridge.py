@@ -114,6 +114,7 @@ def test_sizes_past_the_limits_are_refused():
         ref.solve(ref.FSpaceRidgeProblem(sp.eye_array(600), np.tri(600)))
 
 
+@pytest.mark.thorough
 def test_bibtex_with_its_159_labels(shared):
     folder = shared / "data/mulan/bibtex"
     data = ref.read_dataset(folder / "bibtex-train.arff.gz", label_file=folder / "bibtex.xml")

@@ -29,6 +29,7 @@ X = np.random.default_rng(0).normal(size=(24, 4))
 y = np.arange(24) % 3
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("estimator", ESTIMATORS + VARIANTS, ids=repr)
 def test_scikit_learn_finds_no_fault(estimator):
     results = check_estimator(estimator, on_skip=None)

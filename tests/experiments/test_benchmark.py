@@ -9,6 +9,7 @@ def rows(text):
     return [line.split(" | ") for line in text.splitlines() if line.startswith("| ")][1:]
 
 
+@pytest.mark.thorough
 def test_the_races_run_on_generated_data_and_report_certified_gaps(capsys):
     names = ["pages", "emotions", "first", "school", "reviews", "weighted", "lambda-path"]
     assert main(["benchmark", "--quick", "--only", *names]) == 0

@@ -83,6 +83,7 @@ def test_the_first_round_of_the_alternation_gets_both_readings():
     assert verdict.causes == ("independent_tasks", "unconverged")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("model", "solver"), SOLVERS)
 def test_a_run_that_is_cut_short_is_improving(model, solver):
     problem = problems(0, False)[model]

@@ -127,10 +127,13 @@ def test_a_gate_with_a_penalty_of_its_own_is_named():
     assert "separate_penalties" in first(WMTL, W=np.c_[optimum(gate), optimum(experts)])
 
 
-def test_ridge_with_the_empty_set_at_the_origin_is_named():
-    Phi = ref.embedding(Y) * Y.any(axis=1)[:, None]
+@pytest.mark.parametrize(
+    ("length", "words"), [(0, "no_empty_set"), (2, "other targets on the rows of label set []")]
+)
+def test_ridge_with_another_target_for_the_empty_set_is_named(length, words):
+    Phi = ref.embedding(Y) * np.where(Y.any(axis=1), 1, length)[:, None]
     W = np.linalg.solve(RIDGE.X.T @ RIDGE.X + 0.7 * np.eye(6), RIDGE.X.T @ Phi).T
-    assert "other targets on the rows of label set []" in first(RIDGE, W=W)
+    assert words in first(RIDGE, W=W)
 
 
 def labeled(keep=lambda i, A: True, margin=lambda F: 1 + 0 * F, one_slack=False):

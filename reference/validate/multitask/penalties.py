@@ -1,6 +1,5 @@
 """Read off the penalty that a W is optimal under."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -223,7 +222,7 @@ def _slopes(sigma: Floats, slopes: Floats) -> Claim:
     for p in (2, 1):  # D is the root of WWᵀ + εI, or the root of WWᵀ with εI added.
         A = np.column_stack([sigma**p, np.ones(len(sigma))]) / ((sigma / slopes) ** p)[:, None]
         line = np.linalg.lstsq(A, np.ones(len(A)))[0]
-        if line.min() > 0 and math.isclose(abs(A @ line - 1).max(), 0, abs_tol=1e-4):
+        if line.min() > 0 and abs(A @ line - 1).max() < 5e-3:
             remark = f"A fixed epsilon in D or Omega may be why: shrink it towards 0. {table}"
             return Claim("smoothed", "for a smoothed trace norm", remark, True)
     return Claim("spectral", how, table, True)
