@@ -5,6 +5,7 @@ import pytest
 from scipy.io import savemat
 
 import reference as ref
+from reference import api
 from reference.certificate.labeling import bounds
 from reference.cli import main
 from reference.dual.multitask import descent
