@@ -101,7 +101,7 @@ def examine(seed, path):
     return problem, solution.certificate.gap, results[0].gap
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", [*range(15), 722])  # In the last, rounding swamps a hinge.
 def test_proofs_agree_with_the_oracle(seed, tmp_path):
     examine(seed, tmp_path / "proof.json")
 

@@ -107,7 +107,7 @@ def _solve(
         largest = max(
             (abs(problem.X[rows]) @ w).max() for rows, w in zip(tasks, abs(W.T), strict=True)
         )
-        stretch = 1 + 2 * np.finfo(float).eps * largest
+        stretch = 1 + min(2 * np.finfo(float).eps * largest, 1)  # Past that, no digit is left.
         W, at_centres = stretch * W, stretch * at_centres
     return MultiTaskSolution(problem, W, at_centres - _scores_at(centres, W), dual)
 
