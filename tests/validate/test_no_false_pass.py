@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
+from sklearn.preprocessing import normalize
 
 import reference as ref
 from reference.solutions.decoding import all_sets
@@ -136,3 +137,20 @@ def test_the_page_on_checking_runs_as_printed():
     page = Path(__file__).parents[2] / "docs" / "checking.md"
     failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert attempted > failed == 0
+
+
+@pytest.mark.thorough
+def test_on_web_pages_copied_labels_pass_with_a_warning_and_neighbors_are_named(shared):
+    data = ref.read_dataset(next(shared.glob("data/**/Science1.arff.gz")))
+    Y = data.Y[:250, np.argsort(-data.Y.sum(axis=0))[:10]]
+    problem = ref.LabelingProblem(normalize(data.X[:250]), Y)
+    optimum = ref.solve(problem)
+    verdict = ref.check(problem, predictions=Y, optimum=optimum)
+    assert (verdict.status, verdict.covers, verdict.causes) == (
+        "pass",
+        "predictions",
+        ("too_easy",),
+    )
+    assert "copying" in verdict.diagnosis[0]
+    alpha = ref.solve(replace(problem, rivals="neighbors")).alpha
+    assert ref.check(problem, alpha=alpha, optimum=optimum).causes == ("neighbors",)

@@ -60,8 +60,9 @@ class Multiplied:
 
     def margins(self, reading: Reading) -> Floats:
         """Return lead / divisor for each pair."""
-        sums = _by_set(self.alpha / reading.divisor, self.truth)
-        return _leads(reading.X @ (reading.X.T @ sums @ reading.F), self.truth) / reading.divisor
+        X, own = reading.X, _by_set(self.alpha / reading.divisor, self.truth) @ reading.F
+        scores = dense(X @ X.T) @ own if X.shape[0] < X.shape[1] else X @ (X.T @ own)
+        return _leads(scores, self.truth) / reading.divisor
 
     def fit(self, reading: Reading) -> Fit:
         """Return how far one projected gradient step on the dual would move each multiplier."""

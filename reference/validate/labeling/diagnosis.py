@@ -196,7 +196,7 @@ def _locate(table: Table, residual: Floats) -> str:
     samples, columns = np.flatnonzero(broken.any(axis=1)), np.flatnonzero(broken.any(axis=0))
     if len(samples) <= len(broken) / 4:
         return f"The optimality conditions fail only for samples {some(samples)}."
-    if len(columns) <= len(table.sets) / 4:
+    if len(columns) <= min(len(table.sets) / 4, 12):
         rivals = some(map(table.labels, columns))
         return f"The optimality conditions fail only for the rivals {rivals}."
     return ""

@@ -40,13 +40,13 @@ def read(problem: Any, predictions: Any, X: Any) -> tuple[Matrix, Bools]:
 
 def judge(optimum: Optimum, X: Matrix, predicted: Bools, request: Request) -> Verdict:
     """Return the verdict on predictions that come with no weights."""
-    problem, tol = optimum.problem, request.tol
+    tol = request.tol
     best = optimum.solution.predict(X).astype(bool)
-    leads = _leads(optimum.solution, X, predicted, best)
-    refuted = _least_excess(optimum, X, predicted, leads) > tol
-    differing = refuted | (leads > _ties(optimum.solution, X, tol))
+    differing, refuted, leads = _differing(optimum, X, predicted, best, tol)
     if not differing.any():
-        return optimum.about("predictions", "pass", tol, _too_easy(problem, X, predicted, best))
+        return optimum.about(
+            "predictions", "pass", tol, _too_easy(optimum, X, predicted, best, tol)
+        )
 
     sentence = _difference(differing, leads, predicted, best, "the optimum's")
     if not refuted.any():
@@ -70,12 +70,21 @@ def faults(predicted: tuple[Matrix, Bools] | None, model: Verdict) -> list[Findi
     for solution in (ours, theirs):
         best = solution.predict(X).astype(bool)
         leads = _leads(solution, X, sets, best)
-        differing &= leads > _ties(solution, X, model.tol)
+        differing &= leads > _ties(solution, X, model.tol, ours.certificate.net_upper)
     if not differing.any():
         return []
     return [
         Finding("predictions", _difference(differing, leads, sets, best, "the reported model's"))
     ]
+
+
+def _differing(
+    optimum: Optimum, X: Matrix, predicted: Bools, best: Bools, tol: float
+) -> tuple[Bools, Bools, Floats]:
+    """Return which rows do not pass, which no W within tol could predict so, and the leads."""
+    leads = _leads(optimum.solution, X, predicted, best)
+    refuted = _least_excess(optimum, X, predicted, leads) > tol
+    return refuted | (leads > _ties(optimum.solution, X, tol, optimum.upper)), refuted, leads
 
 
 def _leads(solution: Any, X: Matrix, A: Bools, B: Bools) -> Floats:
@@ -90,7 +99,7 @@ def _leads(solution: Any, X: Matrix, A: Bools, B: Bools) -> Floats:
     return leads
 
 
-def _ties(solution: Any, X: Matrix, tol: float) -> Floats:
+def _ties(solution: Any, X: Matrix, tol: float, objective: float) -> Floats:
     """Return the greatest lead at each row that is a near tie: a small share of a usual lead.
 
     The usual lead is the best set's over its complement, on training rows, and less at a shorter
@@ -104,7 +113,8 @@ def _ties(solution: Any, X: Matrix, tol: float) -> Floats:
     best, length = solution.predict(some).astype(bool), np.median(arrays.row_norms(some))
     usual = min(1, np.median(_leads(solution, some, ~best, best)))
     price = problem.C if isinstance(problem, LabelingProblem) else 1 / problem.ridge
-    width = max(min(10 * math.sqrt(tol), 0.05) * usual, 1e-9 * min(1, price * length**2))
+    share = min(math.sqrt(tol * max(2 * objective, 100)), 0.05)
+    width = max(share * usual, 1e-9 * min(1, price * length**2))
     return width * np.minimum(1, arrays.row_norms(X) / length)
 
 
@@ -146,9 +156,12 @@ def _are_training_rows(problem: Any, X: Matrix) -> bool:
     return X.shape == problem.X.shape and not (sp.csr_array(X) != sp.csr_array(problem.X)).nnz
 
 
-def _too_easy(problem: Any, X: Matrix, predicted: Bools, best: Bools) -> list[Finding]:
+def _too_easy(
+    optimum: Optimum, X: Matrix, predicted: Bools, best: Bools, tol: float
+) -> list[Finding]:
     """Return a warning if an answer that took no learning would have passed too."""
-    if _are_training_rows(problem, X) and np.array_equal(best, problem.Y):
+    problem = optimum.problem
+    if _are_training_rows(problem, X) and not _differing(optimum, X, problem.Y, best, tol)[0].any():
         why = "copying the training labels would pass"
     elif (predicted != best).any(axis=1).mean() >= 1 / 2:
         why = "at least half of the rows are ties, where several label sets pass"
