@@ -52,8 +52,14 @@ def test_on_extreme_tables_no_gap_is_reported_that_exact_arithmetic_denies(seeds
         assert bounds.lower <= true.upper
         # The exact bounds have some slack of their own, in the trace norm.
         assert bounds.upper >= true.upper * (1 - 1e-13)
-        if not isinstance(problem, ref.FSpaceRidgeProblem):  # There the dual points differ.
-            assert true.gap <= 2 * bounds.gap + 1e-12
+        is_ridge = isinstance(problem, ref.FSpaceRidgeProblem)  # There the dual points differ.
+        assert true.gap <= 2 * bounds.gap + (1e-11 if is_ridge else 1e-12)
+
+
+@pytest.mark.parametrize("seed", [49, 64, 83])
+def test_the_exact_bounds_of_ridge_are_tight_on_extreme_tables(seed):
+    problem = scales.problem(seed, "extreme", "fridge")
+    assert ref.certify(problem, ref.solve(problem), rigorous=True).gap <= 1e-11
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from reference.certificate.fridge import checked_indices, checked_numbers
+from reference.certificate.fridge import checked_indices, checked_numbers, polisher
 from reference.certificate.labeling.bounds import require_same_shape
 from reference.certificate.witness import embedded
 from reference.certificate.witness.entries import entry, finite, shortened
@@ -51,7 +51,7 @@ def duals(problem: FSpaceRidgeProblem, model: Ridge, solution: Candidate) -> Ite
         E = model.vectors(residuals, "residuals", model.n)
         yield {"residuals": _written(E, _best_multiples(E, model))}
     if model.n * model.d <= MAX_FACTORED:
-        yield {"residuals": _from_svd(problem, model)}
+        yield {"residuals": _polished(problem, model)}
 
 
 def nothing(model: Ridge) -> Json:
@@ -75,15 +75,11 @@ def _residuals(problem: FSpaceRidgeProblem, model: Ridge, solution: Candidate) -
     yield _written(Sparse(misses, Z.denominator), [Fraction(1)] * model.stride)
 
 
-def _from_svd(problem: FSpaceRidgeProblem, model: Ridge) -> list[Any]:
-    """Return the optimum's residuals, ridge·(XXᵀ + ridge·I)⁻¹ Φ."""
+def _polished(problem: FSpaceRidgeProblem, model: Ridge) -> list[Any]:
+    """Return the optimum's residuals, reached from those of W = 0 if X is small enough to factor."""
     used = sorted({k for truth in model.truths.rows for k in truth})
     Phi = np.array([[k in truth for k in used] for truth in model.truths.rows], float)
-    U, sigma, _ = np.linalg.svd(sp.csr_array(problem.X).toarray(), full_matrices=False)
-    inside = U.T @ Phi
-    E = U * (problem.ridge / (sigma**2 + problem.ridge)) @ inside
-    if len(sigma) < model.n:
-        E += Phi - U @ inside
+    E = polisher(problem.X, problem.ridge)(Phi, np.zeros((model.d, len(used))))
     return [[used, row] for row in finite(E).tolist()]
 
 
