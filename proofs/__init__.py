@@ -18,11 +18,11 @@ statement in words. A *theorem* is a claim whose arguments are what it quantifie
     @claim("Squares add up to at least 0")
     def lengths(n: Size, x: Reals) -> Proof:
         r'''For any $x$, $\sum_i x_i^2 \ge 0$.'''
-        length = total(n, lambda i: x(i) ** 2)
-        yield Theorem([], length >= 0, Twin("it is positive", length > 0))
+        def first(k):
+            return total(k, lambda i: x(i) ** 2)
+        yield Theorem([], first(n) >= 0, Twin("it is positive", first(n) > 0))
         yield "Each term is a square, so"
-        yield Have(r"\sum_i x_i^2 \ge 0", Induction(n, lambda k: total(k, lambda i: x(i) ** 2) >=
-        0))
+        yield Have(r"\sum_i x_i^2 \ge 0", Induction(n, lambda k: first(k) >= 0))
 
 Theorems (proofs/logic/)
     `Theorem` takes the hypotheses, the conclusion and a false twin. `Have` takes the TeX to
@@ -30,7 +30,7 @@ Theorems (proofs/logic/)
     theorems, called with their arguments. Its last move is kept. The conclusion must then follow
     from what is kept. `run(f, ...)` calls shipped code on terms and `Array`s. If Z3 gives up, hand
     it the product that it needs, with `scale` or `product` of basics/sums.py. Keywords of `claim`
-    fix arguments for the search for examples, in which a size is otherwise 2.
+    fix arguments for the search for examples, in which a size is otherwise 2, and never 0.
 Prose
     Write `$x$` inline (on one line) and `$$ ... $$` for a display; they become GitHub's safe forms.
     Common indentation is removed. A claim is a level-2 heading. Link to one as

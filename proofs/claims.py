@@ -71,9 +71,7 @@ class Claim:
 
     def __call__(self, *values: Any, **named: Any) -> Use:
         """Return the move that applies this theorem to the given arguments."""
-        bound, duties = arguments.given(self.proof, values, named)
-        theorem = self._theorem(bound)
-        return Use(self, [*duties, *theorem.given], theorem.shows)
+        return Use(self, *values, **named)
 
     @cached_property
     def checked(self) -> Checked:
@@ -91,7 +89,8 @@ class Claim:
         theorem, parts = self._generic()
         check_proof(theorem.falsified(), [part for part in parts if isinstance(part, Have)])
 
-    def _theorem(self, values: Mapping[str, Any]) -> Theorem:
+    def theorem(self, values: Mapping[str, Any]) -> Theorem:
+        """Return the formal statement at these arguments."""
         return self._opening(self.proof(**values))
 
     def _opening(self, proof: Proof) -> Theorem:
@@ -113,7 +112,8 @@ class Claim:
         steps = [part for part in parts if isinstance(part, Have)]
         label = Label.CITED if self.title in CITED and not steps else Label.PROVED
         uses = check_proof(theorem, steps) if label is Label.PROVED else []
-        self._theorem(arguments.small(self.proof, self.example)).check_example()
+        self.theorem(arguments.small(self.proof, self.example)).check_example()
+        theorem.check_sizes(arguments.sizes(self.proof))
         return Checked(parts, label, uses, theorem.twin.mistake)
 
     def _check_steps(self, parts: list[Any]) -> Checked:

@@ -25,6 +25,10 @@ INTRODUCTION = """
     The code solves each model by separate *routes*. The *primal* route states the paper's program
     in cvxpy, the *dual* route is an independent and faster solver, and the *certificate* bounds the
     optimum from both sides, given any candidate answer.
+
+    A [label](#what-the-labels-mean) applies to a claim's statement, for which its title is only a
+    name. The proofs reach formulas, and no whole solver or certificate. Beside a proved claim, the
+    tables say what it assumes or leaves out.
 """
 GUIDE = """
     ## What the labels mean
@@ -46,28 +50,36 @@ MEANINGS = {
 LIMITS = """
     A formula marked ✓ stands for a checked step, and one marked *tested* compares floating-point
     code with exact values. Where a claim lists code, the run fails unless it calls those functions.
-    In a proved claim they must occur in the statement, where their Python source runs on unknown
-    reals, down every branch. [What the certificates rest on](guarantees.md) gathers the results.
+    A proved claim must call them while it builds its statement, where their Python source runs on
+    unknown reals, down every branch. [What the certificates rest on](guarantees.md) gathers the
+    results.
 
     Two searches guard against an empty theorem. At small sizes, the run must find numbers that meet
     the hypotheses. It must also find numbers that refute the theorem's *false twin*, a variant with
-    a mistake in it. Any answer of "unknown" is a failure. The other exact steps must reject
-    perturbed copies of themselves, such as one with a side doubled.
+    a mistake in it. Any answer of "unknown" is a failure. A theorem is also refused if it only
+    repeats its hypotheses, or if those on the sizes alone keep a size small. The other exact steps
+    must reject perturbed copies of themselves, such as one with a side doubled.
 
     ## What is taken on trust
 
     - sympy's algebra, Z3's verdicts, and [the checker](../../proofs/logic/__init__.py) that joins
       them. It keeps sums in a normal form, writes the obligations of each induction, and says what
-      each NumPy function means over the reals. Its tests compare it with plain arithmetic.
+      each NumPy function means over the reals. Its tests compare it with plain arithmetic. It takes
+      an index or slice in shipped code to lie inside its array. A proof is a Python
+      program, so the checker guards against mistakes, and not against a proof that tampers with it.
     - That a claim's words, and the typeset form of each step, say what its code says. The formal
       statement is the `Theorem` at the head of its source. Remarks between the steps are unchecked.
+      Only a reader can tell that no hypothesis assumes the point in other words or hides a fixed
+      size, and that what the listed code returns is what the statement speaks of.
     - Real arithmetic. No claim is about rounding. Division by 0 gives 0, so a hypothesis must rule
       it out wherever it matters.
 """
 GUARANTEES = """
-    For each promise, this page lists the theorems that state it, all that they rest on, and the
-    code between them and the product's answer that no proof reaches. The lists come from the run.
-    Every promise also rests on [the checker](README.md#what-is-taken-on-trust).
+    Each heading is a promise of the product. None is proved from end to end. Under it stand the
+    theorems that support it, all that they rest on, and the code between them and the product's
+    answer that no proof reaches. What the theorems rest on comes from the run. Their choice, and
+    the account of what is not proved, are unchecked. Every promise also rests on
+    [the checker](README.md#what-is-taken-on-trust).
 """
 OPENINGS = {
     Label.PROVED: "Proof",
@@ -120,9 +132,9 @@ class Pages:
         for paper in self.papers:
             blocks.append(f"## {paper.title}")
             for chapter in paper.chapters:
-                rows = [[self._link(c), c.checked.label] for c in chapter.claims]
+                rows = [[self._link(c), c.checked.label, _limit(c)] for c in chapter.claims]
                 blocks.append(f"**[{chapter.title}]({chapter.name}.md).** {prose(chapter.summary)}")
-                blocks.append(table(["Claim", "Label"], rows))
+                blocks.append(table(["Claim", "Label", "Limit of the proof"], rows))
         counts = Counter((c.checked.label, home == "errata") for c, home in self.homes.items())
         rows = [
             [label, text, str(counts[label, False]), str(counts[label, True])]
@@ -228,6 +240,10 @@ class Pages:
 
 def _page(title: str, blocks: list[str]) -> str:
     return "\n\n".join([NOTICE, f"# {title}", *blocks]) + "\n"
+
+
+def _limit(claim: Claim) -> str:
+    return prose(claim.note) if claim.checked.label is Label.PROVED else ""
 
 
 def _parts(claim: Claim) -> list[str]:

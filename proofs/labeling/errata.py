@@ -168,11 +168,12 @@ ERRATA = [
         witness=empty_sets,
     ),
     Erratum(
-        "error",
+        "remark",
         "§2",
         printed="Unlike accuracy, $F$ admits no trivial rule that scores highly.",
-        comment="Predicting nothing scores badly, but a constant prediction scores well when "
-        "one label dominates. A mean $F$ should be read beside that of the best constant set.",
+        comment="The paper's example is predicting nothing, which does score badly. But a "
+        "constant prediction scores well when one label dominates. A mean $F$ should be read "
+        "beside that of the best constant set.",
         product="`f_measure` scores any prediction, a constant one included.",
         witness=trivial_rule,
     ),

@@ -30,8 +30,10 @@ GUARANTEES = [
         ],
         """
         These theorems are links of a chain, and the code that joins them is not proved: the repair
-        of the multipliers, the sparse products that give $V$ and the score tables, the sorting, and
-        the loop that splits a class into branches and counts their members. Nor is rounding.
+        of the multipliers, `dice_factor`, the sparse products that give $V$ and the score tables,
+        the sorting, and the loop that splits a class into branches and counts their members. Two
+        facts about that loop are assumed: its branches hold each rival exactly once, and each takes
+        the entries of a side equally often. No allowance for rounding is proved.
         """,
         [code_space.certificate_space, routes.evaluated],
     ),
@@ -39,13 +41,15 @@ GUARANTEES = [
         "A prediction is the best of all label sets",
         [space.exact, space.cosine, dual.scores, search.table, search.decoder],
         "The decoder is modelled. Its sorting and indexing, and its rule for ties, are run at "
-        "three labels.",
+        "three labels. The code that gathers a solution's coefficients by label and by size is not "
+        "proved. Nor is rounding, which can change the order of two sets that nearly tie.",
         [code_space.scores, code_space.table, code_space.decoder],
     ),
     Guarantee(
         "The bounds of ridge regression enclose the optimum",
         [space.exact, space.pivots, ridge.lower_bound],
-        r"The code that builds $\Phi$ and $U$ a block of coordinates at a time, and rounding.",
+        r"`dice_factor`, the code that builds $\Phi$ and $U$ a block of coordinates at a time, and "
+        "rounding.",
         [code_space.certificate_space],
     ),
 ]

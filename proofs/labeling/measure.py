@@ -147,6 +147,7 @@ def counts(L: Size, A: Wholes, B: Wholes) -> Proof:
             ranges,
             s + t - 2 * a == squared(L, lambda l: A(l) - B(l)),
             implies(s + t == 2 * a, same),
+            implies(same, s + t == 2 * a),
         ),
         Twin("equal sizes make equal sets", implies(s == t, same)),
     )
@@ -162,6 +163,9 @@ def counts(L: Size, A: Wholes, B: Wholes) -> Proof:
         rewrite(L, lambda l: A(l) + B(l) - 2 * shared(l), lambda l: (A(l) - B(l)) ** 2),
     )
     yield Have("", When(s + t == 2 * a, vanishing(L, lambda l: A(l) - B(l))))
+    yield Have(
+        "", When(same, rewrite(L, lambda l: A(l) + B(l), lambda l: 2 * shared(l)), s + t == 2 * a)
+    )
     yield "counts the labels on which they differ."
 
 

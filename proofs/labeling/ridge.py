@@ -255,7 +255,7 @@ def estimate(
     )
     yield r"""
         By eq. (3), this is what ridge regression on the targets $F(L_i, A)$ would predict, for
-        every $A$ at once, and [the decoder](mml-search.md#the-decoder-finds-the-best-set) maximises
+        every $A$ at once, and [the decoder](mml-search.md) maximises
         it. The estimate is only as good as the regression. The weights can be negative, and if the
         true mean is not linear in $x$, more data need not lead to the best prediction.
     """

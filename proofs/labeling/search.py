@@ -49,7 +49,14 @@ INTRODUCTION = r"""
 """
 
 
-@claim("Scores are sums from one table", calls=[decoding.score_tables], n=1, m=1)
+@claim(
+    "Scores are sums from one table",
+    r"The code that is run applies the weights. The sums of $\gamma_B$ by label and by size, which "
+    "it is given, are written out here.",
+    calls=[decoding.score_tables],
+    n=1,
+    m=1,
+)
 def table(
     L: Size, n: Size, B: Wholes, gamma: Reals, m: Size, sizes: Reals, group: Wholes, A: Wholes
 ) -> Proof:
@@ -146,9 +153,9 @@ def top(L: Size, z: Reals, S: Wholes, tau: Real, A: Wholes) -> Proof:
 
 
 @claim(
-    "The decoder finds the best set",
+    "The best of the top sets beats every set",
     "This is a model of `best_sets`: that its sort finds the top of each row is a hypothesis. The "
-    "code itself, and its rule for ties, are checked below at three labels.",
+    "code itself, and its rule for ties, are checked at three labels only.",
 )
 def decoder(L: Size, Z: Reals, empty: Real, S: Wholes, tau: Reals, A: Wholes) -> Proof:
     r"""

@@ -204,7 +204,7 @@ def rank() -> Proof:
 
 @claim(
     "The embedding is exact for any number of labels",
-    "The vectors are laid out as `embed` lays them out, which is tested below.",
+    "The layout of the coordinates is written out here. That `embed` has it is only tested.",
     calls=[embedding.size_factor, embedding.size_coordinate],
 )
 def exact(L: Size, g: Reals, A: Wholes, B: Wholes) -> Proof:
@@ -301,7 +301,7 @@ def distance(r: Size, u: Reals, v: Reals, a: Size, s: Size, t: Size) -> Proof:
 
 @claim(
     "The certificate needs only the sizes that occur",
-    "The formula for $h$ is written out here. The code for it is checked below.",
+    "The formula for $h$ is written out here. `dice_factor` is checked at fixed sizes only.",
     j=1,
 )
 def pivots(n: Size, t: Reals, P: Reals, s: Size, j: Size) -> Proof:

@@ -48,7 +48,8 @@ INTRODUCTION = r"""
     and outside it. A *branch* is the part of a class that has yet to choose $r$ entries from a
     window of $w$, on each side. The walk splits branches by fixing entries. It drops a branch when
     its best member is not violated, and when it may split no more, it bounds the branch as a whole.
-    This chapter shows that neither loses anything. Write $H$ for the running sums of $z$.
+    This chapter shows that neither loses a hinge of that branch. That the branches hold each rival
+    exactly once is not proved. Write $H$ for the running sums of $z$.
 
     The formulas in these claims are the certificate's own. Its loop, which splits the branches and
     counts their members, is not run here: [the last claim of the dual
@@ -141,9 +142,9 @@ def within(w: Size, j: Size, z: Reals, head: Reals, A: Wholes) -> Proof:
 
 
 @claim(
-    "The pruned walk misses no violated rival",
-    "The walk is modelled by its rule for going on, along one side. The other side enters through "
-    "its greatest sum.",
+    "The rule for pruning spares every violated rival",
+    "The walk's loop is not run. It is modelled by its rule for going on, along one side. The "
+    "other side enters through its greatest sum.",
     calls=[listing._greatest],
 )
 def reaches(
@@ -158,7 +159,7 @@ def reaches(
 ) -> Proof:
     r"""
     Decide the entries one at a time, and go on only while the best way to complete the choice has a
-    positive excess. This walk reaches every violated rival.
+    positive excess. That rule cuts off no violated rival.
     """
     r, start = total(w, A), term(0)
 
@@ -260,7 +261,7 @@ def fair(n: Any, w: Any, A: Any, r: Any, often: Any) -> Any:
 
 @claim(
     "The mean of a branch",
-    "That every entry is taken equally often, which is so by symmetry, is a hypothesis.",
+    "That a branch takes each entry equally often is so by symmetry, but is not proved.",
     calls=[listing._greatest, listing._spread, listing._drop],
     r=1,
     often=1,
@@ -269,8 +270,9 @@ def mean(
     n: Size, w: Size, j: Size, z: Reals, head: Reals, A: Wholes, r: Size, often: Size
 ) -> Proof:
     r"""
-    Over the $n \ge 1$ members of a branch, the sums on one side lie within the spread, and their
-    mean is the greatest sum less the certificate's *drop*.
+    Let the $n \ge 1$ members of a branch take each entry of one side equally often. Then their sums
+    on that side lie within the spread, and their mean is the greatest sum less the certificate's
+    *drop*.
     """
     best, spread, drop = measures(w, j, z, head, r)
 
@@ -359,8 +361,10 @@ def mean(
 
 @claim(
     "A branch that is dropped or closed loses no hinge",
+    "That a branch takes each entry equally often is not proved, and nor is the code's count of "
+    "its members.",
     calls=[listing._greatest, listing._spread, listing._drop, listing.mean_hinge_bound],
-    j=0,
+    j=1,
     r=1,
     c=1,
     k=3,
@@ -384,9 +388,10 @@ def branch(
     d: Size,
 ) -> Proof:
     r"""
-    Add the two sides' greatest sums, spreads and drops. If the best excess is not positive, every
-    hinge of the branch is 0. Otherwise the number of its members times the chord bound is at least
-    the sum of their hinges, and equals it if the spread is at most the best excess.
+    Let a branch take the entries of each side equally often. Add the two sides' greatest sums,
+    spreads and drops. If the best excess is not positive, every hinge of the branch is 0. Otherwise
+    the number of its members times the chord bound is at least the sum of their hinges, and equals
+    it if the spread is at most the best excess.
     """
     top, spread, drop = (
         a + b for a, b in zip(measures(w, j, z, head, r), measures(v, k, z, head, s), strict=True)
@@ -423,7 +428,7 @@ def branch(
         r"\sum_p \max(0, e_p) \le n \cdot \text{chord bound} \quad \text{if } b > 0",
         When(best > 0, chord(n, excess, best, drop, spread)),
     )
-    yield "So running out of budget can loosen the upper bound, but cannot make it false."
+    yield "So closing a branch early can overstate its hinges, but cannot understate them."
 
 
 CHAPTER = Chapter(

@@ -11,6 +11,7 @@ import sympy
 
 from proofs.logic.sums import shape_of
 from proofs.logic.terms import Term, expression, term
+from proofs.steps import ProofError
 
 Size: TypeAlias = Annotated[Any, "a whole number, 0 or more"]
 Real: TypeAlias = Annotated[Any, "a real number"]
@@ -43,7 +44,30 @@ def small(proof: Callable[..., Any], example: Mapping[str, Any]) -> dict[str, An
     values = unknown(proof, size=SMALL)
     for name, value in example.items():
         values[name] = values[name]._replace(**value) if isinstance(value, dict) else value
-    return given(proof, (), values)[0]
+    values = given(proof, (), values)[0]
+    if any(size < 1 for size in of_kind(Size, proof, values)):
+        raise ProofError("vacuous: at a size of 0, anything holds of every entry")
+    return values
+
+
+def sizes(proof: Callable[..., Any]) -> list[Any]:
+    """Return the unknown sizes, of which a theorem about arrays must have one."""
+    values = unknown(proof)
+    found = of_kind(Size, proof, values)
+    if not found and (of_kind(Reals, proof, values) or of_kind(Wholes, proof, values)):
+        raise ProofError("a theorem about arrays takes their sizes as arguments")
+    return found
+
+
+def of_kind(wanted: Any, holder: Any, values: Mapping[str, Any]) -> list[Any]:
+    """Return the arguments of one kind, with those inside a NamedTuple."""
+    found = []
+    for name, kind in _kinds(holder).items():
+        if kind is wanted:
+            found.append(values[name])
+        elif kind not in (Size, Real, Reals, Wholes):
+            found += of_kind(wanted, kind, values[name]._asdict())
+    return found
 
 
 def given(holder: Any, values: Any, named: Any) -> tuple[dict[str, Any], list[Any]]:

@@ -1,5 +1,6 @@
 """Arrays of any shape, and a way to run a shipped function on them, down every branch."""
 
+import builtins
 import math
 import operator
 from collections.abc import Callable
@@ -8,9 +9,16 @@ from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
+import numpy as np
+import scipy.special
+
 from proofs.logic import sums, terms
 from proofs.logic.terms import Names, Term, exp, log, term
 from proofs.steps import ProofError
+
+# The length of an axis that was written as 1. No other axis broadcasts, not even one whose size
+# turns out to be 1, so a theorem says at that size just what was proved of any size.
+UNIT = term(1)
 
 
 def entrywise(operation: Callable[..., Any]) -> Any:
@@ -22,7 +30,7 @@ def entrywise(operation: Callable[..., Any]) -> Any:
             return operation(*map(term, operands))
         shape = []
         for axis in range(-max(map(len, shapes)), 0):
-            sizes = {s[axis].expr for s in shapes if len(s) >= -axis} - {terms.TRUE}
+            sizes = {s[axis].expr for s in shapes if len(s) >= -axis and s[axis] is not UNIT}
             if len(sizes) > 1:
                 raise ProofError(f"the shapes {shapes} do not broadcast")
             shape.append(Term(sizes.pop()) if sizes else 1)
@@ -35,7 +43,11 @@ def _entry(x: Any, at: tuple[Any, ...]) -> Any:
     if not isinstance(x, Array):
         return term(x)
     own = zip(at[-len(x.shape) :], x.shape, strict=True)
-    return x(*(0 if size.expr == 1 else i for i, size in own))
+    return x(*(0 if size is UNIT else i for i, size in own))
+
+
+def _from_start(k: Any, size: Any) -> Any:
+    return k if k.expr.is_nonnegative else terms.where(k < 0, size + k, k)
 
 
 def _reflected(operation: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
@@ -46,7 +58,11 @@ class Array:
     """The part of NumPy's array that the shipped formulas use. Sizes and entries are terms."""
 
     def __init__(self, shape: Any, entry: Callable[..., Any]) -> None:
-        self.shape = tuple(map(Term, sums.shape_of(shape)))
+        shape = shape if isinstance(shape, tuple) else (shape,)
+        self.shape = tuple(
+            UNIT if size is UNIT or (isinstance(size, int) and size == 1) else Term(whole)
+            for size, whole in zip(shape, sums.shape_of(shape), strict=True)
+        )
         self._entry = cache(lambda *at: term(entry(*map(Term, at))))
 
     def __call__(self, *at: Any) -> Any:
@@ -61,6 +77,11 @@ class Array:
     __eq__, __ne__ = entrywise(operator.eq), entrywise(operator.ne)
     __neg__, __abs__ = entrywise(operator.neg), entrywise(abs)
 
+    def _in_place(self, other: Any) -> Any:
+        raise ProofError("an array cannot be changed in place, since another name may share it")
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = __imatmul__ = _in_place
+
     def __pow__(self, power: Any) -> Any:
         return Array(self.shape, lambda *at: self(*at) ** power)
 
@@ -71,23 +92,23 @@ class Array:
         raise ProofError("an array of any length cannot be looped over")
 
     def __getitem__(self, key: Any) -> Any:
-        """Index by terms, None and slices, which must lie inside the array and not count back."""
+        """Index by terms, None and slices, inside the array. Only an index may count back."""
         key = key if isinstance(key, tuple) else (key,)
         key += (slice(None),) * (len(self.shape) - sum(k is not None for k in key))
         shape: list[Any] = []
         sizes, starts = iter(self.shape), []
         for k in key:
-            size = term(1) if k is None else next(sizes)
+            size = UNIT if k is None else next(sizes)
             if isinstance(k, slice):
                 start, stop = 0 if k.start is None else k.start, size if k.stop is None else k.stop
                 if k.step or any(term(end).expr.is_negative for end in (start, stop)):
                     raise ProofError(f"the slice {k} is not supported")
                 starts.append((start, len(shape)))
-                shape.append(stop - start)
+                shape.append(stop if k.start is None else stop - start)
             elif k is None:
                 shape.append(size)
             else:
-                starts.append((k, -1))
+                starts.append((_from_start(term(k), size), -1))
 
         def entry(*at: Any) -> Any:
             return self(*(start if axis < 0 else start + at[axis] for start, axis in starts))
@@ -187,6 +208,7 @@ GLOBALS = {
     "xlogy": entrywise(lambda x, y: x * log(y)),
     "xlog1py": entrywise(lambda x, y: x * log(1 + y)),
 }
+LIBRARIES = {"np": np, "math": math} | vars(builtins) | vars(scipy.special)
 
 
 def run(function: Any, *arguments: Any, **stand_ins: Any) -> Any:
@@ -197,12 +219,14 @@ def run(function: Any, *arguments: Any, **stand_ins: Any) -> Any:
     function = getattr(function, "py_func", function)
     names = function.__globals__
     sources = {name: f.py_func for name, f in names.items() if hasattr(f, "py_func")}
-    with mock.patch.dict(names, sources | GLOBALS | stand_ins):
+    own = {name for name in GLOBALS if names.get(name, LIBRARIES[name]) is not LIBRARIES[name]}
+    meanings = {name: meaning for name, meaning in GLOBALS.items() if name not in own}
+    with mock.patch.dict(names, sources | meanings | stand_ins):
         return _branches(lambda: function(*arguments), {})
 
 
-class _Fork(Exception):
-    """The code asks about a condition that has not been decided on this branch."""
+class _Fork(BaseException):
+    """The code asks about an undecided condition. Its `except Exception` must not catch this."""
 
 
 def _branches(call: Callable[[], Any], decided: dict[Any, bool]) -> Any:

@@ -11,9 +11,10 @@ from functools import cache
 from typing import Any
 
 import sympy
+from sympy.core.function import AppliedUndef
 
-from proofs.logic import solver
-from proofs.logic.sums import All, argmax, every, for_all, shape_of, substitute
+from proofs.logic import arguments, solver
+from proofs.logic.sums import All, argmax, every, for_all, shape_of, substitute, symbols_in
 from proofs.logic.terms import (
     TRUE,
     And,
@@ -30,6 +31,8 @@ from proofs.logic.terms import (
     term,
 )
 from proofs.steps import ProofError
+
+LARGE = 10**9  # A theorem for all sizes must allow sizes above this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,14 @@ class Theorem:
         shows = self.shows if self.twin.shows is None else self.twin.shows
         return replace(self, given=given, shows=shows)
 
+    def check_sizes(self, sizes: Sequence[Any]) -> None:
+        """Require that the hypotheses about the sizes alone let them all be large."""
+        symbols = {size.expr for size in sizes}
+        parts = [part for c in self.given for part in solver.conjuncts(condition(c))]
+        about = [c for c in parts if symbols_in(c) <= symbols and not c.has(AppliedUndef)]
+        if not solver.can_hold([*about, *(condition(size > LARGE) for size in sizes)]):
+            raise ProofError("no numbers that meet the hypotheses were found at large sizes")
+
     def check_example(self) -> None:
         """
         At fixed sizes, require numbers that meet the hypotheses, and some that refute the twin.
@@ -87,6 +98,8 @@ class Known:
         return replace(self, indices=(*self.indices, (i, limit)))
 
     def inside(self, i: Any, limit: Any) -> "Known":
+        if any(i in symbols_in(fact) for fact in (*self.far, *self.near)):
+            raise ProofError(f"the index {i} is not new, so it cannot stand for every index")
         return self.at(i, limit).assuming(condition(Term(i) < Term(limit)))
 
     def derive(self, moves: Any) -> Any:
@@ -160,8 +173,10 @@ class At:
 class Use(Rule):
     """Another claim, at given arguments. Its hypotheses must be proved."""
 
-    def __init__(self, claim: Any, given: Sequence[Any], shows: Any) -> None:
-        self.claim, self.given, self.shows = claim, given, shows
+    def __init__(self, claim: Any, *values: Any, **named: Any) -> None:
+        bound, duties = arguments.given(claim.proof, values, named)
+        theorem = claim.theorem(bound)
+        self.claim, self.given, self.shows = claim, [*duties, *theorem.given], theorem.shows
 
     def apply(self, known: Known) -> Any:
         known.used[self.claim] = None
@@ -291,10 +306,27 @@ class Keep(Rule):
         return And(*facts)
 
 
+def _restates(goal: Any, given: Sequence[Any]) -> bool:
+    """Return whether each part of the goal is part of a hypothesis, but for its indices' names."""
+    if isinstance(goal, And):
+        return all(_restates(part, given) for part in goal.args)
+    if isinstance(goal, Implies):
+        return _restates(goal.args[1], [*given, goal.args[0]])
+    parts = {_nameless(part) for c in given for part in solver.conjuncts(c)}
+    return goal == TRUE or _nameless(goal) in parts
+
+
+def _nameless(c: Any, depth: int = 0) -> Any:
+    if not isinstance(c, All):
+        return c
+    _, limit, body = c.xreplace({c.args[0]: sympy.Symbol(f"index {depth}")}).args
+    return limit, _nameless(body, depth + 1)
+
+
 def check_proof(theorem: Theorem, steps: Sequence[Have]) -> list[Any]:
     """Derive the conclusion from the hypotheses alone, and return the claims that were used."""
     given, shows = tuple(map(condition, theorem.given)), condition(theorem.shows)
-    if shows == TRUE or shows in given:
+    if _restates(shows, given):
         raise ProofError("vacuous: the conclusion is a hypothesis, or has two equal sides")
     known = Known(given, used=dict.fromkeys(theorem.granted))
     for step in steps:

@@ -51,7 +51,7 @@ def can_hold(conditions: Sequence[Any]) -> bool:
     """
     if any(c.has(Binder, All) for c in conditions):
         raise ProofError("an example must fix the length of every sum")
-    conditions = [part for c in conditions for part in _conjuncts(c)]
+    conditions = [part for c in conditions for part in conjuncts(c)]
     hard = [c for c in conditions if c.has(terms.Exp, terms.Log)]
     easy = [c for c in conditions if c not in hard]
     if not hard:
@@ -181,10 +181,11 @@ def _about(facts: Sequence[Any], topics: Sequence[Any]) -> list[Any]:
     ]
 
 
-def _conjuncts(c: Any) -> Iterator[Any]:
+def conjuncts(c: Any) -> Iterator[Any]:
+    """Yield the conditions that c joins by "and"."""
     if isinstance(c, terms.And):
         for part in c.args:
-            yield from _conjuncts(part)
+            yield from conjuncts(part)
     else:
         yield c
 

@@ -71,6 +71,10 @@ INTRODUCTION = r"""
     A *dual point* $G$ gives each row a slope $G_i$. Under the softmax loss, $z_i$ and $G_i$ have an
     entry for each class, and each task has that many columns of $W$.
 """
+IDEAL = (
+    "The slopes are taken to be feasible, and the singular values to be exact. The code that "
+    "repairs slopes, sums the rows and allows for rounding is not run."
+)
 CLOSING = r"""
     ## The duals written out
 
@@ -263,6 +267,7 @@ def bounded(rows: Rows, parts: Spectra, loss: Any, star: Any) -> Any:
 
 @claim(
     "Every dual point bounds the optimum",
+    IDEAL,
     calls=[
         losses.squared_conjugate,
         losses.hinge_conjugate,
@@ -275,7 +280,7 @@ def scalar_duality(rows: Rows, y: Reals, W: Reals, b: Reals, parts: Spectra) -> 
     r"""
     Take the squared, hinge or logistic loss, and any slopes in the domain of its conjugate. If
     there are intercepts, let the slopes of each task sum to 0. Then for all $W$ and $b$, $P(W, b)$
-    is at least the certificate's value.
+    is at least what the certificate's formulas give from the slopes and the singular values of $M$.
     """
     z, g, balanced = column(rows.scores(W, b), 0), column(rows.g, 0), rows.balanced(b)
     signs = every(rows.n, lambda i: pairs.in_interval(y(i), g(i)))
@@ -342,6 +347,7 @@ def scalar_duality(rows: Rows, y: Reals, W: Reals, b: Reals, parts: Spectra) -> 
 
 @claim(
     "The same holds for softmax losses of any widths",
+    IDEAL,
     calls=[losses.multinomial, losses.multinomial_conjugate, penalties.Penalty._best_multiple],
     K=lambda i: 2,
     y=lambda i, k: 0.5,

@@ -106,7 +106,8 @@ ERRATA = [
         printed="The gate times the expert equals one softmax with a single normaliser $C$.",
         comment="Term by term, that holds [only if](wmtl-model.md#when-the-two-models-agree) "
         "every expert has the same normaliser $C_l$. Otherwise they are two models. (Two slips "
-        r"lie nearby: §5.1 once writes $p(y \mid x)$ for the gate, and §5.2 writes $Z$ for $C$.)",
+        r"nearby may come from the scan: §5.1 once writes $p(y \mid x)$ for the gate, and §5.2 "
+        "writes $Z$ for $C$.)",
         product='It offers both. `normalizer="nested"`, the default, is gate times expert, and '
         '`"joint"` is the single softmax that §5.2 prints.',
         witness=last_step,
@@ -149,9 +150,9 @@ ERRATA = [
         "§6",
         printed=r"$\lambda = 10^\alpha$ takes 9 values, with $\alpha$ from $-2$ to $-17/4$ in "
         "steps of $1/4$, and the best is reported. There are 3,000 reviews of books.",
-        comment="That grid has 10 values. The published data set has 2,000 labelled reviews in "
-        r"each category. The paper names no validation split for choosing $\lambda$, and no "
-        "scaling of the features.",
+        comment="That grid has 10 values. The rest is remark, which the example does not check: "
+        "the published data set has 2,000 labelled reviews in each category, and the paper names "
+        r"no validation split for choosing $\lambda$, and no scaling of the features.",
         product="The [experiment](../../experiments/reviews.py) runs all ten values, and also "
         r"chooses $\lambda$ on held-out training rows.",
         witness=grid,

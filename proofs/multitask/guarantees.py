@@ -12,7 +12,8 @@ GUARANTEES = [
         The theorems assume a feasible dual point and exact singular values. The code that moves a
         candidate's slopes into their domain and balances them, the sparse products that give the
         scores and $M$, and LAPACK's decomposition are not proved. Nor are the allowances for
-        rounding.
+        rounding. Under ridge alone the code puts a Frobenius norm in place of the singular values.
+        The penalty's inequality is proved for that case, but is not joined to the losses'.
         """,
         [code_losses.bounds, code_penalty.evaluated],
     ),

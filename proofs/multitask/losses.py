@@ -66,7 +66,8 @@ INTRODUCTION = r"""
 
     which is 0 exactly when $g$ is a slope of $\ell$ at $z$. So to prove a formula for $\ell^*$, we
     show that its gap is never negative, and that it reaches 0. Below, $\ell$ is the loss of one row
-    as a function of its score $z$, with the target $y$ held fixed.
+    as a function of its score $z$, with the target $y$ held fixed. That a conjugate is infinite
+    outside the stated domain is only argued, and no bound depends on it.
 """
 
 
@@ -139,13 +140,14 @@ def squared_loss(y: Real, z: Real, g: Real) -> Proof:
 def hinge(y: Real, z: Real, g: Real) -> Proof:
     r"""
     For $\ell(z) = \max(0, 1 - yz)$ with $y = \pm 1$, write $g = -ya$, and let $\ell^*(g) = -a$. The
-    gap is never negative if $0 \le a \le 1$. It is 0 at $a = 1$ if $yz < 1$, and otherwise at
-    $a = 0$.
+    gap is never negative if $0 \le a \le 1$. It is 0 at $a = 1$ if $yz < 1$, at $a = 0$ if
+    $yz > 1$, and at every such $a$ if $yz = 1$.
     """
     domain, a, m = in_interval(y, g), -y * g, y * z - 1
     yield Theorem(
         [domain],
-        conjugate_pair("hinge", y, z, g, maximum(0, -m), -a),
+        conjugate_pair("hinge", y, z, g, maximum(0, -m), -a)
+        & implies(m == 0, gap("hinge", y, z, g) == 0),
         Twin("any slope will do", without=domain),
     )
     yield r"A score is short of the margin or past it, by $m = yz - 1$. The gap is"

@@ -141,19 +141,24 @@ def joint(T: Size, K: Size, a: Reals, z: Reals) -> Proof:
         gate, experts = shipped(normalizer, T, K, a, z)
         return every((T, K), lambda l, y: gate(0, l) * experts(0, l, y) == form(l, y))
 
-    nested, single = printed(T, K, g, e)
-    yield Theorem(
-        [T >= 1, K >= 1],
-        agrees("nested", nested) & agrees("joint", single),
-        Twin("the plain gate gives the joint model", agrees("nested", single)),
-    )
-
     def C(l: Any) -> Any:
         return total(K, row(e, l))
 
     def raised(l: Any) -> Any:
         return exp(a(l) + log(C(l)))
 
+    nested, single = printed(T, K, g, e)
+    (_, plain), (gate, experts) = (shipped(name, T, K, a, z) for name in ("nested", "joint"))
+    yield Theorem(
+        [T >= 1, K >= 1],
+        both(
+            every((T, K), lambda l, y: experts(0, l, y) == plain(0, l, y)),
+            every(T, lambda l: gate(0, l) == raised(l) / total(T, raised)),
+            agrees("nested", nested),
+            agrees("joint", single),
+        ),
+        Twin("the plain gate gives the joint model", agrees("nested", single)),
+    )
     yield Have(
         r"e^{\langle x, w_l \rangle + \ln C_l} = g_l\,C_l",
         Each(
@@ -192,9 +197,8 @@ def joint(T: Size, K: Size, a: Reals, z: Reals) -> Proof:
 def agreement(T: Size, K: Size, g: Reals, e: Reals) -> Proof:
     r"""
     Let $\pi_l = g_l / N$, and let $\bar C = \sum_l \pi_l C_l = C / N$ be the mean normaliser. The
-    models agree on a pair $(y, l)$ if and only if $C_l = \bar C$, and so on every pair if and only
-    if the $C_l$ are equal. They differ on $p(y \mid x)$ by the covariance of $C_l$ and
-    $p(y \mid x, l)$ under $\pi$, divided by $\bar C$.
+    models agree on a pair $(y, l)$ if and only if $C_l = \bar C$. They differ on $p(y \mid x)$ by
+    the covariance of $C_l$ and $p(y \mid x, l)$ under $\pi$, divided by $\bar C$.
     """
 
     def C(l: Any) -> Any:
@@ -241,6 +245,7 @@ def agreement(T: Size, K: Size, g: Reals, e: Reals) -> Proof:
         ),
     )
     yield Have("", Each(K, lambda y: equal(T, column(apart, y), column(moment, y))))
+    yield "So they agree on every pair just when the $C_l$ are equal."
 
 
 @claim("Shifting an expert moves only the joint model", g=lambda l: 1, e=lambda l, y: 1)

@@ -196,6 +196,8 @@ def any_price(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights, 
 
 @claim(
     "The conjugate of the penalty",
+    "Only this inequality is proved, which is all that a lower bound needs. That it is reached, "
+    "and that $R^*$ is infinite in the remaining case, are not.",
     calls=[certificate.Penalty._conjugate, certificate.best_level, certificate.penalty_value],
     d=1,
     T=1,
@@ -203,7 +205,7 @@ def any_price(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights, 
 def conjugate(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights) -> Proof:
     r"""
     Let $\alpha$ or $\gamma$ be positive, or let $m_1 \le \beta$. Then what the certificate computes
-    as $R^*(M)$ is at least $\langle M, W \rangle - R(W)$ for every $W$. (Otherwise it is infinite.)
+    as $R^*(M)$ is at least $\langle M, W \rangle - R(W)$ for every $W$.
     """
     alpha, beta, gamma = R
     left, finite = dot((d, T), M, W) - R.value(w), (alpha > 0) | (gamma > 0) | (m.values(0) <= beta)
@@ -257,13 +259,14 @@ def conjugate(d: Size, T: Size, M: Reals, m: SVD, W: Reals, w: SVD, R: Weights) 
 
 @claim(
     "Ridge alone needs no decomposition",
+    "The code that chooses to pass these norms is not run.",
     calls=[certificate.Penalty._conjugate, certificate.penalty_value],
     n=1,
 )
 def ridge_alone(n: Size, M: Reals, W: Reals, gamma: Real) -> Proof:
     r"""
-    If $\alpha = \beta = 0$, the certificate passes $\lVert W \rVert_F$ and $\lVert M \rVert_F$ as
-    if each were the only singular value. The inequality still holds.
+    Let $\alpha = \beta = 0$ and $\gamma > 0$. The inequality still holds if the formulas are given
+    $\lVert W \rVert_F$ and $\lVert M \rVert_F$, as if each were the only singular value.
     """
     R, m, w = Weights(term(0), term(0), gamma), sqrt(squared(n, M)), sqrt(squared(n, W))
     left, star = (
@@ -282,7 +285,7 @@ def ridge_alone(n: Size, M: Reals, W: Reals, gamma: Real) -> Proof:
 
 @claim(
     "The proximal step shrinks singular values",
-    "That the dual route solves this equation for $S$ is tested below.",
+    "That the dual route solves this equation for $S$ is only tested.",
     calls=[certificate.penalty_value],
     d=1,
     T=1,

@@ -131,8 +131,8 @@ def row_norm(d: Size, T: Size, W: Reals, w: SVD, n: Size, U: Reals, A: Reals) ->
 
 @claim(
     "The best covariance gives the squared trace norm",
-    r"$D$ is given by its positive eigenvalues and their eigenvectors, in which the trace is "
-    r"$\sum_j \lVert a^j \rVert^2 / \delta_j$.",
+    r"No $D$ or $D^+$ is formed. The trace is written in $D$'s eigenvectors and positive "
+    r"eigenvalues, as $\sum_j \lVert a^j \rVert^2 / \delta_j$.",
     calls=[certificate.penalty_value, dual.Penalty.value],
     d=1,
     T=1,
@@ -145,8 +145,7 @@ def trace_forms(
     For every such $D$, $\mathrm{tr}(W^\top D^+ W) \ge \lVert W \rVert_*^2$. For $W \ne 0$, and with
     the singular values that are 0 left out, equality holds at
 
-    $$D = P\,\mathrm{diag}(\sigma)\,P^\top / \lVert W \rVert_* = (W W^\top)^{1/2} / \lVert W
-    \rVert_* .$$
+    $$D = P\,\mathrm{diag}(\sigma)\,P^\top / \lVert W \rVert_* .$$
     """
     N = total(w.r, w.values)
     thin = (N > 0) & every(w.r, lambda k: w.values(k) > 0)
@@ -212,8 +211,9 @@ def trace_forms(
         When(thin, rewrite(w.r, best, lambda k: N * w.values(k))),
     )
     yield r"""
-        This is the equivalence that §3.3 states without proof. For $\Omega$, apply all this to
-        $W^\top$, which has the same singular values:
+        This is the equivalence that §3.3 states without proof. That $D$ has trace 1, and is
+        $(W W^\top)^{1/2} / \lVert W \rVert_*$. For $\Omega$, apply all this to $W^\top$, which has
+        the same singular values:
         $\Omega = (W^\top W)^{1/2} / \lVert W \rVert_*$.
     """
 

@@ -221,7 +221,8 @@ def majoriser(T: Size, p: Reals, r: Reals) -> Proof:
 
 @claim(
     "What stationarity measures",
-    "That $M$ is also the gradient of $f$ is checked below, at one size.",
+    r"The code that turns $\Delta$ into `stationarity` is not run. That $M$ is also the gradient "
+    "of $f$ is checked at one size only.",
     calls=[losses.multinomial, losses.multinomial_gradient],
     K=lambda i: 2,
     y=lambda i, k: 0.5,
@@ -299,7 +300,7 @@ def stationarity(rows: Rows, K: Wholes, y: Reals, W: Reals, V: Reals, parts: Spe
 CHAPTER = Chapter(
     "wmtl-training",
     "Training wMTL",
-    "A convex first stage, and a second that descends to a stationary point.",
+    "A convex first stage, and a second that descends with no promise of a minimum.",
     [
         INTRODUCTION,
         convex,

@@ -23,10 +23,11 @@ GUARANTEES = [
             walk.reaches,
         ],
         """
-        These theorems are the inequalities, one at a time. That the verifier reads the problem,
-        forms its integer products, rounds outwards, splits and counts the rivals, and joins the
-        inequalities as described is established by [reading it](../../reference/verifier.py) and by
-        its tests.
+        These theorems are the inequalities, one at a time. No proof shows that the verifier reads
+        the problem, forms its integer matrix products, rounds outwards, encloses roots,
+        exponentials and logarithms, splits and counts the rivals, sums a branch's values, or joins
+        the inequalities as described. For those there are only its tests and
+        [its source](../../reference/verifier.py).
         """,
     ),
 ]

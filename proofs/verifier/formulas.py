@@ -42,7 +42,6 @@ from proofs.logic import (
     sqrt,
     term,
     total,
-    where,
 )
 from proofs.logic.arrays import entrywise
 from proofs.multitask.losses import in_interval, in_simplex
@@ -135,6 +134,7 @@ def softmax(K: Size, y: Reals, z: Reals, g: Reals, top: Real) -> Proof:
 
 @claim(
     "The verifier's logistic loss is a softmax loss",
+    "`softmax_value`, which first subtracts the highest score, is replaced by the loss itself.",
     calls=[verifier.logistic_value, verifier.softmax_loss],
 )
 def logistic(z: Real) -> Proof:
@@ -283,7 +283,7 @@ def fridge(
 @claim("The verifier's best and worst choices", calls=[verifier.Choice.best, verifier.Choice.worst])
 def choices(w: Size, j: Size, z: Reals, head: Reals, A: Wholes) -> Proof:
     r"""Any $r$ of the sorted scores from place $j$ on sum to between its `worst` and its `best`."""
-    sums: Any = Array(j + w + 1, lambda i: head(where(i < 0, j + w + 1 + i, i)))  # As a list does.
+    sums: Any = Array(j + w + 1, head)
     choice, score, falling = (
         verifier.Choice(sums, j, total(w, A)),
         walk.taken(w, j, z, A),
@@ -351,9 +351,7 @@ def chord(n: Size, v: Reals, worst: Real, best: Real, doubt: Real, shift: Reals)
     )
 
 
-@claim(
-    "Errors and intervals are carried through", "These are the inequalities alone. No code is run."
-)
+@claim("Two rules for errors and intervals", "These are the inequalities alone. No code is run.")
 def enclosures(n: Size, c: Reals, error: Reals, delta: Real, x: Reals, y: Reals) -> Proof:
     r"""
     If each weight is off by at most $\delta$, a sum with the coefficients $c$ is off by at most

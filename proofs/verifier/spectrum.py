@@ -65,6 +65,9 @@ INTRODUCTION = r"""
 
     The verifier's loops over integer matrices are not run here, except for the sum along one row.
 """
+WRITTEN_OUT = (
+    "The bound is written out here. Of the verifier's code, only the sum along a row is run."
+)
 
 
 def gram(m: Any, B: Any) -> Any:
@@ -270,7 +273,7 @@ def columns(basis: Basis) -> Proof:
     yield Have(r"c\,\lVert u \rVert^4 \le \lVert u \rVert^2", Each(n, one))
 
 
-@claim("The trace norm from above", T=1)
+@claim("The trace norm from above", WRITTEN_OUT, T=1)
 def above(basis: Basis, T: Size, W: Reals, w: SVD) -> Proof:
     r"""$\lVert W \rVert_* \le \sum_j \sqrt{H_{jj}} / \sqrt{c}$."""
     (n, _, N, root), B = basis, basis.applied(W)
@@ -323,7 +326,7 @@ def above(basis: Basis, T: Size, W: Reals, w: SVD) -> Proof:
     )
 
 
-@claim("The trace norm from below", n=1, T=1)
+@claim("The trace norm from below", WRITTEN_OUT, n=1, T=1)
 def below(n: Size, T: Size, W: Reals, w: SVD, O: Reals, cap: Real) -> Proof:
     r"""
     Take any $O$ in the shape of $W$, and let no $r_j$ of $OO^\top$ exceed $b^2$, with $b \ge 0$.

@@ -1,5 +1,6 @@
 """Labels are derived, and a proof that leaves something out is refused."""
 
+import numpy as np
 import pytest
 import sympy
 
@@ -9,6 +10,7 @@ from proofs.basics.sums import ordered, pick
 from proofs.claims import foundations
 from proofs.logic import (
     Algebra,
+    Array,
     At,
     Cancel,
     Each,
@@ -25,10 +27,12 @@ from proofs.logic import (
     every,
     exp,
     implies,
+    run,
     solver,
     sqrt,
     total,
 )
+from proofs.logic.rules import Use
 from reference.dual.labeling import kernel
 
 x = sympy.Symbol("x", real=True)
@@ -154,6 +158,10 @@ def test_a_gap_in_a_proof_is_found(case):
     [
         (lambda n, f, a: [a == a], "vacuous"),
         (lambda n, f, a: [a > 0, a > 0], "vacuous"),
+        (lambda n, f, a: [(a > 0) & (n > 0), a > 0], "vacuous"),
+        (lambda n, f, a: [implies(a > 0, a > 0)], "vacuous"),
+        (lambda n, f, a: [every(n, lambda i: f(i) > 0), every(n, lambda i: f(i) > 0)], "vacuous"),
+        (lambda n, f, a: [n <= 2, n * n <= 2 * n], "at large sizes"),
         (lambda n, f, a: [a > 0, a < 0, f(0) == 1], "meet the hypotheses"),
         (lambda n, f, a: [exp(a) < 0, exp(a) < 1], "meet the hypotheses"),
         (lambda n, f, a: [0 < a < 1, a < 2], "no truth value"),
@@ -162,6 +170,80 @@ def test_a_gap_in_a_proof_is_found(case):
 def test_an_empty_theorem_is_refused(statement, cause):
     with pytest.raises(ProofError, match=cause):
         _ = theorem(statement).checked
+
+
+def test_a_theorem_about_arrays_must_take_a_size():
+    @claim("Two terms")
+    def pair(f: Reals):
+        """The square of their sum is at most twice the sum of their squares."""
+        bound = 2 * total(2, lambda i: f(i) ** 2)
+        yield Theorem([], total(2, f) ** 2 <= bound, Twin("it is less", total(2, f) ** 2 < bound))
+
+    with pytest.raises(ProofError, match="takes their sizes"):
+        _ = pair.checked
+
+
+def test_hypotheses_that_only_an_empty_array_meets_are_refused():
+    empty = theorem(lambda n, f, a: [every(n, lambda i: f(i) ** 2 < 0), every(n, f)])
+    with pytest.raises(ProofError, match="at a size of 0"):
+        _ = claim("", n=0)(empty.proof).checked
+
+
+def test_a_lemma_says_no_more_at_the_size_one_than_at_any_other():
+    lemma = theorem(lambda n, f, a: [f(5) > 0, (2 * Array(n, f))(5) > 0])
+    assert lemma.checked.label is Label.PROVED
+    with pytest.raises(ProofError, match="not established"):
+        _ = theorem(lambda n, f, a: [f(5) > 0, f(0) > 0], lambda n, f, a: [lemma(1, f, a)]).checked
+
+
+def test_a_proof_cannot_choose_what_a_lemma_says():
+    forged = theorem(lambda n, f, a: [a > 0], lambda n, f, a: [Use(ordered, [], a > 0)])
+    with pytest.raises(TypeError):
+        _ = forged.checked
+
+
+def test_an_index_of_which_something_is_known_does_not_stand_for_all():
+    def moves(n, f, a):
+        seen = []
+        each = Each(n, lambda i: seen.append(i) or f(i) > 0)
+        return [When(seen[0] == 0, each)]
+
+    with pytest.raises(ProofError, match="is not new"):
+        _ = theorem(lambda n, f, a: [f(0) > 0, f(0) >= 0], moves).checked
+
+
+def doubled_through_another_name(x):
+    y = x
+    y *= 2
+    return x.sum()
+
+
+def test_code_that_changes_an_array_in_place_is_refused():
+    with pytest.raises(ProofError, match="in place"):
+        _ = theorem(lambda n, f, a: [run(doubled_through_another_name, Array(n, f)) < 1]).checked
+
+
+def test_a_negative_index_counts_back_from_the_end():
+    def statement(n, f, a):
+        return [total(n + 1, f) > 2, run(lambda x: np.cumsum(x)[-1], Array(n + 1, f)) > 1]
+
+    assert theorem(statement).checked.label is Label.PROVED
+
+
+def expit(z):
+    return z
+
+
+def guarded(z):
+    try:
+        return z if z > 0 else 0
+    except Exception:
+        return 0
+
+
+@pytest.mark.parametrize("code", [lambda z: expit(z), guarded])
+def test_code_is_run_as_written_though_it_reuses_a_name_or_catches_errors(code):
+    assert theorem(lambda n, f, a: [a > 2, run(code, a) > 1]).checked.label is Label.PROVED
 
 
 def test_a_twin_must_be_false():
