@@ -11,10 +11,11 @@ from reference.problems.checks import Bools, Floats, Ints, Matrix
 RIVALS = {"all": lambda distance: distance > 0, "neighbors": lambda distance: distance == 1}
 
 
-def program(X: Floats, directions: Matrix, C: float, unit: float) -> Program:
+def program(X: Floats, directions: Matrix, C: float | Floats, unit: float) -> Program:
     """Return eq. (4), with its objective in multiples of `unit`.
 
     Row (i, ω) of `directions` holds (φ(L_i) - φ(ω)) / ‖φ(L_i) - φ(ω)‖, where it meets W x_i.
+    C is one price, or one for each of those rows.
     """
     m, d = X.shape
     n_pairs, r = directions.shape[0], directions.shape[1] // m
@@ -23,7 +24,7 @@ def program(X: Floats, directions: Matrix, C: float, unit: float) -> Program:
     xi = cp.Variable(n_pairs)
 
     # Squared entry by entry, because ECOS loses digits on the one large cone of sum_squares.
-    cost = cp.sum(cp.square(W)) / 2 + C * cp.sum(xi)
+    cost = cp.sum(cp.square(W)) / 2 + cp.sum(cp.multiply(C, xi))
     margins = directions @ cp.vec(Z, order="C") >= 1 - xi
     constraints = [margins, xi >= 0, Z == X @ W.T]
     return Program(cp.Problem(cp.Minimize(cost / unit), constraints), [W, margins])

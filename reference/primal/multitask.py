@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import cvxpy as cp
+import numpy as np
 import scipy.sparse as sp
 
 from reference.primal import losses, penalties
@@ -13,16 +14,23 @@ from reference.problems.checks import Floats, Ints, Matrix
 
 
 def program(X: Floats, model: "Model", penalty: Penalty, form: str, unit: float) -> Program:
-    """Return loss(Z) + R(W), in multiples of `unit`."""
-    W = cp.Variable((X.shape[1], model.n_columns))
+    """Return loss(Z) + R(U) + shared·‖v‖², where w_t = v + u_t, in multiples of `unit`.
+
+    Without shared weights, W is U.
+    """
+    U = cp.Variable((X.shape[1], model.n_columns))
+    v = cp.Variable((X.shape[1], model.n_outputs))
+    W = U + v[:, model.outputs] if penalty.shared else U
     b = cp.Variable(model.n_columns)
     Z = cp.Variable(len(model.rows))  # Naming the scores gives them multipliers.
 
     predictions = design(X, model) @ cp.vec(W, order="F")
     scores = (predictions + b[model.columns] if model.intercept else predictions) == Z
-    R, constraints = penalties.write(penalty, W, form)
+    R, constraints = penalties.write(penalty, U, form)
+    if penalty.shared:
+        R += penalty.shared * cp.sum(cp.square(v))
     problem = cp.Problem(cp.Minimize((model.loss(Z) + R) / unit), [scores, *constraints])
-    return Program(problem, [W, scores, b] if model.intercept else [W, scores])
+    return Program(problem, [U, scores, *[b] * model.intercept, *[v] * bool(penalty.shared)])
 
 
 def total_loss(name: str, Y: Floats, s: Floats, Z: cp.Expression) -> cp.Expression:
@@ -38,6 +46,12 @@ class Model(NamedTuple):
     columns: Ints
     n_columns: int
     intercept: bool = False
+    n_outputs: int = 1
+
+    @property
+    def outputs(self) -> Ints:
+        """Which of its task's outputs each column of W is."""
+        return np.arange(self.n_columns) % self.n_outputs
 
 
 def design(X: Floats, model: Model) -> Matrix:

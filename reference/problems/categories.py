@@ -43,22 +43,16 @@ def known(labels: Labels) -> Bools:
 
 def encode(labels: Labels, name: str) -> tuple[Labels, Ints]:
     """Return the distinct labels in sorted order, and the position of each label among them."""
+    _require_labels(labels, name)
     try:
-        missing = np.flatnonzero((labels != labels) | np.array([a is None for a in labels], bool))
-        if not missing.size:
-            distinct, index = np.unique(labels, return_inverse=True)
-            if len(set(distinct)) != len(distinct) or not np.all(distinct[:-1] < distinct[1:]):
-                raise TypeError("they have no total order")
+        distinct, index = np.unique(labels, return_inverse=True)
+        if len(set(distinct)) != len(distinct) or not np.all(distinct[:-1] < distinct[1:]):
+            raise TypeError("they have no total order")
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{name} holds labels that cannot be sorted ({error}); give labels of one kind, "
             "such as all numbers or all strings"
         ) from error
-    if missing.size:
-        raise InputError(
-            f"{name} has no label in row {missing[0]}, which holds {labels[missing[0]]}; "
-            "fill it or drop the row"
-        )
     return checks.frozen(distinct), checks.frozen(index)
 
 
@@ -75,17 +69,21 @@ def encode_classes(y: Labels) -> tuple[Labels, Ints]:
     return classes, index
 
 
-def locate_tasks(tasks: Any, known: Labels, X: Matrix) -> Ints:
-    """Return the position among the `known` task labels of the task of each row of X."""
-    distinct, index = encode(column(tasks, "tasks", X), "tasks")
-    position = {label: t for t, label in enumerate(known)}
-    unknown = np.array([label not in position for label in distinct], bool)
-    if unknown.any():
+def locate_tasks(tasks: Any, labels: Labels, X: Matrix, *, unseen: bool = False) -> Ints:
+    """Return the position among `labels` of each row's task, or -1 if it may be `unseen`."""
+    tasks = column(tasks, "tasks", X)
+    _require_labels(tasks, "tasks")
+    position = {label: t for t, label in enumerate(labels)}
+    try:
+        index = np.array([position.get(task, -1) for task in tasks], np.intp)
+    except TypeError as error:
+        raise InputError(f"tasks holds no labels ({error}); give numbers or strings") from error
+    if not unseen and (index < 0).any():
         raise InputError(
-            f"tasks holds the unknown task {show(distinct[unknown][:1])}; "
-            f"give tasks that the model was trained on: {show(known)}"
+            f"tasks holds the unknown task {show(tasks[index < 0][:1])}; "
+            f"give tasks that the model was trained on: {show(labels)}"
         )
-    return np.array([position[label] for label in distinct], np.intp)[index]
+    return index
 
 
 def is_matrix(tasks: Any) -> bool:
@@ -102,6 +100,18 @@ def is_matrix(tasks: Any) -> bool:
 def show(labels: Labels) -> str:
     """Return the first few labels, for a message."""
     return reprlib.repr(labels.tolist())[1:-1]
+
+
+def _require_labels(labels: Labels, name: str) -> None:
+    try:
+        missing = np.flatnonzero(~known(labels))
+    except ValueError as error:  # An array is neither equal nor unequal to itself.
+        raise InputError(f"{name} holds arrays as labels; give numbers or strings") from error
+    if missing.size:
+        raise InputError(
+            f"{name} has no label in row {missing[0]}, which holds {labels[missing[0]]}; "
+            "fill it or drop the row"
+        )
 
 
 def _without_conversion(items: list[Any] | tuple[Any, ...]) -> Labels:

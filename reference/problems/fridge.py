@@ -3,13 +3,14 @@
 from dataclasses import KW_ONLY, dataclass
 
 from reference.problems import checks
-from reference.problems.checks import Bools, Matrix
+from reference.problems.checks import Bools, Floats, Matrix
 from reference.problems.labeling import label_matrix
+from reference.problems.rows import WeightedRows, sample_weights
 
 
 @dataclass(frozen=True, eq=False)
-class FSpaceRidgeProblem:
-    """Minimise Σ_i ‖φ(L_i) - W x_i‖² + ridge·‖W‖_F², where ⟨φ(A), φ(B)⟩ = F(A, B).
+class FSpaceRidgeProblem(WeightedRows):
+    """Minimise Σ_i c_i ‖φ(L_i) - W x_i‖² + ridge·‖W‖_F², where ⟨φ(A), φ(B)⟩ = F(A, B).
 
     W x estimates E[φ(L) | x], so the score ⟨W x, φ(A)⟩ estimates the expected F-measure of A.
 
@@ -21,18 +22,29 @@ class FSpaceRidgeProblem:
         Row i marks the label set L_i with 0 and 1. The empty set is a set like any other.
     ridge : float
         The weight of the penalty, greater than 0.
+    sample_weight : array of shape (n,), optional
+        c_i ≥ 0, which is 1 by default. A row of weight 0 has no effect.
+
+    Notes
+    -----
+    A dual point has a vector e_i for each row, which is 0 where c_i is. At the optimum
+    e_i = c_i (φ(L_i) - W x_i), and W = Σ_i e_i x_iᵀ / ridge. The dual value is
+
+        Σ_{c_i > 0} (2 ⟨e_i, φ(L_i)⟩ - ‖e_i‖² / c_i) - ‖Σ_i e_i x_iᵀ‖_F² / ridge.
     """
 
     X: Matrix
     Y: Bools
     _: KW_ONLY
     ridge: float = 0.5
+    sample_weight: Floats | None = None
 
     def __post_init__(self) -> None:
         X = checks.training_features(self.X)
         object.__setattr__(self, "X", X)
         object.__setattr__(self, "Y", label_matrix(self.Y, X))
         object.__setattr__(self, "ridge", checks.number(self.ridge, "ridge"))
+        object.__setattr__(self, "sample_weight", sample_weights(self.sample_weight, X))
 
     def __repr__(self) -> str:
         (n, d), L = self.X.shape, self.Y.shape[1]

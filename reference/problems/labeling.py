@@ -4,7 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 
 from reference.errors import InputError, TooLargeError
 from reference.problems import checks
-from reference.problems.checks import Bools, Matrix
+from reference.problems.checks import Bools, Floats, Matrix
+from reference.problems.rows import WeightedRows, sample_weights
 
 SIMILARITIES = ("dice", "cosine")
 RIVALS = ("all", "neighbors")
@@ -27,7 +28,7 @@ def label_matrix(Y: object, X: Matrix) -> Bools:
 
 
 @dataclass(frozen=True, eq=False)
-class LabelingProblem:
+class LabelingProblem(WeightedRows):
     """Maximal Margin Labeling, with one slack for each sample and wrong label set.
 
     Parameters
@@ -42,6 +43,9 @@ class LabelingProblem:
         The inner product of two label sets: the F-measure of eq. (1), or |A∩B| / √(|A||B|).
     rivals : {"all", "neighbors"}
         Whether L_i must beat every other set, or only the L sets that are one label away.
+    sample_weight : array of shape (m,), optional
+        c_i ≥ 0. The slacks of row i cost C·c_i, so eq. (5) has 0 ≤ α_i^ω ≤ C·c_i. A row of weight
+        0 has no effect, and an all-zero row adds the constant C·c_i for each of its rivals.
     """
 
     X: Matrix
@@ -50,12 +54,14 @@ class LabelingProblem:
     C: float = 1.0
     similarity: str = "dice"
     rivals: str = "all"
+    sample_weight: Floats | None = None
 
     def __post_init__(self) -> None:
         X = checks.training_features(self.X)
         object.__setattr__(self, "X", X)
         object.__setattr__(self, "Y", label_matrix(self.Y, X))
         object.__setattr__(self, "C", checks.number(self.C, "C"))
+        object.__setattr__(self, "sample_weight", sample_weights(self.sample_weight, X))
         checks.choice(self.similarity, "similarity", SIMILARITIES)
         checks.choice(self.rivals, "rivals", RIVALS)
 

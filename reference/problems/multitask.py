@@ -10,8 +10,9 @@ from reference.errors import InputError
 from reference.problems import categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
+from reference.problems.rows import WeightedRows, sample_weights
 
-PENALTY_WEIGHTS = ("trace_squared", "trace", "ridge")
+PENALTY_WEIGHTS = ("trace_squared", "trace", "ridge", "l21", "l1")
 
 
 def flag(value: Any, name: str) -> bool:
@@ -29,13 +30,21 @@ def weight(value: Any, name: str) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class MultiTaskProblem:
+class MultiTaskProblem(WeightedRows):
     """Minimise, over W and unpenalised intercepts b,
 
-        Σ_t s_t Σ_{i∈t} loss(y_i, ⟨x_i, w_t⟩ + b_t)
-            + trace_squared·‖W‖_*² + trace·‖W‖_* + ridge·‖W‖_F².
+        Σ_t s_t Σ_{i∈t} c_i loss(y_i, ⟨x_i, w_t⟩ + b_t) + R(W),
+
+        R(W) = trace_squared·‖W‖_*² + trace·‖W‖_* + ridge·‖W‖_F²
+            + l21·Σ_j ‖W[j, :]‖₂ + l1·Σ_jc |W[j, c]|.
 
     W has shape (d, T·K), where K is `n_outputs`. Column t·K + k is output k of task t.
+
+    With `shared`, the minimum is also over v of shape (d, K), and R(W) becomes
+
+        shared·‖v‖_F² + R(W - [v, ..., v]).
+
+    So w_t is still the whole of a task's weights, and R falls on its departure from v.
 
     Parameters
     ----------
@@ -49,12 +58,19 @@ class MultiTaskProblem:
         task, 0, or one for each column of y.
     loss : {"squared", "logistic", "hinge", "multinomial"}
         (y - z)², ln(1 + exp(-yz)), max(0, 1 - yz), or ln Σ_k exp(z_k) - z_y.
-    trace_squared, trace, ridge : float
-        The penalty's weights. None is negative, and at least one is positive.
+    trace_squared, trace, ridge, l21, l1 : float
+        The weights in R. None is negative, and at least one is positive. `l21` (§3.3 with U = I)
+        and `l1` (§2.2) mix with each other and with `ridge`, but not with the trace norms.
+    shared : float, optional
+        The price of the weights v that all tasks share, greater than 0. By default there are none.
+    sample_weight : array of shape (n,), optional
+        c_i ≥ 0, which is 1 by default. If y is a matrix, c_i goes to each target of row i. A row of
+        weight 0 adds no loss, but its task and its class keep their columns of W. A task whose
+        weights are all 0 has s_t = 0, and its intercept, which nothing determines, is given as 0.
     loss_scale : float
         s_t, before `task_mean`.
     task_mean : bool
-        Whether s_t is divided by the number of rows of task t.
+        Whether s_t is divided by Σ_{i∈t} c_i, which without weights is the task's number of rows.
     intercept : bool
         Whether b is free. Otherwise it is 0.
 
@@ -88,6 +104,10 @@ class MultiTaskProblem:
     loss_scale: float = 1.0
     task_mean: bool = False
     intercept: bool = False
+    l21: float = 0.0
+    l1: float = 0.0
+    shared: float | None = None
+    sample_weight: Floats | None = None
 
     task_labels: Labels = field(init=False)
     task_index: Ints = field(init=False)
@@ -96,14 +116,12 @@ class MultiTaskProblem:
 
     def __post_init__(self) -> None:
         checks.choice(self.loss, "loss", LOSSES)
-        weights = {w: checks.number(getattr(self, w), w, zero=True) for w in PENALTY_WEIGHTS}
-        if not any(weights.values()):
-            raise InputError(
-                "there is no penalty: trace_squared, trace and ridge are all 0; "
-                "make at least one greater than 0"
-            )
+        weights = self._penalty_weights()
         X = checks.training_features(self.X)
-        X, y, tasks = _stacked(X, self.y) if self.tasks is None else (X, self.y, self.tasks)
+        y, tasks, c = self.y, self.tasks, sample_weights(self.sample_weight, X)
+        if tasks is None:
+            X, y, tasks, rows = _stacked(X, y)
+            c = None if c is None else sample_weights(c[rows], X)
         y, tasks = categories.column(y, "y", X), categories.column(tasks, "tasks", X)
         task_labels, task_index = categories.encode(tasks, "tasks")
         classes, targets = LOSSES[self.loss](y, self.loss)
@@ -111,6 +129,8 @@ class MultiTaskProblem:
             "X": X,
             "y": targets[:, 0] if classes is None else y,
             "tasks": tasks,
+            "shared": None if self.shared is None else checks.number(self.shared, "shared"),
+            "sample_weight": c,
             "loss_scale": checks.number(self.loss_scale, "loss_scale"),
             "task_mean": flag(self.task_mean, "task_mean"),
             "intercept": flag(self.intercept, "intercept"),
@@ -186,36 +206,54 @@ class MultiTaskProblem:
 
     def __repr__(self) -> str:
         n, d = self.X.shape
-        options = ("loss", *PENALTY_WEIGHTS, "loss_scale", "task_mean", "intercept")
+        options = ("loss", *PENALTY_WEIGHTS, "shared", "loss_scale", "task_mean", "intercept")
         settings = ", ".join(f"{o}={getattr(self, o)!r}" for o in options if getattr(self, o))
         return f"MultiTaskProblem({n} samples, {d} features, {self.n_tasks} tasks, {settings})"
+
+    def _penalty_weights(self) -> dict[str, float]:
+        weights = {w: checks.number(getattr(self, w), w, zero=True) for w in PENALTY_WEIGHTS}
+        if not any(weights.values()):
+            raise InputError(
+                "there is no penalty: trace_squared, trace, ridge, l21 and l1 are all 0; "
+                "make at least one greater than 0"
+            )
+        if (self.l21 or self.l1) and (self.trace_squared or self.trace):
+            raise InputError(
+                f"{'l21' if self.l21 else 'l1'} is given with "
+                f"{'trace' if self.trace else 'trace_squared'}, but l21 and l1 mix only with each "
+                "other and with ridge; set one of the two to 0"
+            )
+        return weights
 
     def _require_every_class_in_every_task(self) -> None:
         classes, class_index = categories.encode(self.y, "y")
         present = np.zeros((self.n_tasks, len(classes)), bool)
-        present[self.task_index, class_index] = True
-        if not present.all():
-            t, k = np.argwhere(~present)[0]
+        counted = self.row_weights > 0
+        present[self.task_index[counted], class_index[counted]] = True
+        lacking = ~present & present.any(axis=1, keepdims=True)
+        if lacking.any():
+            t, k = np.argwhere(lacking)[0]
+            row = "row" if counted.all() else "row with a weight above 0"
             raise InputError(
                 f"the optimum is not attained: task {categories.show(self.task_labels[[t]])} has "
-                f"no row of class {categories.show(classes[[k]])}, so its intercept goes to "
+                f"no {row} of class {categories.show(classes[[k]])}, so its intercept goes to "
                 f"infinity under the {self.loss} loss; add such a row, drop the task, or set "
                 "intercept=False"
             )
 
 
-def _stacked(X: Matrix, y: Any) -> tuple[Matrix, Any, Ints]:
-    """Return X, y and tasks with a row for each observed target, task by task."""
+def _stacked(X: Matrix, y: Any) -> tuple[Matrix, Any, Ints, Ints]:
+    """Return X, y, tasks and the row it came from for each observed target, task by task."""
     y = y.toarray() if sp.issparse(y) else y
     Y = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
     if Y.ndim != 2 or not Y.size or np.ma.is_masked(y):
-        return X, y, np.zeros(X.shape[0], np.intp)
+        return X, y, np.zeros(X.shape[0], np.intp), np.arange(X.shape[0])
     checks.same_rows(Y, "y", X)
     observed = categories.known(Y)
     if (empty := np.flatnonzero(~observed.any(axis=0))).size:
         raise InputError(f"column {empty[0]} of y has no observed target; drop that task")
     tasks, rows = np.nonzero(observed.T)
-    return checks.features(X[rows]), Y[rows, tasks].tolist(), tasks
+    return checks.features(X[rows]), Y[rows, tasks].tolist(), tasks, rows
 
 
 def _numbers(y: Labels, loss: str) -> tuple[Labels | None, Floats]:

@@ -1,62 +1,81 @@
 """The data of a weighted multi-task problem (Hamaguchi et al., §5)."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from reference.errors import InputError
-from reference.problems import categories, checks
+from reference.problems import categories, checks, tree
 from reference.problems.categories import Labels
-from reference.problems.checks import Bools, Ints, Matrix
+from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.problems.multitask import flag, weight
+from reference.problems.rows import WeightedRows, sample_weights
 
 PENALTIES = ("mtfl", "mtrl", "stl")
 NORMALIZERS = ("nested", "joint")
 
 
 @dataclass(frozen=True, eq=False)
-class WeightedMultiTaskProblem:
+class WeightedMultiTaskProblem(WeightedRows):
     """wMTL: a softmax gate over T tasks and, for each task, a softmax expert over K classes.
 
-    W has shape (d, T + T·K). Column l is the gate's w_l, and column T + l·K + k is the expert's
+    The tasks are the leaves of a tree (§7.1). Its nodes, without the root, are numbered from 0 to
+    N - 1: the T leaves, and then the inner nodes. Without `parents` every task hangs from the root,
+    and N = T.
+
+    W has shape (d, N + T·K). Column a is the gate's w_a, and column N + l·K + k is the expert's
     w_(k,l). Two classes take two columns. There are no intercepts. The penalty R(W) covers all
     columns: it is λ‖W‖_*² for "mtfl" and "mtrl", and λ‖W‖_F² for "stl".
 
+    Let g_a(x) be the softmax of ⟨x, w_a⟩ over a and its siblings, and c_i the weight of row i.
     Stage 1 is convex, and is the same for both normalisers. It minimises
 
-        Σ_i Σ_l r_il [-ln softmax_l(⟨x_i, w_l⟩) - ln p(y_i | x_i, l)] + R(W),
+        -Σ_i Σ_{a<N} q_ia ln g_a(x_i) - Σ_i Σ_{l<T} r_il ln p(y_i | x_i, l) + R(W),
 
-    where r_il is 1/m if l is one of the m tasks of row i, and 0 otherwise.
+    where r_ia is c_i / m if a is one of the m nodes of row i, and 0 otherwise, and q_ia sums r_i
+    over a and all the nodes below it: q = r @ `paths`. So a row pays for the gates from the root
+    down to its node, and for an expert only if that node is a leaf.
 
     Stage 2 (§5.2) is not convex. It starts from stage 1 and descends on
 
-        E(W) = -Σ_i ln Σ_l p(l | x_i) p(y_i | x_i, l) + R(W),
+        E(W) = -Σ_i c_i ln Σ_{l<T} p(l | x_i) p(y_i | x_i, l) + R(W),
 
-    over every row and every task, whatever `tasks` says.
+    over every row and every leaf, whatever `tasks` says.
 
     Parameters
     ----------
     X : array or sparse matrix of shape (n, d)
     y : array of shape (n,)
         Labels of two or more classes.
-    tasks : array of shape (n,) or (n, T), optional
-        A label for each row, or rows of 0/1 that mark any number of the tasks 0, ..., T - 1.
-        A row with no task enters only stage 2. By default there is one task, 0.
+    tasks : array of shape (n,) or (n, M), optional
+        A label for each row, or rows of 0/1 that mark any number of the labels 0, ..., M - 1.
+        A label may be that of an inner node. A row with no task enters only stage 2. By default
+        there is one task, 0.
     lam : float
         λ, which must be given.
     penalty : {"mtfl", "mtrl", "stl"}
     normalizer : {"nested", "joint"}
-        The gate p(l | x) of stage 2 and of prediction is proportional to exp⟨x, w_l⟩ if nested,
-        and to C_l exp⟨x, w_l⟩ if joint, where C_l = Σ_k exp⟨x, w_(k,l)⟩.
+        The gate p(l | x) of stage 2 and of prediction is, over the nodes a on the path to l,
+        ∏_a g_a(x) if nested. If joint it is proportional to C_l exp Σ_a ⟨x, w_a⟩, where
+        C_l = Σ_k exp⟨x, w_(k,l)⟩.
     refine : bool
         Whether `solve` runs stage 2.
+    parents : dict, optional
+        The parent of each task or inner node that does not hang from the root. The inner nodes are
+        its values. Each key must be a label of `tasks`, or an inner node.
+    sample_weight : array of shape (n,), optional
+        c_i ≥ 0, which is 1 by default. A row of weight 0 adds no loss, but its task and its class
+        keep their columns of W.
 
     Attributes
     ----------
     task_labels : array of shape (T,)
-        The distinct tasks, sorted, or 0, ..., T - 1 if `tasks` is a matrix.
-    membership : Boolean array of shape (n, T)
-        Which tasks each row has. A row or a column may be empty, but not all of them.
+        The leaves: the labels of `tasks` that are no parent, sorted.
+    membership : Boolean array of shape (n, N)
+        Which nodes each row has, without their ancestors. A row or a column may be empty, but some
+        row of positive weight has a node.
     classes : array of shape (K,)
         The distinct classes, sorted.
     class_index : array of shape (n,)
@@ -71,6 +90,8 @@ class WeightedMultiTaskProblem:
     penalty: str = "mtfl"
     normalizer: str = "nested"
     refine: bool = False
+    parents: dict[Any, Any] | None = None
+    sample_weight: Floats | None = None
 
     task_labels: Labels = field(init=False)
     membership: Bools = field(init=False)
@@ -85,13 +106,23 @@ class WeightedMultiTaskProblem:
         classes, class_index = categories.encode_classes(y)
         tasks = np.zeros(len(y), int) if self.tasks is None else self.tasks
         lam = weight(self.lam, "lam")
-        tasks, task_labels, membership = _encode_tasks(tasks, X)
+        tasks, labels, marks = _encode_tasks(tasks, X)
+        parents, weights = tree.parent_table(self.parents), sample_weights(self.sample_weight, X)
+        task_labels, inner, _ = tree.arrange(labels, parents)
+        membership = on_nodes(marks, labels, tree.node_labels(task_labels, inner))
+        if weights is not None and not membership[weights > 0].any():
+            raise InputError(
+                "sample_weight is zero in every row that has a task, so stage 1 has no data; give "
+                "at least one of them a positive weight"
+            )
         validated = {
             "X": X,
             "y": y,
             "tasks": tasks,
             "lam": lam,
             "refine": flag(self.refine, "refine"),
+            "parents": parents,
+            "sample_weight": weights,
             "task_labels": checks.frozen(task_labels),
             "membership": checks.frozen(membership),
             "classes": classes,
@@ -110,13 +141,51 @@ class WeightedMultiTaskProblem:
         """K."""
         return len(self.classes)
 
+    @property
+    def n_nodes(self) -> int:
+        """N, which is the number of the gate's columns."""
+        return self.membership.shape[1]
+
+    @property
+    def n_columns(self) -> int:
+        """N + T·K, the columns of W."""
+        return self.n_nodes + self.n_tasks * self.n_classes
+
+    @property
+    def node_labels(self) -> Labels:
+        """`task_labels`, and then the inner nodes, sorted among themselves, as (N,)."""
+        return tree.node_labels(self.task_labels, self._tree.inner)
+
+    @property
+    def parent_index(self) -> Ints:
+        """The number of each node's parent, or -1 for the root, as (N,)."""
+        return self._tree.parent_index
+
+    @cached_property
+    def paths(self) -> Bools:
+        """The (N, N) matrix that is True at [a, c] if c is a, or an ancestor of a."""
+        return tree.paths(self.parent_index)
+
+    @cached_property
+    def _tree(self) -> tree.Tree:
+        return tree.arrange(self.task_labels, self.parents)
+
     def __repr__(self) -> str:
         n, d = self.X.shape
+        inner = f" under {self.n_nodes - self.n_tasks} inner nodes" if self.parents else ""
         return (
-            f"WeightedMultiTaskProblem({n} samples, {d} features, {self.n_tasks} tasks, "
+            f"WeightedMultiTaskProblem({n} samples, {d} features, {self.n_tasks} tasks{inner}, "
             f"{self.n_classes} classes, lam={self.lam:g}, penalty={self.penalty!r}, "
             f"normalizer={self.normalizer!r}, refine={self.refine})"
         )
+
+
+def on_nodes(marks: Bools, labels: Labels, nodes: Labels) -> Bools:
+    """Return `marks`, whose columns are `labels`, with a column for each of `nodes` instead."""
+    position = {label: a for a, label in enumerate(nodes)}
+    membership = np.zeros((len(marks), len(nodes)), bool)
+    membership[:, [position[label] for label in labels]] = marks
+    return membership
 
 
 def _encode_tasks(value: object, X: Matrix) -> tuple[Labels, Labels, Bools]:

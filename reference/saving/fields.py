@@ -159,6 +159,16 @@ def _hashable(value: Any) -> Any:
     return _typed(value, str, int, float, bool)
 
 
+def _write_table(value: Any, _: Writer) -> Any:
+    return _plain(list(value.items()) if isinstance(value, Mapping) else value)
+
+
+def _read_table(value: Any, _: Reader) -> Any:
+    if isinstance(value, str):
+        return value
+    return {_hashable(k): v if v is None else _hashable(v) for k, v in _typed(value, list)}
+
+
 def _read_number(value: Any, _: Reader) -> float:
     return float(value if value in ("inf", "-inf", "nan") else _typed(value, float, int))
 
@@ -218,6 +228,7 @@ def _either(is_first: Callable[[Any], bool], first: Field, kind: str, second: Fi
 TEXT, FLAG, INTEGER = _scalar(str), _scalar(bool), _scalar(int)
 NUMBER = Field(lambda x, _: float(x) if math.isfinite(x) else str(float(x)), _read_number)
 SETTING = Field(lambda v, _: _plain(v), lambda v, _: _plain(v))
+TABLE = Field(_write_table, _read_table)  # A dict, or a word such as "balanced" in its place.
 NAMES = Field(
     lambda names, _: list(map(str, names)),
     lambda names, _: [_typed(name, str) for name in _typed(names, list)],

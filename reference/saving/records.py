@@ -13,6 +13,7 @@ from reference.saving.fields import (
     MATRIX,
     NUMBER,
     SETS,
+    TABLE,
     TARGETS,
     TASKS,
     TEXT,
@@ -62,26 +63,30 @@ def _check_coefficients(solution: Any) -> None:
     require(solution.coefficients.shape == shape, "the coefficients do not fit the problem")
 
 
+_WEIGHTED = {"sample_weight": added(VECTOR)}
 MML_PROBLEM = Record(
     "mml-problem",
     problems.LabelingProblem,
-    {"X": FEATURES, "Y": SETS, "C": NUMBER, "similarity": TEXT, "rivals": TEXT},
+    {"X": FEATURES, "Y": SETS, "C": NUMBER, "similarity": TEXT, "rivals": TEXT, **_WEIGHTED},
 )
 RIDGE_PROBLEM = Record(
-    "ridge-problem", problems.FSpaceRidgeProblem, {"X": FEATURES, "Y": SETS, "ridge": NUMBER}
+    "ridge-problem",
+    problems.FSpaceRidgeProblem,
+    {"X": FEATURES, "Y": SETS, "ridge": NUMBER, **_WEIGHTED},
 )
 MULTITASK_PROBLEM = Record(
     "multitask-problem",
     problems.MultiTaskProblem,
     {"X": FEATURES, "y": TARGETS, "tasks": LABELS, "loss": TEXT}
     | dict.fromkeys(("trace_squared", "trace", "ridge", "loss_scale"), NUMBER)
-    | {"task_mean": FLAG, "intercept": FLAG},
+    | {"task_mean": FLAG, "intercept": FLAG}
+    | {"l21": added(NUMBER, 0.0), "l1": added(NUMBER, 0.0), "shared": added(NUMBER), **_WEIGHTED},
 )
 WEIGHTED_PROBLEM = Record(
     "weighted-problem",
     problems.WeightedMultiTaskProblem,
     {"X": FEATURES, "y": TARGETS, "tasks": TASKS, "lam": NUMBER}
-    | {"penalty": TEXT, "normalizer": TEXT, "refine": FLAG},
+    | {"penalty": TEXT, "normalizer": TEXT, "refine": FLAG, "parents": added(TABLE), **_WEIGHTED},
 )
 
 _BOUNDS = "lower", "upper", "gap", "constant", "net_lower", "net_upper"
@@ -130,7 +135,8 @@ RIDGE_EXPLICIT_SOLUTION = Record(
 MULTITASK_SOLUTION = Record(
     "multitask-solution",
     solutions.MultiTaskSolution,
-    {"problem": MULTITASK_PROBLEM, "W": MATRIX, "intercept": VECTOR, **_DUAL, **_CERTIFIED},
+    {"problem": MULTITASK_PROBLEM, "W": MATRIX, "intercept": VECTOR, **_DUAL, **_CERTIFIED}
+    | {"v": added(MATRIX)},
 )
 
 

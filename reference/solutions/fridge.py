@@ -77,7 +77,8 @@ class ExplicitFSpaceRidgeSolution(ExplicitScoring):
     embedding : array of shape (2^L, r)
         Row k is φ(label_sets[k]).
     dual : array of shape (n, r), or None
-        A dual point, which only serves the lower bound. At the optimum, row i is φ(L_i) - W x_i.
+        A dual point, which only serves the lower bound. At the optimum, row i is
+        c_i (φ(L_i) - W x_i), where c_i is the row's weight.
     certificate : Certificate or None
     """
 

@@ -28,18 +28,22 @@ class MultiTaskSolution:
     Attributes
     ----------
     W : array of shape (d, T·K)
-        Column t·K + k is output k of task t, with tasks and classes in sorted order.
+        Column t·K + k is output k of task t, with tasks and classes in sorted order. These
+        are the weights that the task scores with, so under `shared` they include v.
     intercept : array of shape (T·K,)
         One for each column of W. Zeros if it is left out, or if the problem has no intercept.
     dual : array of shape (n, K), or None
         A dual point G, which need not be feasible. None if the candidate is a W alone.
+    v : array of shape (d, K), or None
+        The weights that all tasks share. None if the problem has none, or for a W alone. The
+        objective of a W alone is the least over v, which any one v bounds from above.
     certificate : Certificate or None
 
     Notes
     -----
     G has the sign and the scale of a gradient. At the optimum, row i is the derivative of the
-    whole objective by that row's scores z_i, so it includes the weight s = s_t of its task.
-    With y = `problem.targets[i]`:
+    whole objective by that row's scores z_i, so it includes the weight s = s_t c_i of its task and
+    its row, and is 0 where s is. With y = `problem.targets[i]`:
 
         squared       G_i = 2s (z_i - y)
         logistic      G_i = -s y / (1 + exp(y z_i))
@@ -52,7 +56,12 @@ class MultiTaskSolution:
 
         -Σ_i s loss*(y, G_i / s) - R*(-M),
 
-    provided that Σ_{i∈t} G_i = 0 for every task if the problem has intercepts.
+    provided that Σ_{i∈t} G_i = 0 for every task if the problem has intercepts. Under `l21` and
+    `l1`, let e_j = max(0, ‖max(0, |M[j, :]| - l1)‖₂ - l21). Then R*(-M) = Σ_j e_j² / (4·ridge), and
+    without `ridge` it is 0 if every e_j is, and infinite otherwise.
+
+    Under `shared`, let S, in the shape of v, be the sum of the tasks' blocks of M. The dual value
+    gains -‖S‖_F² / (4·shared). At the optimum v = -S / (2·shared), and -M ∈ ∂R(W - [v, ..., v]).
     """
 
     problem: MultiTaskProblem
@@ -60,6 +69,7 @@ class MultiTaskSolution:
     intercept: Floats = field(default=None, repr=False)  # type: ignore[arg-type]
     dual: Floats | None = field(default=None, repr=False)
     _: KW_ONLY
+    v: Floats | None = field(default=None, repr=False)
     certificate: Certificate | None = None
 
     def __post_init__(self) -> None:
@@ -78,14 +88,27 @@ class MultiTaskSolution:
         if self.dual is not None:
             G = shaped(self.dual, "dual", (n, K), "the shape of problem.targets")
             object.__setattr__(self, "dual", G)
+        if self.v is not None:
+            if self.problem.shared is None:
+                raise InputError(
+                    "v is given, but the problem has no shared weights; leave it out, or build the "
+                    "problem with shared="
+                )
+            object.__setattr__(self, "v", shaped(self.v, "v", (d, K), "one task's columns of W"))
 
     def scores(self, X: Any, tasks: Any) -> Floats:
-        """Return ⟨x, w_t⟩ + b_t for each row and its task: (n, K) if multinomial, else (n,)."""
+        """Return ⟨x, w_t⟩ + b_t for each row and its task: (n, K) if multinomial, else (n,).
+
+        If there is a `v`, a task that was not seen in training scores ⟨x, v⟩ + `shared_intercept`.
+        """
         X = checks.features(X, n_features=len(self.W))
-        task_index = categories.locate_tasks(tasks, self.problem.task_labels, X)
+        labels = self.problem.task_labels
+        task_index = categories.locate_tasks(tasks, labels, X, unseen=self.v is not None)
         K = self.problem.n_outputs
         Z = np.empty((X.shape[0], K))
-        for t in np.unique(task_index):
+        if (unseen := np.flatnonzero(task_index < 0)).size:
+            Z[unseen] = X[unseen] @ self.v + self.shared_intercept
+        for t in np.unique(task_index[task_index >= 0]):
             rows, columns = np.flatnonzero(task_index == t), slice(t * K, (t + 1) * K)
             Z[rows] = X[rows] @ self.W[:, columns] + self.intercept[columns]
         return Z if self.problem.loss == "multinomial" else Z[:, 0]
@@ -96,6 +119,18 @@ class MultiTaskSolution:
         if classes is None:
             return Z
         return classes[Z.argmax(axis=1) if Z.ndim == 2 else (Z > 0).astype(np.intp)]
+
+    @property
+    def shared_intercept(self) -> Floats:
+        """The intercepts of an unseen task, as (K,). They are 0 without intercepts or without `v`.
+
+        With them, v gives the training rows the same weighted mean score as their own tasks do.
+        """
+        problem = self.problem
+        if self.v is None or not problem.intercept:
+            return np.zeros(problem.n_outputs)
+        own = self.scores(problem.X, problem.tasks).reshape(problem.targets.shape)
+        return np.average(own - problem.X @ self.v, axis=0, weights=problem.row_weights)
 
     @property
     def D(self) -> Floats:

@@ -35,16 +35,20 @@ def solve(
     solver = solvers.choose(solver, default="CLARABEL")
     _require_small(problem)
 
-    Phi = embed(problem.Y, "dice")
-    X, expand = row_space(problem.X)
+    # Dividing the rows' weights and the ridge by one number leaves W as it is.
+    rows, heaviest = np.flatnonzero(problem.row_weights), problem.row_weights.max()
+    c, ridge = problem.row_weights[rows] / heaviest, problem.ridge / heaviest
+    Phi = embed(problem.Y[rows], "dice")
+    X, expand = row_space(problem.X[rows])
     # If W solves the problem for (X, ridge), then sW solves it for (X / s, ridge / s²).
-    s = max(float(np.abs(X).max()), math.sqrt(problem.ridge))
-    ridge = problem.ridge / s / s
+    s = max(float(np.abs(X).max()), math.sqrt(ridge))
+    ridge = ridge / s / s
     # Where X can fit every sample, the optimum is as small as the ridge.
     unit = math.sqrt(max(ridge, 1e-16)) if np.linalg.matrix_rank(X) == len(X) else 1.0
-    build = partial(program, X / s, Phi, ridge, unit)
+    build = partial(program, X / s, Phi, ridge, unit, c)
     reduced, multipliers = solvers.run(build, solver, tol=tol, time_limit=time_limit)
-    W, dual = expand(reduced.T / s).T, multipliers * unit / 2
+    W, dual = expand(reduced.T / s).T, np.zeros((len(problem.Y), Phi.shape[1]))
+    dual[rows] = multipliers * unit * heaviest / 2
     sets = all_sets(problem.Y.shape[1])
     return ExplicitFSpaceRidgeSolution(problem, W, sets, embed(sets, "dice"), dual)
 

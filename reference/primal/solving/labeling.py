@@ -39,7 +39,7 @@ def solve(
 ) -> ExplicitLabelingSolution:
     """Return the solver's W and multipliers for eq. (4), not yet certified.
 
-    All-zero rows add a constant to the objective, and are left out.
+    All-zero rows add a constant to the objective, and are left out, as are rows of weight 0.
 
     Raises
     ------
@@ -50,20 +50,21 @@ def solve(
     if form is not None:
         raise InputError(f"form is {form!r}, but only multi-task problems have forms; leave it out")
     solver = solvers.choose(solver, default="CLARABEL")
-    rows = np.flatnonzero((problem.X != 0).sum(axis=1))
-    columns = np.flatnonzero((problem.X != 0).sum(axis=0))
+    rows = np.flatnonzero((problem.X != 0).sum(axis=1) * problem.row_weights)
+    columns = np.flatnonzero((problem.X[rows] != 0).sum(axis=0))
     _require_small(problem, len(rows), len(columns))
 
     sets = all_sets(problem.Y.shape[1])
     phi = embed(sets, problem.similarity)
     samples, truths, rivals = pairs(problem.Y[rows], sets, problem.rivals)
     W, alpha = np.zeros((phi.shape[1], problem.X.shape[1])), np.zeros(0)
+    prices = problem.C * problem.row_weights[rows[samples]]
     if len(rows):
         X, basis = _row_space(sp.csr_array(problem.X)[rows][:, columns].toarray())
         directions = unit_directions(phi[truths] - phi[rivals], samples, len(rows))
-        reduced, alpha = _solve_scaled(X, directions, problem.C, solver, tol, time_limit)
+        reduced, alpha = _solve_scaled(X, directions, prices, solver, tol, time_limit)
         W[:, columns] = reduced @ basis.T
-    multipliers = Multipliers(rows[samples], sets[rivals], np.clip(alpha, 0, problem.C))
+    multipliers = Multipliers(rows[samples], sets[rivals], np.clip(alpha, 0, prices))
     return ExplicitLabelingSolution(problem, multipliers, W=W, label_sets=sets, embedding=phi)
 
 
@@ -88,12 +89,15 @@ def _row_space(X: Floats) -> tuple[Floats, Floats]:
 
 
 def _solve_scaled(
-    X: Floats, directions: Matrix, C: float, solver: str, tol: float, time_limit: float | None
+    X: Floats, directions: Matrix, prices: Floats, solver: str, tol: float, time_limit: float | None
 ) -> tuple[Floats, Floats]:
     """Return W and α, found at a scale where the solvers' absolute tolerances mean something.
 
-    If (W, α) solves eq. (4) for (X, C), then (sW, s²α) solves it for (X / s, s²C).
+    If (W, α) solves eq. (4) for (X, C), then (sW, s²α) solves it for (X / s, s²C). Here C is the
+    highest of the slacks' `prices`, and the others keep their ratios to it.
     """
+    C = float(prices.max())
+    ratios = prices / C
     largest = float(np.abs(X).max())
     s = largest * float(np.linalg.norm(X / largest, axis=1).max())
     X, scaled_C = X / s, C * s * s
@@ -102,7 +106,7 @@ def _solve_scaled(
     def run(price: float) -> tuple[Floats, Floats]:
         left = None if time_limit is None else max(deadline - time.monotonic(), 1e-3)
         unit = math.sqrt(max(price, 1))  # Between the weights of the objective's two terms.
-        build = partial(program, X, directions, price, unit)
+        build = partial(program, X, directions, price * ratios, unit)
         W, alpha = solvers.run(build, solver, tol=tol, time_limit=left)
         return W, alpha * unit
 
@@ -117,7 +121,7 @@ def _solve_scaled(
     for price in [*(trial for trial in TRIAL_PRICES if trial < scaled_C), min(scaled_C, MAX_PRICE)]:
         W, alpha = run(price)
         least_margin = (directions @ (X @ W.T).ravel()).min()
-        if alpha.max() < price / 2 and least_margin > 1 / 2:
+        if (alpha / ratios).max() < price / 2 and least_margin > 1 / 2:
             W = W * ((1 + CLEARANCE) / least_margin)
             break
         if time.monotonic() > deadline:

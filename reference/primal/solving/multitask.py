@@ -28,40 +28,54 @@ def solve(
         Past a limit in `reference.primal.solving.sizes`.
     """
     form = choose_form(form)
-    (n, K), T, task = problem.targets.shape, problem.n_tasks, problem.task_index
-    penalty = Penalty(problem.trace_squared, problem.trace, problem.ridge)
-    solver = sizes.choose_solver(solver, penalty, problem.X, columns=T * K, scores=n * K, tied=K)
+    rows = np.flatnonzero(problem.row_weights)
+    Y, task, weights = problem.targets[rows], problem.task_index[rows], problem.row_weights[rows]
+    (n, K), T, X = Y.shape, problem.n_tasks, problem.X[rows]
+    penalty = Penalty(
+        trace_squared=problem.trace_squared,
+        trace=problem.trace,
+        ridge=problem.ridge,
+        l21=problem.l21,
+        l1=problem.l1,
+        shared=problem.shared or 0.0,
+    )
+    tied = T * K if penalty.l21 or penalty.shared else K
+    solver = sizes.choose_solver(solver, penalty, X, columns=T * K, scores=n * K, tied=tied)
 
-    X, expand = fitting.row_space(problem.X)
-    Y = problem.targets
+    X, expand = fitting.row_space(X, rotate=not penalty.is_sparse)
+    shares = weights / np.bincount(task, weights)[task]  # They sum to 1 in each task.
     # An intercept absorbs its task's means, which would otherwise set the scale.
     x_mean, y_mean = np.zeros((T, X.shape[1])), np.zeros((T, K))
     if problem.intercept:
-        x_mean = _task_means(X, task)
+        x_mean = _task_means(X, task, weights, T)
         if problem.loss == "squared":
-            y_mean = _task_means(Y, task)
+            y_mean = _task_means(Y, task, weights, T)
     X, Y = X - x_mean[task], Y - y_mean[task]
-    # With y, W and b in multiples of c, the objective is in multiples of c² if trace is in c.
+    # With y, W and b in multiples of c, the objective is in multiples of c² if each norm is in c.
     c = float(np.abs(Y).max()) or 1.0
-    penalty = penalty._replace(trace=penalty.trace / c)
+    penalty = penalty.scaled(squares=1, norms=c)
 
-    s = problem.loss_scale / (np.bincount(task)[task] if problem.task_mean else np.ones(n))
+    s = problem.loss_scale * (shares if problem.task_mean else weights)
     model = Model(
         partial(total_loss, problem.loss, Y / c, s),
         rows=np.repeat(np.arange(n), K),
         columns=(task[:, None] * K + np.arange(K)).ravel(),
         n_columns=T * K,
         intercept=problem.intercept,
+        n_outputs=K,
     )
     fit = fitting.minimise(
         X, model, penalty, form=form, solver=solver, tol=tol, time_limit=time_limit
     )
-    W = c * fit.W
+    W, G = c * fit.W, np.zeros(problem.targets.shape)
+    G[rows] = c * fit.G.reshape(n, K)
     b = c * fit.b + y_mean.ravel() - (np.repeat(x_mean, K, axis=0) * W.T).sum(axis=1)
-    return MultiTaskSolution(problem, expand(W), b, c * fit.G.reshape(n, K))
+    b[np.setdiff1d(np.arange(T * K), model.columns)] = 0  # The tasks that have no weight.
+    v = None if fit.v is None else expand(c * fit.v)
+    return MultiTaskSolution(problem, expand(W), b, G, v=v)
 
 
-def _task_means(A: Floats, task: Ints) -> Floats:
-    sums = np.zeros((task.max() + 1, A.shape[1]))
-    np.add.at(sums, task, A)
-    return sums / np.bincount(task)[:, None]
+def _task_means(A: Floats, task: Ints, weights: Floats, T: int) -> Floats:
+    sums, totals = np.zeros((T, A.shape[1])), np.bincount(task, weights, T)
+    np.add.at(sums, task, weights[:, None] * A)
+    return sums / np.where(totals, totals, 1)[:, None]

@@ -29,10 +29,10 @@ def choose_solver(
     """Return the solver to use, having checked that the program fits it.
 
     W has `columns` columns, and the loss reads `scores` entries of XW. At most `tied` columns are
-    joined to one another by the loss.
+    joined to one another by the loss or the penalty.
     """
     n, used = X.shape[0], int(((X != 0).sum(axis=0) > 0).sum())
-    d = min(n, used)  # The dimension of the row space, at most.
+    d = used if penalty.is_sparse else min(n, used)  # The rows of W, at most.
     side = d + columns if penalty.needs_psd_cone else 0
     solver = solvers.choose(solver, default="CLARABEL" if side <= QUICK_SIDE else "SCS")
     if solver == "ECOS" and penalty.needs_psd_cone:

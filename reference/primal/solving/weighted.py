@@ -36,16 +36,17 @@ def solve(
     form = choose_form(form)
     if problem.refine:
         _stage2_solver(problem, solver)
-    rows = np.flatnonzero(problem.membership.any(axis=1))
+    rows = np.flatnonzero(problem.membership.any(axis=1) * problem.row_weights)
     X, member = problem.X[rows], problem.membership[rows]
-    T, K, penalty = problem.n_tasks, problem.n_classes, penalty_of(problem)
+    N, K, penalty = problem.n_nodes, problem.n_classes, penalty_of(problem)
     scores = member.size + K * int(member.sum())
-    tied = max(T, K)
-    solver = sizes.choose_solver(solver, penalty, X, columns=T + T * K, scores=scores, tied=tied)
+    solver = sizes.choose_solver(
+        solver, penalty, X, columns=problem.n_columns, scores=scores, tied=max(N, K)
+    )
 
     X, expand = fitting.row_space(X)
-    r = member / member.sum(axis=1, keepdims=True)
-    model = likelihood("nested", _one_hot(problem)[rows], r)
+    r = problem.row_weights[rows, None] * member / member.sum(axis=1, keepdims=True)
+    model = likelihood("nested", _one_hot(problem)[rows], r, problem.parent_index)
     fit = fitting.minimise(
         X, model, penalty, form=form, solver=solver, tol=tol, time_limit=time_limit
     )
@@ -65,10 +66,10 @@ def refine(
 ) -> WeightedSolution:
     """Descend on §5.2's objective E from stage 1, by expectation-maximisation.
 
-    With r as the posterior over tasks at some point, Jensen's inequality makes the convex
-    `likelihood`, less a constant, an upper bound on E that touches it there. Each step minimises
-    such a bound, and is kept only if E falls. The point is taken ahead of W along the last step,
-    which saves many steps; if that fails, it is W itself.
+    With r as each row's weight times its posterior over the leaves at some point, Jensen's
+    inequality makes the convex `likelihood`, less a constant, an upper bound on E that touches it
+    there. Each step minimises such a bound, and is kept only if E falls. The point is taken ahead
+    of W along the last step, which saves many steps; if that fails, it is W itself.
 
     The descent ends when stationarity reaches `tol`, when a step from W itself fails to lower E,
     at `time_limit`, or after `MAX_STEPS`.
@@ -76,7 +77,7 @@ def refine(
     deadline = time.monotonic() + (time_limit or math.inf)
     form, solver = choose_form(form), _stage2_solver(problem, solver)
     X, expand = fitting.row_space(problem.X)
-    Y = _one_hot(problem)
+    Y, c, r = _one_hot(problem), problem.row_weights[:, None], np.zeros(problem.membership.shape)
     minimise = partial(
         fitting.minimise, penalty=penalty_of(problem), form=form, solver=solver, tol=tol
     )
@@ -88,7 +89,8 @@ def refine(
         if best.stationarity <= tol or left <= 0:
             break
         ahead = best.W + streak / (streak + 3) * (best.W - previous.W)
-        model = likelihood(problem.normalizer, Y, mixture.evaluate(problem, ahead).posterior)
+        r[:, : problem.n_tasks] = c * mixture.evaluate(problem, ahead).posterior
+        model = likelihood(problem.normalizer, Y, r, problem.parent_index)
         try:
             fit = minimise(X, model, time_limit=None if time_limit is None else left)
         except SolverError:
@@ -106,7 +108,7 @@ def refine(
 
 
 def _stage2_solver(problem: WeightedMultiTaskProblem, solver: str | None) -> str:
-    columns = problem.n_tasks * (1 + problem.n_classes)
+    columns = problem.n_columns
     scores = len(problem.y) * columns
     return sizes.choose_solver(
         solver, penalty_of(problem), problem.X, columns=columns, scores=scores, tied=columns
