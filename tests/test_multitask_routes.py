@@ -20,7 +20,7 @@ from reference.problems.weighted import NORMALIZERS, PENALTIES
 from reference.solutions import MultiTaskSolution, WeightedSolution
 
 ROUNDING = 1e-12
-MIXES = [mix for k in (1, 2, 3) for mix in itertools.combinations(PENALTY_WEIGHTS, k)]
+MIXES = [mix for k in (1, 2, 3) for mix in itertools.combinations(PENALTY_WEIGHTS[:3], k)]
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 weights = st.sampled_from([0.3, 0.02, 5])

@@ -14,7 +14,6 @@ from reference.certificate.multitask import losses as certificate_losses
 from reference.dual import weighted as dual_weighted
 from reference.dual.labeling import kernel
 from reference.dual.multitask import solver
-from reference.estimators import multitask as estimators
 from reference.primal import embedding, losses
 from reference.primal import labeling as primal_labeling
 from reference.primal import weighted as primal_weighted
@@ -39,13 +38,14 @@ TABLES = {
         intercepts.BALANCES,
     ],
     "penalty": [
-        m.PENALTIES
-        for m in (weighted, primal_weighted, dual_weighted, certificate_weighted, estimators)
+        m.PENALTIES for m in (weighted, primal_weighted, dual_weighted, certificate_weighted)
     ],
     "normalizer": [
         weighted.NORMALIZERS,
         primal_weighted.NORMALIZERS,
         mixture.GATE_HAS_C,
+        mixture.EACH_NODE_NORMALISES,
+        solutions_weighted.EACH_NODE_NORMALISES,
         dual_weighted.IS_JOINT,
         solutions_weighted.GATE_HAS_C,
     ],

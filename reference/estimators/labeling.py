@@ -26,7 +26,7 @@ class Labeler(ClassifierMixin, CertifiedEstimator):
     """A classifier whose classes are label sets."""
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None) -> Self:
         """Train on the label sets y.
 
         Parameters
@@ -35,6 +35,8 @@ class Labeler(ClassifierMixin, CertifiedEstimator):
         y : array, sparse matrix or data frame of shape (n, L), or array of shape (n,)
             Rows of 0/1. A class for each row stands for sets of one label, and the model then
             predicts the best such set, as a class.
+        sample_weight : array of shape (n,), optional
+            A weight of k counts as k copies of the row.
         """
         X = self._features(X, reset=True)
         self._require_target(y)
@@ -46,7 +48,7 @@ class Labeler(ClassifierMixin, CertifiedEstimator):
         else:
             classes, index = categories.encode_classes(self._target(y, classes=True))
             Y = sp.eye_array(len(classes), format="csr")[index]
-        self._fit_sets(X, Y)
+        self._fit_sets(X, Y, sample_weight)
         self.classes_, self.multilabel_ = classes, multilabel
         return self
 
@@ -100,7 +102,7 @@ class Labeler(ClassifierMixin, CertifiedEstimator):
     def _class_scores(self, X: Matrix) -> Floats:
         return self.solution_.scores(X, np.eye(len(self.classes_)))
 
-    def _fit_sets(self, X: Matrix, Y: Any) -> None:
+    def _fit_sets(self, X: Matrix, Y: Any, sample_weight: Any) -> None:
         raise NotImplementedError
 
 
@@ -167,8 +169,15 @@ class MaximalMarginLabeler(Labeler):
         self.time_limit = time_limit
         self.warm_start = warm_start
 
-    def _fit_sets(self, X: Matrix, Y: Any) -> None:
-        problem = LabelingProblem(X, Y, C=self.C, similarity=self.similarity, rivals=self.rivals)
+    def _fit_sets(self, X: Matrix, Y: Any, sample_weight: Any) -> None:
+        problem = LabelingProblem(
+            X,
+            Y,
+            C=self.C,
+            similarity=self.similarity,
+            rivals=self.rivals,
+            sample_weight=sample_weight,
+        )
         self._solve(problem, self.warm_start)
 
 
@@ -180,7 +189,8 @@ class FSpaceRidge(Labeler):
     ridge : float or sequence of floats, optional
         The weight of the penalty, or candidates of which the one with the least leave-one-out
         squared error in F-space is taken. By default there are 15, from 1e-5 to 100 times the
-        mean squared length of a row.
+        mean squared length of a row. A row of weight k counts as k copies, of which one is left
+        out at a time.
     kernel, gamma, degree, coef0
         As in `MaximalMarginLabeler`.
     tol, time_limit
@@ -225,11 +235,11 @@ class FSpaceRidge(Labeler):
         """The ridge in use."""
         return self.solution_.problem.ridge
 
-    def _fit_sets(self, X: Matrix, Y: Any) -> None:
-        problem = FSpaceRidgeProblem(X, Y)
+    def _fit_sets(self, X: Matrix, Y: Any, sample_weight: Any) -> None:
+        problem = FSpaceRidgeProblem(X, Y, sample_weight=sample_weight)
         ridge, ridges, errors = self.ridge, np.empty(0), np.empty(0)
         if ridge is None or (np.iterable(ridge) and not isinstance(ridge, str)):
-            ridges = self._candidates(problem.X)
+            ridges = self._candidates(problem)
             errors = leave_one_out(problem, ridges)
             if not np.isfinite(errors).any():
                 raise InputError(
@@ -240,9 +250,10 @@ class FSpaceRidge(Labeler):
         self._solve(dataclasses.replace(problem, ridge=ridge))
         self.ridges_, self.loo_errors_ = ridges, errors
 
-    def _candidates(self, X: Matrix) -> Floats:
+    def _candidates(self, problem: FSpaceRidgeProblem) -> Floats:
         if self.ridge is None:
-            return RIDGE_GRID * ((X * X).sum() / X.shape[0] or 1.0)
+            squares = (problem.X * problem.X).sum(axis=1)
+            return RIDGE_GRID * (np.average(squares, weights=problem.sample_weight) or 1.0)
         ridges = np.unique([checks.number(ridge, "a candidate ridge") for ridge in self.ridge])
         if not len(ridges):
             raise InputError("ridge has no candidates; give at least one, or leave it out")

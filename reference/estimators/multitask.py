@@ -11,10 +11,11 @@ from sklearn.utils.metaestimators import available_if
 
 from reference.errors import InputError
 from reference.estimators.base import all_or_nothing
-from reference.estimators.tasks import TaskEstimator, minding_tasks
+from reference.estimators.class_weights import with_class_weight
+from reference.estimators.tasks import TaskEstimator, TrainingSet, minding_tasks
 from reference.problems import MultiTaskProblem, checks
 from reference.problems.categories import Labels
-from reference.problems.checks import Floats, Matrix
+from reference.problems.checks import Floats
 from reference.problems.multitask import flag
 from reference.solutions import MultiTaskSolution
 
@@ -23,6 +24,8 @@ PENALTIES = {
     "mtfl": lambda lam, lam2: {"trace_squared": lam},
     "mtrl": lambda lam, lam2: {"trace_squared": lam, "ridge": lam * lam2},
     "stl": lambda lam, lam2: {"ridge": lam},
+    "l21": lambda lam, lam2: {"l21": lam},
+    "l1": lambda lam, lam2: {"l1": lam},
 }
 
 
@@ -34,6 +37,7 @@ class MultiTaskEstimator(TaskEstimator):
     lam2: float
     fit_intercept: bool
     warm_start: bool
+    shared: float | None = None
     multi_output_ = False
 
     @property
@@ -61,20 +65,29 @@ class MultiTaskEstimator(TaskEstimator):
             return np.stack(columns, axis=1)
         return method(self.solution_, X, self._required(tasks, X, self.tasks_))
 
-    def _fit(self, X: Matrix, y: Labels, tasks: Any, loss: str) -> Self:
+    def _fit(self, data: TrainingSet, loss: str) -> Self:
         penalty = checks.choice(self.penalty, "penalty", PENALTIES)
         lam, lam2 = checks.number(self.lam, "lam"), checks.number(self.lam2, "lam2", zero=True)
         if lam2 and penalty != "mtrl":
             raise InputError(f"lam2 is {lam2:g}, but only penalty='mtrl' has one; leave it at 0")
+        weights = PENALTIES[penalty](lam, lam2)
+        if weights.keys() & {"l21", "l1"} and self.kernel != "linear":
+            raise InputError(
+                f"penalty={penalty!r} selects features, but a kernel's are fixed only up to a "
+                "rotation; use kernel='linear', or another penalty"
+            )
         problem = MultiTaskProblem(
-            X,
-            y,
-            tasks,
+            data.X,
+            data.y,
+            data.tasks,
             loss=loss,
+            shared=self.shared,
+            sample_weight=data.weights,
             intercept=flag(self.fit_intercept, "fit_intercept"),
-            **PENALTIES[penalty](lam, lam2),
+            **weights,
         )
         self._solve(problem, self.warm_start)
+        self.multi_output_ = data.multi_output
         return self
 
 
@@ -85,10 +98,14 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
     ----------
     lam : float
         λ, the weight of the penalty.
-    penalty : {"mtfl", "mtrl", "stl"}
-        λ‖W‖_*², or λ‖W‖_*² + λλ₂‖W‖_F², or λ‖W‖_F².
+    penalty : {"mtfl", "mtrl", "stl", "l21", "l1"}
+        λ‖W‖_*², or λ‖W‖_*² + λλ₂‖W‖_F², or λ‖W‖_F². "l21" is λ times the sum of the 2-norms of
+        each feature's weights, and "l1" is λ times the sum of all absolute weights.
     lam2 : float
         λ₂, for "mtrl".
+    shared : float, optional
+        The price of weights v that all tasks share. The penalty then falls on each task's departure
+        from v, and v predicts for tasks that were not seen in training.
     fit_intercept : bool
         Whether each task has an unpenalised intercept. The paper's models have none.
     task_column : int or str, optional
@@ -124,6 +141,7 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
         *,
         penalty: str = "mtfl",
         lam2: float = 0.0,
+        shared: float | None = None,
         fit_intercept: bool = True,
         task_column: int | str | None = None,
         kernel: str = "linear",
@@ -137,6 +155,7 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
         self.lam = lam
         self.penalty = penalty
         self.lam2 = lam2
+        self.shared = shared
         self.fit_intercept = fit_intercept
         self.task_column = task_column
         self.kernel = kernel
@@ -148,13 +167,13 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
         self.warm_start = warm_start
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any, tasks: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, tasks: Any = None, *, sample_weight: Any = None) -> Self:
         """Train on a number for each row. Without `tasks` or `task_column` there is one task.
 
         y may instead be (n, T), with a column for each task and NaN where a target is unobserved.
         """
-        X, y, tasks, self.multi_output_ = self._training_set(X, y, tasks)
-        return self._fit(X, self._target(y, classes=False), tasks, "squared")
+        data = self._training_set(X, y, tasks, sample_weight)
+        return self._fit(data._replace(y=self._target(data.y, classes=False)), "squared")
 
     @minding_tasks
     def score(self, X: Any, y: Any, sample_weight: Any = None, tasks: Any = None) -> float:
@@ -176,7 +195,10 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         "logistic" becomes "multinomial" past two classes. "hinge" takes only two.
     fit_intercept : bool
         Off by default: with intercepts, the logistic loss needs every class in every task.
-    lam, penalty, lam2, task_column, kernel, gamma, degree, coef0, tol, time_limit, warm_start
+    class_weight : dict or "balanced", optional
+        A factor for the weights of each class's rows. "balanced" evens out the classes' totals.
+    lam, penalty, lam2, shared, task_column, kernel, gamma, degree, coef0, tol, time_limit,
+    warm_start
         As in `MultiTaskRegressor`.
 
     Attributes
@@ -189,6 +211,8 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         T·K, and row t·K + k is class k of task t.
     """
 
+    class_weight: Any = None
+
     def __init__(
         self,
         lam: float = 1.0,
@@ -196,7 +220,9 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         loss: str = "logistic",
         penalty: str = "mtfl",
         lam2: float = 0.0,
+        shared: float | None = None,
         fit_intercept: bool = False,
+        class_weight: Any = None,
         task_column: int | str | None = None,
         kernel: str = "linear",
         gamma: float | None = None,
@@ -208,8 +234,10 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
     ) -> None:
         self.lam = lam
         self.loss = loss
+        self.class_weight = class_weight
         self.penalty = penalty
         self.lam2 = lam2
+        self.shared = shared
         self.fit_intercept = fit_intercept
         self.task_column = task_column
         self.kernel = kernel
@@ -226,14 +254,15 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         return self.solution_.problem.classes
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any, tasks: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, tasks: Any = None, *, sample_weight: Any = None) -> Self:
         """Train on a class for each row. Without `tasks` or `task_column` there is one task.
 
         y may instead be (n, T), with a column for each task and NaN or None where it is unobserved.
         """
         loss = checks.choice(self.loss, "loss", ("logistic", "multinomial", "hinge"))
-        X, y, tasks, self.multi_output_ = self._training_set(X, y, tasks)
-        y = self._target(y, classes=True)
+        data = self._training_set(X, y, tasks, sample_weight)
+        y = self._target(data.y, classes=True)
+        weights = with_class_weight(data.weights, self.class_weight, y)
         if len(np.unique(y)) > 2:
             if loss == "hinge":
                 raise InputError(
@@ -241,7 +270,7 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
                     "than two classes; use loss='logistic'"
                 )
             loss = "multinomial"
-        return self._fit(X, y, tasks, loss)
+        return self._fit(data._replace(y=y, weights=weights), loss)
 
     def decision_function(self, X: Any, tasks: Any = None) -> Floats:
         """Return each class's score, as (n, K), or for two classes the greater's lead, as (n,).
@@ -265,4 +294,6 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = self.loss != "hinge"
+        # With no bias, a class cannot take over the plane, which scikit-learn's checks ask of it.
+        tags.classifier_tags.poor_score = not self.fit_intercept
         return tags

@@ -14,7 +14,8 @@ from reference.errors import InputError
 from reference.estimators.base import FEATURES, CertifiedEstimator, Method, input_errors
 from reference.problems import categories, checks
 from reference.problems.categories import Labels
-from reference.problems.checks import Ints, Matrix
+from reference.problems.checks import Floats, Ints, Matrix
+from reference.problems.rows import sample_weights
 from reference.solutions.expansion import dense
 
 
@@ -25,6 +26,16 @@ class Cells(NamedTuple):
     tasks: Ints
     y: list[Any]
     n_tasks: int
+
+
+class TrainingSet(NamedTuple):
+    """A row for each target, and whether the targets came from several columns of y."""
+
+    X: Matrix
+    y: Any
+    tasks: Any
+    weights: Floats | None
+    multi_output: bool
 
 
 def cells(y: Any, X: Matrix) -> Cells | None:
@@ -84,12 +95,18 @@ class TaskEstimator(CertifiedEstimator):
         tasks = np.asarray(dense(_safe_indexing(X, [position], axis=1)))[:, 0]
         return self._mapped(features, reset=reset), tasks
 
-    def _training_set(self, X: Any, y: Any, tasks: Any) -> tuple[Matrix, Any, Any, bool]:
-        """Return X, y and tasks with a row for each target, and whether y had several columns."""
+    def _training_set(self, X: Any, y: Any, tasks: Any, sample_weight: Any) -> TrainingSet:
+        if sample_weight is None and _look_like_weights(tasks):
+            warnings.warn(
+                "the third argument of fit is tasks, but it holds fractions, each of which becomes "
+                "a task; if they are weights, give them as sample_weight=",
+                stacklevel=4,
+            )
         X, tasks = self._split(X, tasks, reset=True)
-        observed = cells(y, X)
+        observed, weights = cells(y, X), sample_weights(sample_weight, X)
         if observed is None:
-            return X, y, np.zeros(X.shape[0], np.intp) if tasks is None else tasks, False
+            tasks = np.zeros(X.shape[0], np.intp) if tasks is None else tasks
+            return TrainingSet(X, y, tasks, weights, multi_output=False)
         if tasks is not None:
             raise InputError(
                 f"y has {observed.n_tasks} columns, which are tasks, but tasks or task_column "
@@ -97,7 +114,8 @@ class TaskEstimator(CertifiedEstimator):
             )
         if (empty := np.setdiff1d(np.arange(observed.n_tasks), observed.tasks)).size:
             raise InputError(f"column {empty[0]} of y has no observed target; drop that task")
-        return X[observed.rows], observed.y, observed.tasks, True
+        weights = None if weights is None else weights[observed.rows]
+        return TrainingSet(X[observed.rows], observed.y, observed.tasks, weights, multi_output=True)
 
     def _score(
         self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any, tasks: Any
@@ -162,6 +180,13 @@ def _look_like_tasks(values: Any, estimator: Any) -> bool:
         return False
     distinct = set(given[categories.known(given)])
     return distinct <= known and distinct != {1}
+
+
+def _look_like_weights(tasks: Any) -> bool:
+    given = np.asarray(tasks, object)
+    return given.ndim == 1 and any(
+        isinstance(task, float | np.floating) and float(task) % 1 > 0 for task in given
+    )
 
 
 def _table(X: Any) -> Any:

@@ -7,10 +7,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
 from reference.estimators.base import all_or_nothing
+from reference.estimators.class_weights import with_class_weight
 from reference.estimators.tasks import TaskEstimator, minding_tasks
-from reference.problems import WeightedMultiTaskProblem, categories, checks
+from reference.problems import WeightedMultiTaskProblem, categories, checks, tree
 from reference.problems.categories import Labels
-from reference.problems.checks import Bools, Floats, Matrix
+from reference.problems.checks import Bools, Floats
 from reference.solutions.weighted import RULES
 
 
@@ -19,12 +20,14 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
 
     Parameters
     ----------
-    lam, penalty, normalizer, refine
+    lam, penalty, normalizer, refine, parents
         As in `WeightedMultiTaskProblem`. Rows of unknown task count only with `refine`.
     rule : {"vote", "mean", "fix"}
         Weigh the tasks' classifiers by the gate, weigh them equally, or take that of the row's
         task (§6.3). Only "fix" reads tasks at prediction, and votes where one is missing.
         The rule can be changed without fitting again.
+    class_weight
+        As in `MultiTaskClassifier`.
     task_column, kernel, gamma, degree, coef0, tol, time_limit, warm_start
         As in `MultiTaskRegressor`.
 
@@ -35,10 +38,17 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         `certificate_` is None: see `solution_.stationarity` and `solution_.stage1`.
     classes_ : array of shape (K,)
     tasks_ : array of shape (T,)
-        The distinct tasks, sorted, or 0, ..., T - 1 if `tasks` was a matrix.
-    coef_ : array of shape (T + T·K, d)
-        Wᵀ. Row l is the gate's for task l, and row T + l·K + k is class k of that task.
+        The distinct tasks, sorted, or 0, ..., T - 1 if `tasks` was a matrix. Under `parents`,
+        only the leaves.
+    inner_tasks_ : array of shape (N - T,), or None
+        The tree's inner nodes, sorted. None without `parents`.
+    coef_ : array of shape (N + T·K, d)
+        Wᵀ: the gate's rows for `tasks_` and `inner_tasks_`, and then each task's classes.
     """
+
+    parents: Any = None
+    class_weight: Any = None
+    inner_tasks_: Labels | None = None
 
     def __init__(
         self,
@@ -48,6 +58,8 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         normalizer: str = "nested",
         refine: bool = False,
         rule: str = "vote",
+        parents: Any = None,
+        class_weight: Any = None,
         task_column: int | str | None = None,
         kernel: str = "linear",
         gamma: float | None = None,
@@ -62,6 +74,8 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         self.normalizer = normalizer
         self.refine = refine
         self.rule = rule
+        self.parents = parents
+        self.class_weight = class_weight
         self.task_column = task_column
         self.kernel = kernel
         self.gamma = gamma
@@ -77,21 +91,23 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         return self.solution_.problem.classes
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any, tasks: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, tasks: Any = None, *, sample_weight: Any = None) -> Self:
         """Train on a class for each row. Without `tasks` or `task_column` there is one task.
 
         `tasks` holds a label for each row, with None or NaN where it is unknown. It may instead be
         (n, T) of 0/1, for rows with several tasks or none. Or y may have a column for each task.
         """
         checks.choice(self.rule, "rule", RULES)
-        X, y, tasks, _ = self._training_set(X, y, tasks)
-        y, labels = self._target(y, classes=True), None
+        data = self._training_set(X, y, tasks, sample_weight)
+        X, y, tasks = data.X, self._target(data.y, classes=True), data.tasks
+        parents, named = tree.parent_table(self.parents), None
         if not _is_membership(tasks):
             tasks = categories.column(tasks, "tasks", X)
             known = categories.known(tasks)
-            if not known.all():  # The problem then numbers the tasks, so their labels stay here.
-                labels = categories.encode(tasks[known], "tasks")[0]
-                tasks = _membership(tasks, labels, X)
+            if not known.all():  # The problem then numbers the nodes, so their labels stay here.
+                named = tree.arrange(categories.encode(tasks[known], "tasks")[0], parents)
+                tasks = _membership(tasks, tree.node_labels(named.leaves, named.inner))
+                parents = {a: int(p) for a, p in enumerate(named.parent_index) if p != tree.ROOT}
         problem = WeightedMultiTaskProblem(
             X,
             y,
@@ -100,9 +116,15 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
             penalty=self.penalty,
             normalizer=self.normalizer,
             refine=self.refine,
+            parents=parents,
+            sample_weight=with_class_weight(data.weights, self.class_weight, y),
         )
         self._solve(problem, self.warm_start)
-        self.tasks_ = problem.task_labels if labels is None else labels
+        named = named or tree.arrange(problem.task_labels, problem.parents)
+        self.tasks_ = named.leaves
+        self.__dict__.pop("inner_tasks_", None)
+        if problem.parents:
+            self.inner_tasks_ = named.inner
         return self
 
     def predict_proba(self, X: Any, tasks: Any = None) -> Floats:
@@ -110,10 +132,20 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         X, tasks = self._split(X, tasks, reset=False)
         if self.rule != "fix":
             return self.solution_.predict_proba(X, self.rule)
-        membership = _membership(self._required(tasks, X, self.tasks_), self.tasks_, X)
-        known = np.flatnonzero(membership.any(axis=1))
+        tasks = self._required(tasks, X, self.tasks_)
+        if _is_membership(tasks):
+            tasks = checks.indicators(tasks, "tasks")
+            checks.same_rows(tasks, "tasks", X)
+            known = np.flatnonzero(tasks.any(axis=1))
+            tasks = tasks[known]
+        else:
+            tasks = categories.column(tasks, "tasks", X)
+            known = np.flatnonzero(categories.known(tasks))
+            nodes = tree.node_labels(self.tasks_, self.inner_tasks_)
+            index = categories.locate_tasks(tasks[known], nodes, known)
+            tasks = self.solution_.problem.node_labels[index]
         proba = self.solution_.predict_proba(X, "vote")
-        proba[known] = self.solution_.predict_proba(X[known], "fix", tasks=membership[known])
+        proba[known] = self.solution_.predict_proba(X[known], "fix", tasks=tasks)
         return proba
 
     def predict(self, X: Any, tasks: Any = None) -> Labels:
@@ -131,6 +163,12 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         """Return the accuracy under `rule`."""
         return self._score(accuracy_score, X, y, sample_weight, tasks)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # With no bias, a class cannot take over the plane, which scikit-learn's checks ask of it.
+        tags.classifier_tags.poor_score = True
+        return tags
+
 
 def _is_membership(tasks: Any) -> bool:
     """Tell rows of 0/1 from labels. One column, as cut from a data frame, holds labels."""
@@ -139,14 +177,9 @@ def _is_membership(tasks: Any) -> bool:
     return categories.is_matrix(tasks) and np.shape(tasks)[1] > 1
 
 
-def _membership(tasks: Any, labels: Labels, X: Matrix) -> Bools:
-    """Return which of `labels` each row of X has, as (n, T)."""
-    if _is_membership(tasks):
-        membership = checks.indicators(tasks, "tasks", len(labels))
-        checks.same_rows(membership, "tasks", X)
-        return membership
-    tasks = categories.column(tasks, "tasks", X)
+def _membership(tasks: Labels, nodes: Labels) -> Bools:
+    """Return which of the nodes each row has, as (n, N). A row of unknown task has none."""
     rows = np.flatnonzero(categories.known(tasks))
-    membership = np.zeros((len(tasks), len(labels)), bool)
-    membership[rows, categories.locate_tasks(tasks[rows], labels, rows)] = True
+    membership = np.zeros((len(tasks), len(nodes)), bool)
+    membership[rows, categories.locate_tasks(tasks[rows], nodes, rows)] = True
     return membership

@@ -18,6 +18,7 @@ from reference.saving.fields import (
     NAMES,
     NUMBER,
     SETTING,
+    TABLE,
     TEXT,
     VECTOR,
     Field,
@@ -60,9 +61,13 @@ def _estimator(
     parameters: str,
     fitted: Mapping[str, Field | Record],
     check: Callable[[Any], None],
+    **later: Field,
 ) -> Record:
-    """Return a record of an estimator's parameters, and of fitted attributes, which end in _."""
-    names = dict.fromkeys([*parameters.split(), "tol", "time_limit"], SETTING) | _KERNEL
+    """Return a record of an estimator's parameters, and of fitted attributes, which end in _.
+
+    `later` holds the parameters that are `added`.
+    """
+    names = dict.fromkeys([*parameters.split(), "tol", "time_limit"], SETTING) | _KERNEL | later
     state = {**fitted, "n_features_in_": INTEGER, "feature_names_in_": optional(NAMES)}
     state["kernel_map_"] = added(KERNEL_MAP)
 
@@ -101,8 +106,9 @@ def _check_classifier(estimator: Any) -> None:
 
 
 def _check_weighted(estimator: Any) -> None:
-    T = estimator.solution_.problem.n_tasks
-    require(len(estimator.tasks_) == T, "the tasks do not fit the solution")
+    problem, T = estimator.solution_.problem, len(estimator.tasks_)
+    N = T if estimator.inner_tasks_ is None else T + len(estimator.inner_tasks_)
+    require((problem.n_tasks, problem.n_nodes) == (T, N), "the tasks do not fit the solution")
 
 
 def _check_model(model: TrainedModel) -> None:
@@ -147,6 +153,7 @@ ESTIMATORS = (
         _LINEAR,
         _TASKS,
         _check_regressor,
+        shared=added(SETTING),
     ),
     _estimator(
         "multitask-classifier",
@@ -154,13 +161,17 @@ ESTIMATORS = (
         f"{_LINEAR} loss",
         _TASKS,
         _check_classifier,
+        shared=added(SETTING),
+        class_weight=added(TABLE),
     ),
     _estimator(
         "weighted-classifier",
         estimators.WeightedMultiTaskClassifier,
         "lam penalty normalizer refine rule task_column warm_start",
-        {"solution_": records.WEIGHTED_SOLUTION, "tasks_": LABELS},
+        {"solution_": records.WEIGHTED_SOLUTION, "tasks_": LABELS, "inner_tasks_": added(LABELS)},
         _check_weighted,
+        parents=added(TABLE),
+        class_weight=added(TABLE),
     ),
 )
 

@@ -30,6 +30,17 @@ PROBLEMS = {
         X, CLASSES, MEMBERS, 0.3, penalty="stl", normalizer="joint", refine=True
     ),
 }
+WEIGHTS = [1, 0, 2.5, 1] * 2
+PROBLEMS |= {
+    "mml-weights": ref.LabelingProblem(X, Y, sample_weight=WEIGHTS),
+    "ridge-weights": ref.FSpaceRidgeProblem(X, Y, sample_weight=WEIGHTS),
+    "sparse-shared": ref.MultiTaskProblem(
+        X, X[:, 0] ** 2, TASKS, l21=0.2, l1=0.1, shared=0.5, sample_weight=WEIGHTS
+    ),
+    "tree": ref.WeightedMultiTaskProblem(
+        X, CLASSES, [0, 1, 2, 2] * 2, 0.1, parents={0: "a", 1: "a"}, sample_weight=WEIGHTS
+    ),
+}
 FITS = {
     "mml-labeler": lambda: estimators.MaximalMarginLabeler(C=np.int64(3)).fit(X, Y),
     "mml-classes": lambda: estimators.MaximalMarginLabeler().fit(X, CLASSES),

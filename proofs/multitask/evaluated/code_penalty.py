@@ -107,10 +107,10 @@ def programs() -> Proof:
         [
             primal.write(penalty, cp.Constant(floats(W)), "nuclear")[0].value,
             primal.value(penalty, floats(W)),
-            dual.Penalty(*penalty).at(floats(W.T)),
-            certificate.Penalty(*penalty).value(floats(W)),
+            dual.Penalty(*penalty[:3]).at(floats(W.T)),
+            certificate.Penalty(*penalty[:3]).value(floats(W)),
         ],
-        [paper.penalty(sigma, *penalty)] * 4,
+        [paper.penalty(sigma, *penalty[:3])] * 4,
     )
     yield r"The constructors turn the paper's parameters into these weights:"
     data, make = ([[1], [2]], [1, 2], [0, 1]), MultiTaskProblem
