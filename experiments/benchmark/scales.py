@@ -177,7 +177,7 @@ def _multitask(random: Generator, table: Table) -> Problem:
         loss_scale=_pick(random, 1, 1, 0.5, 10),
         task_mean=_pick(random, False, False, True),
         intercept=_pick(random, False, True),
-        **{name: _power(random, -3, 2) for name in used},
+        **dict[str, Any]({name: _power(random, -3, 2) for name in used}),
     )
 
 
