@@ -137,8 +137,8 @@ def test_a_tiny_loss_keeps_its_digits():
     assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-15)
 
 
-def test_long_rows_are_multiplied_whole():
-    rows = np.random.default_rng(0).integers(-9, 9, (3, 2 * verifier.BLOCK + 7))
+def test_equal_columns_each_count():
+    rows = np.random.default_rng(0).integers(-1, 3, (3, 200))
     P = verifier.gram(verifier.Dense(rows.tolist(), 3), verifier.Budget())
     assert ((rows @ rows.T).tolist(), 9) == P
 
@@ -207,6 +207,41 @@ def test_ridge_values_are_enclosed(L, n, d):
         assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-50)
     dual = {"residuals": vectors(rng, n, L)}
     assert_holds(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-50)
+
+
+@pytest.mark.parametrize("similarity", verifier.SIMILARITIES)
+def test_the_worst_errors_that_the_grid_allows_are_enclosed(similarity, monkeypatch):
+    rng, on_grid = np.random.default_rng(0), verifier.on_grid.__wrapped__
+    for trial in range(40):
+        problem = labeled(rng, "labeling", 2, C=1, similarity=similarity, rivals="all")
+        problem |= {"X": stored([[1]]), "n_features": 1, "Y": [problem["Y"][trial % 4]]}
+        columns = rng.permutation(8)[: 1 + trial % 3].tolist()
+        entries = (rng.integers(-40, 40, len(columns)) / 16).tolist()
+        point = {"features": [[columns, entries]], "splits": 100}
+        fine = read(problem).objective(point)
+        with monkeypatch.context() as patch:
+            patch.setattr(verifier, "GRID", 11)
+            patch.setattr(verifier, "on_grid", lambda *key: on_grid(*key) - 1)
+            coarse = read(problem).objective(point)
+        assert coarse.low <= fine.low <= fine.high <= coarse.high
+
+
+def test_a_score_and_a_slack_allow_for_the_whole_error_of_the_grid(monkeypatch):
+    problem = labeled(np.random.default_rng(0), "labeling", 2, C=1, similarity="dice")
+    model = read(problem | {"rivals": "neighbors"})
+    model.splits = 100
+    monkeypatch.setattr(verifier, "GRID", 10)
+    monkeypatch.setattr(verifier, "on_grid", lambda _, s, t: 20 // (s + t) - 1)
+    assert verifier.Image(model, {0: 900}, 1).inner({4: 1}, 1).high >= 600
+    at_origin = model.slack(verifier.Image(model, {}, 1), frozenset())
+    assert at_origin.low <= 2 <= at_origin.high
+    # ∅ scores 1.42, so it beats each neighbor by just over √2.
+    assert model.slack(verifier.Image(model, {2: 142}, 100), frozenset()).low == 0
+
+
+def test_a_chord_is_exact_at_its_ends():
+    assert verifier.chord(3, Fraction(2), -4, 3) == 6  # The values are -4, 3 and 3.
+    assert verifier.chord(1, Fraction(0), -4, 3) == Fraction(12, 7)
 
 
 def test_a_zero_w_violates_all_rivals_of_200_labels_with_no_split():
