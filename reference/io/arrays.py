@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from reference.errors import InputError
 from reference.io import files, limits, matlab, npz
-from reference.io.dataset import Dataset, Request
+from reference.io.dataset import Dataset, Request, take
 from reference.io.names import as_list, find, folded, listed, shown
 from reference.io.tables import cells
-from reference.io.tables.columns import take_rows
 from reference.problems.checks import Matrix
 
 _FEATURES = ("x", "data", "features", "feature")
@@ -71,11 +70,14 @@ def _one(names: list[str], what: str) -> str | None:
 
 def _part(variables: dict[str, Any], part: str, request: Request) -> Dataset:
     x_name = _one(_usual(variables, _FEATURES, part), "features") or ""
-    labels, targets, task = (
-        _given(variables, request, role, part) for role in ("labels", "targets", "task")
+    labels, targets, task, weights, group = (
+        _given(variables, request, role, part)
+        for role in ("labels", "targets", "task", "weights", "group")
     )
     answers = labels + targets or _usual(variables, _ANSWERS, part)
     if is_split(variables[x_name]):
+        if weights or group:
+            raise InputError("weights and group do not apply to a cell for each task; stack them")
         y_name = _one(answers, "targets")
         return task_cells(variables[x_name], x_name, variables.get(y_name or ""), y_name)
     X = numbers(variables[x_name], x_name)
@@ -95,9 +97,20 @@ def _part(variables: dict[str, Any], part: str, request: Request) -> Dataset:
         fields["tasks"] = task_labels(tasks, column)
     elif starts := _one(_usual(variables, ("taskindexes",), part), "tasks"):
         fields["tasks"] = tasks_from_starts(variables[starts], starts, X.shape[0])
-    if "y" in fields:
-        fields = with_targets(fields)
+    for key, names in {"weights": weights, "groups": group}.items():
+        if name := _one(names, key):
+            value = aligned(numbers(variables[name], name, words=key == "groups"), name, X.shape[0])
+            if value.shape[1] > 1:
+                raise InputError(f"{shown(name)} has shape {value.shape}; give a vector of {key}")
+            fields[key] = task_labels(value, name) if key == "groups" else _weights(value, name)
     return Dataset(**fields)
+
+
+def _weights(column: NDArray[Any], name: str) -> NDArray[Any]:
+    if not (valid := np.isfinite(column) & (column >= 0)).all():
+        i = valid.argmin()
+        raise InputError(f"row {i + 1} of {shown(name)} is {column[i, 0]}; give 0 or more")
+    return column[:, 0]
 
 
 def numbers(value: Any, name: str, *, words: bool = False) -> Matrix:
@@ -191,7 +204,7 @@ def task_labels(tasks: NDArray[Any], name: str) -> NDArray[Any]:
     if tasks.dtype.kind == "U":
         return tasks[:, 0]
     if not ((np.abs(tasks) < 2**53) & (tasks == np.round(tasks))).all():
-        raise InputError(f"{shown(name)} is not all whole numbers; give every row a task")
+        raise InputError(f"{shown(name)} is not all whole numbers; give every row one, or a name")
     return tasks[:, 0].astype(np.int64)
 
 
@@ -206,21 +219,22 @@ def tasks_from_starts(value: Any, name: str, n: int) -> NDArray[np.int64]:
     return np.repeat(np.arange(len(sizes)), sizes.astype(np.int64))
 
 
-def with_targets(fields: dict[str, Any]) -> dict[str, Any]:
+def _with_targets(data: Dataset) -> Dataset:
     """Make y a vector. A matrix has a column for each task, with NaN where it is unobserved."""
-    y = fields["y"]
+    if (y := data.y) is None or y.ndim == 1:
+        return data
     if y.shape[1] == 1:
-        fields = fields | {"y": y[:, 0]}
-    elif fields.keys() != {"X", "y"} or y.dtype.kind != "f":
+        y = y[:, 0]
+    elif data.Y is not None or data.tasks is not None or y.dtype.kind != "f":
         raise InputError(
             "the targets have a column for each task; give numbers, and leave out tasks and labels"
         )
     else:
         tasks, rows = np.nonzero(~np.isnan(y.T))
-        fields = {"X": take_rows(fields["X"], rows), "y": y[rows, tasks], "tasks": tasks}
-    if y.dtype.kind == "f" and not np.isfinite(fields["y"]).all():
+        data, y = replace(take(replace(data, y=None), rows), tasks=tasks), y[rows, tasks]
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise InputError("the targets hold NaN or infinity; fill them in, or drop their rows")
-    return fields
+    return replace(data, y=y)
 
 
 def is_split(value: Any) -> bool:
@@ -261,19 +275,21 @@ def task_cells(X: Any, x_name: str, y: Any, y_name: str | None) -> Dataset:
             raise InputError(f"{shown(y_cell)} has shape {y.shape}; give a vector of targets")
         X = samples_in_rows(X, x_cell, None)
         if X.shape[0] or (y is not None and min(y.shape)):
-            fields = {"X": X, "tasks": np.full(X.shape[0], t)}
-            if y is not None:
-                fields = with_targets(fields | {"y": aligned(y, y_cell, X.shape[0])})
-            parts.append(Dataset(**fields))
+            y = None if y is None else aligned(y, y_cell, X.shape[0])
+            parts.append(Dataset(X=X, y=y, tasks=np.full(X.shape[0], t)))
     return _joined(parts)
 
 
 def _joined(parts: list[Dataset]) -> Dataset:
-    """Return the parts one below another."""
+    """Return the parts one below another, with their rows numbered and their targets a vector."""
+    parts, start = parts.copy(), 0
+    for k, part in enumerate(parts):
+        n = np.shape(part.X)[0]  # type: ignore[arg-type]
+        parts[k], start = _with_targets(replace(part, rows=np.arange(start, start + n))), start + n
     if len(parts) == 1:
         return parts[0]
     fields: dict[str, Any] = {}
-    for key in ("X", "Y", "y", "tasks"):
+    for key in ("X", "Y", "y", "tasks", "weights", "groups", "rows"):
         blocks = [getattr(part, key) for part in parts]
         shapes = {None if block is None else block.shape[1:] for block in blocks}
         if len(shapes) > 1:

@@ -1,14 +1,16 @@
 """What a data file holds, and what a caller asks of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from reference.problems.checks import Floats, Matrix
+from reference.io import limits
+from reference.problems.checks import Floats, Ints, Matrix
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +33,17 @@ class Dataset:
         Each row's task, as integers or strings.
     feature_names : list of d str
         The names of X's columns, in formats that have them.
+    weights : ndarray of shape (n,)
+        Each sample's weight, 0 or more.
+    groups : ndarray of shape (n,)
+        Each sample's group, as integers or strings.
+    parents : dict
+        The parent of each task in a hierarchy, as `WeightedMultiTaskProblem` takes it.
+    rows : ndarray of shape (n,)
+        The row of data that each sample came from, counted from 0. Where each task has a column of
+        targets, several samples share a row.
+    files : tuple of Path
+        Every file that was read.
     """
 
     X: Matrix | None = None
@@ -40,6 +53,11 @@ class Dataset:
     y: Floats | NDArray[np.str_] | None = None
     tasks: NDArray[Any] | None = None
     feature_names: list[str] | None = None
+    weights: Floats | None = None
+    groups: NDArray[Any] | None = None
+    parents: dict[str, str] | None = None
+    rows: Ints | None = None
+    files: tuple[Path, ...] = ()
 
     def __repr__(self) -> str:
         parts = []
@@ -54,6 +72,24 @@ class Dataset:
         return f"Dataset({', '.join(parts)})"
 
 
+def take(data: Dataset, positions: Ints) -> Dataset:
+    """Return some samples, and the part of the hierarchy above them. A sample may repeat."""
+    limits.require(len(positions), "rows")
+    if (X := data.X) is not None and len(positions) > X.shape[0]:
+        stored = np.diff(X.indptr) if sp.issparse(X) else np.full(len(X), X.shape[1])
+        limits.require(int(stored[positions].sum()), "values")
+    names = "X", "Y", "y", "tasks", "weights", "groups", "rows"
+    parts = {k: value[positions] for k in names if (value := getattr(data, k)) is not None}
+    if data.parents:
+        kept = {}
+        for task in np.unique(parts["tasks"]).tolist():
+            while task in data.parents:
+                kept[task] = data.parents[task]
+                task = kept[task]
+        parts["parents"] = kept or None
+    return replace(data, **parts, texts=data.texts and [data.texts[i] for i in positions])
+
+
 @dataclass(frozen=True)
 class Request:
     """The arguments of `read_dataset`, and what a trained model needs of the file."""
@@ -64,7 +100,9 @@ class Request:
     labels: str | Sequence[str] | None = None
     label_separator: str | None = None
     targets: str | Sequence[str] | None = None
-    task: str | None = None
+    task: str | Sequence[str] | None = None
+    weights: str | None = None
+    group: str | None = None
     encoding: str = "utf-8-sig"
     feature_names: Sequence[str] | None = None  # Read just these columns, in this order.
     n_features: int | None = None

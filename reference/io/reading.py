@@ -3,7 +3,10 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from reference.errors import InputError
 from reference.io import arrays, files, libsvm, reviews
@@ -25,7 +28,7 @@ _OPTIONS: dict[_Reader, tuple[str, ...]] = {
     arff.read: (*ROLES, "label_separator", "label_file"),
     delimited.read: (*ROLES, "label_separator"),
     json_lines.read: (*ROLES, "label_separator"),
-    arrays.read: ("labels", "targets", "task", "label_file"),
+    arrays.read: ("labels", "targets", "task", "weights", "group", "label_file"),
 }
 _REMEDIES = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".parquet", ".rda", ".rds"), "save it as CSV"),
@@ -43,7 +46,9 @@ def read_dataset(
     labels: str | Sequence[str] | None = None,
     label_separator: str | None = None,
     targets: str | Sequence[str] | None = None,
-    task: str | None = None,
+    task: str | Sequence[str] | None = None,
+    weights: str | None = None,
+    group: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> Dataset:
     """Read a data file, gzipped or not.
@@ -66,16 +71,20 @@ def read_dataset(
         The mark between labels in a cell. It is needed only where the cells leave a doubt.
     targets : str or list of str, optional
         The target column, or a column for each task, blank where it is unobserved.
-    task : str, optional
-        The column that names each row's task.
+    task : str or list of str, optional
+        The column that names each row's task, or the levels of a hierarchy, coarsest first. A task
+        is then named by its path, as in ``books/sf``, which ends at the row's last filled level.
+    weights : str, optional
+        The column of row weights.
+    group : str, optional
+        The column that says which rows belong together, so that a split can keep them together.
     encoding : str
         The encoding of a text file.
 
     Returns
     -------
     Dataset
-        With `X` (n, d), `texts` (n), `Y` (n, L), `label_names` (L), `y` (n), `tasks` (n) and
-        `feature_names` (d), each None where the file has no such thing.
+        The samples. A field is None where the file has no such thing.
 
     Raises
     ------
@@ -91,6 +100,8 @@ def read_dataset(
         label_separator=label_separator,
         targets=targets,
         task=task,
+        weights=weights,
+        group=group,
         encoding=encoding,
     )
 
@@ -120,6 +131,7 @@ def read_for_model(
         n_features = len(feature_names)
     if not answers:
         options |= dict.fromkeys(("labels", "label_separator", "targets", "label_file"))
+        options |= dict.fromkeys(("weights", "group"))
     request = Request(
         files.as_path(path),
         feature_names=feature_names,
@@ -135,7 +147,7 @@ def read_for_model(
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
     checked = {name: value for name, value in options.items() if value is not None}
     for name, value in checked.items():
-        several = name in ("text", "labels", "targets")
+        several = name in ("text", "labels", "targets", "task")
         if name == "label_file":
             checked[name] = files.as_path(value, name)
         elif not isinstance(value, str) or not value:
@@ -155,8 +167,8 @@ def _read(request: Request) -> Dataset:
                 raise InputError(f"it is a folder, so {option} does not apply; give a file")
             raise InputError(f"{option} does not apply to a file of this format; leave it out")
     data = reader(request)
+    n, d = (len(data.texts or ()), 0) if data.X is None else data.X.shape
     if data.texts is None:
-        n, d = (0, 0) if data.X is None else data.X.shape
         if n == 0:
             raise InputError("it has no rows of data; give at least one sample")
         if d == 0:
@@ -166,7 +178,12 @@ def _read(request: Request) -> Dataset:
                 f"it has {d} features but the model has {request.n_features}; "
                 "give the features it was trained on"
             )
-    return data
+    read = filter(None, (request.path, request.label_file, *data.files))
+    return replace(
+        data,
+        rows=np.arange(n) if data.rows is None else data.rows,
+        files=tuple(filter(Path.is_file, dict.fromkeys(read))),
+    )
 
 
 def _reader(request: Request) -> _Reader:

@@ -24,7 +24,8 @@ def read(request: Request) -> Dataset:
     terms: dict[str, int] = {}
     y: list[float] = []
     rows, tasks, size = SparseRows(), [], 0
-    for path in _review_files(root) if root.is_dir() else [root]:
+    paths = tuple(_review_files(root) if root.is_dir() else [root])
+    for path in paths:
         task, before = Path(os.path.abspath(path)).parent.name, len(y)
         try:
             text = files.read_text(path, request.encoding)
@@ -45,7 +46,7 @@ def read(request: Request) -> Dataset:
     order = [terms.setdefault(name, len(terms)) for name in names]
     X = rows.matrix(len(terms))[:, order]
     X.sort_indices()
-    return Dataset(X=X, y=np.array(y), tasks=cells.strings(tasks), feature_names=names)
+    return Dataset(X=X, y=np.array(y), tasks=cells.strings(tasks), feature_names=names, files=paths)
 
 
 def _review_files(root: Path) -> list[Path]:

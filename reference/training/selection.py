@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError
-from reference.io.dataset import Dataset
+from reference.io.dataset import Dataset, take
 from reference.problems.checks import Ints
 
 
@@ -59,13 +59,6 @@ class Selection:
 def size(data: Dataset) -> int:
     """Return the number of samples."""
     return len(data.texts or ()) if data.X is None else data.X.shape[0]
-
-
-def take(data: Dataset, rows: Ints) -> Dataset:
-    """Return the samples at `rows`."""
-    arrays = {name: getattr(data, name) for name in ("X", "Y", "y", "tasks")}
-    parts = {name: array[rows] for name, array in arrays.items() if array is not None}
-    return replace(data, **parts, texts=data.texts and [data.texts[i] for i in rows])
 
 
 def require_answers(data: Dataset, path: Any, *, labeling: bool) -> None:

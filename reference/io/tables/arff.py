@@ -32,6 +32,8 @@ def read(request: Request) -> Dataset:
         raise InputError("it has no rows after @data; give at least one sample")
     table = _Table(relation)
     if request.answers and not request.labels and (request.label_file or not request.targets):
+        beside = filter(Path.is_file, _label_files(request.path))
+        request = replace(request, label_file=request.label_file or next(beside, None))
         positions = _label_positions(relation, request)
         limits.require_shape(len(relation.lines), len(positions), "labels", dense=True)
         for j in positions:
@@ -39,16 +41,15 @@ def read(request: Request) -> Dataset:
         if len(positions) == 1:  # Otherwise a lone column of words is taken for lists of labels.
             cells.flags(table.column(positions[0]))
         request = replace(request, labels=[table.names[j] for j in positions], label_separator=None)
-    return assemble(table, request)
+    return replace(assemble(table, request), files=tuple(filter(None, [request.label_file])))
 
 
 def _label_positions(relation: Relation, request: Request) -> list[int]:
     names = [attribute.name for attribute in relation.attributes]
-    beside = _label_files(request.path)
-    label_file = request.label_file or next(filter(Path.is_file, beside), None)
-    if label_file:
+    if label_file := request.label_file:
         return sorted(find(_mulan_labels(label_file), names, f"label file {label_file.name}"))
-    remedy = f"put Mulan's {beside[-1].name} beside it, or give label_file, labels or targets"
+    xml = _label_files(request.path)[-1].name
+    remedy = f"put Mulan's {xml} beside it, or give label_file, labels or targets"
     option = re.search(r"(?:^|[\s:])-C\s*(-?\d{1,18})\b", relation.name)
     if not option:
         raise InputError(f"nothing says which attributes are labels, such as MEKA's -C; {remedy}")

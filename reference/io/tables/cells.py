@@ -127,11 +127,11 @@ def targets(column: Column) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     return strings(words), np.array([word.lower() not in MISSING for word in words])
 
 
-def tasks(column: Column) -> NDArray[Any]:
-    """Return task labels: integers if all are written as such, and otherwise strings."""
+def categories(column: Column, role: str) -> NDArray[Any]:
+    """Return tasks or groups: integers if all are written as such, and otherwise strings."""
     words = [cell.strip() for cell in column.cells]
     if "" in words:
-        column.refuse(words.index(""), "; give every row a task")
+        column.refuse(words.index(""), f"; give every row a {role}")
     whole = [word.removesuffix(".0") for word in words]
     if all(_INTEGER.fullmatch(word) for word in set(whole)):
         return np.array(list(map(int, whole)), dtype=np.int64)

@@ -1,4 +1,4 @@
-"""Give each column of a table its role: text, label, target, task or feature."""
+"""Give each column of a table its role: text, label, target, task, weight, group or feature."""
 
 import warnings
 from collections.abc import Sequence
@@ -6,19 +6,18 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from reference.errors import InputError
 from reference.io import limits
-from reference.io.dataset import Dataset, Request
+from reference.io.dataset import Dataset, Request, take
 from reference.io.names import as_list, find, shown
 from reference.io.tables import cells
 from reference.io.tables.cells import Column
 from reference.io.tables.label_lists import label_lists
 from reference.problems.checks import Matrix
 
-ROLES = ("text", "labels", "targets", "task")
+ROLES = ("text", "labels", "targets", "task", "weights", "group")
 
 
 class Table(Protocol):
@@ -39,14 +38,14 @@ def assemble(table: Table, request: Request) -> Dataset:
     taken: dict[int, str] = {}
     for role, positions in roles.items():
         for j in positions:
-            if j in taken:
+            if j in taken and role != "group":  # Rows may be grouped by their task, say.
                 raise InputError(
                     f"column {shown(table.names[j])} is named in {taken[j]} and again in {role}; "
                     "name it once"
                 )
             taken[j] = role
     # Labels and tasks keep the caller's spelling, so that they agree from file to file.
-    text, labels, targets, task = (
+    text, labels, targets, task, weights, group = (
         [
             replace(table.column(j), name=name)
             for j, name in zip(roles[role], as_list(getattr(request, role)), strict=True)
@@ -62,8 +61,16 @@ def assemble(table: Table, request: Request) -> Dataset:
         fields["X"], fields["feature_names"] = table.features(free, request.feature_names)
     if labels:
         fields["Y"], fields["label_names"] = _labels(labels, request)
-    if task:
-        fields["tasks"] = cells.tasks(task[0])
+    if len(task) == 1:
+        fields["tasks"] = cells.categories(task[0], "task")
+    elif task:
+        fields["tasks"], fields["parents"] = _hierarchy(task)
+    if group:
+        fields["groups"] = cells.categories(group[0], "group")
+    if weights:
+        fields["weights"] = cells.numbers(weights[0], "give a weight of 0 or more")
+        if (negative := fields["weights"] < 0).any():
+            weights[0].refuse(int(negative.argmax()), "; give a weight of 0 or more")
     if len(targets) == 1:
         fields["y"], observed = cells.targets(targets[0])
         if not observed.all():
@@ -74,8 +81,7 @@ def assemble(table: Table, request: Request) -> Dataset:
         if task:
             raise InputError("targets names a column for each task; leave out task")
         rows, y, tasks = _stacked(targets)
-        fields |= {k: take_rows(fields[k], rows) for k in ("X", "texts", "Y") if k in fields}
-        fields |= {"y": y, "tasks": tasks}
+        return replace(take(Dataset(**fields), rows), y=y, tasks=tasks, rows=rows)
     return Dataset(**fields)
 
 
@@ -88,6 +94,26 @@ def _labels(columns: list[Column], request: Request) -> tuple[NDArray[np.int64],
         return label_lists(columns[0], request.label_separator)
     limits.require_shape(len(columns[0].cells), len(columns), "labels", dense=True)
     return np.column_stack([cells.flags(c) for c in columns]), [c.name for c in columns]
+
+
+def _hierarchy(levels: list[Column]) -> tuple[NDArray[np.str_], dict[str, str] | None]:
+    """Return each row's task, named by its path from the root, and each task's parent."""
+    tasks = list(map(str, cells.categories(levels[0], "task").tolist()))
+    parents = dict.fromkeys(tasks, "")
+    known = set(range(len(tasks)))
+    for level in levels[1:]:
+        rows = [
+            i for i, cell in enumerate(level.cells) if cell.strip().lower() not in cells.MISSING
+        ]
+        names = cells.categories(replace(level, cells=[level.cells[i] for i in rows]), "task")
+        for i, name in zip(rows, names.tolist(), strict=True):
+            if i not in known:
+                level.refuse(i, ", but no value at the level above; list the coarsest level first")
+            parent, tasks[i] = tasks[i], f"{tasks[i]}/{name}"
+            if parents.setdefault(tasks[i], parent) != parent:
+                level.refuse(i, f", so two tasks are called {shown(tasks[i])}; rename one")
+        known = set(rows)
+    return cells.strings(tasks), {task: up for task, up in parents.items() if up} or None
 
 
 def _stacked(columns: list[Column]) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[np.str_]]:
@@ -109,15 +135,3 @@ def _stacked(columns: list[Column]) -> tuple[NDArray[np.intp], NDArray[Any], NDA
             "the target columns are empty, or mix numbers with class names; give one kind"
         )
     return np.concatenate(rows), np.concatenate(ys), cells.strings(tasks)
-
-
-def take_rows(values: Any, rows: NDArray[np.intp]) -> Any:
-    """Return rows of a list or a matrix. They may repeat, so the limits are checked again."""
-    limits.require(len(rows), "rows")
-    if isinstance(values, list):
-        return [values[i] for i in rows]
-    stored = (
-        np.diff(values.indptr)[rows].sum() if sp.issparse(values) else len(rows) * values[0].size
-    )
-    limits.require(int(stored), "values")
-    return values[rows]

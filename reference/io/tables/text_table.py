@@ -13,7 +13,7 @@ from reference.io.dataset import Dataset, Request
 from reference.io.names import as_list, find, folded, shown
 from reference.io.tables import cells, layout
 from reference.io.tables.cells import Column
-from reference.io.tables.columns import ROLES, assemble
+from reference.io.tables.columns import assemble
 from reference.problems.checks import Floats
 
 USUAL_NAMES = {"text": "text", "labels": "labels", "targets": "target", "task": "task"}
@@ -48,7 +48,7 @@ def to_dataset(table: TextTable, request: Request) -> Dataset:
     """Settle the columns' roles and the decimal mark, and read the table."""
     if not table.lines:
         raise InputError("it has no rows of data; give at least one sample")
-    if not any(getattr(request, role) for role in ROLES):
+    if not any(getattr(request, role) for role in USUAL_NAMES):
         present = set(map(folded, table.names)) - set(map(folded, request.feature_names or ()))
         if not request.answers:
             present -= {"labels", "target"}
@@ -92,9 +92,9 @@ def _decimal_mark(table: TextTable, request: Request) -> str | None:
         return {folded(name) for argument in arguments for name in as_list(argument)}
 
     if request.text or request.feature_names is not None:
-        numeric = named(request.targets, request.feature_names)
+        numeric = named(request.targets, request.weights, request.feature_names)
     else:
-        numeric = named(table.names) - named(request.labels, request.task)
+        numeric = named(table.names) - named(request.labels, request.task, request.group)
     columns = [
         c for name, c in zip(table.names, table.cells, strict=True) if folded(name) in numeric
     ]
