@@ -1,6 +1,5 @@
 """The `reference` command. Each subcommand is a module with `register` and `run`."""
 
-import argparse
 import io
 import os
 import sys
@@ -10,25 +9,31 @@ from importlib.metadata import version
 
 from reference.cli import check, demo, evaluate, predict, solve, train, vectors, verify
 from reference.cli.output import Exit
+from reference.cli.parsing import Parser
 from reference.errors import Error, InputError
 
 COMMANDS = (demo, solve, train, predict, evaluate, check, verify, vectors)
+
+
+def parser() -> Parser:
+    """Return the parser of all the commands."""
+    top = Parser(
+        prog="reference",
+        description="Certified solvers for Maximal Margin Labeling and multi-task learning.",
+        epilog="Exit codes: 0 done or pass, 1 fail, 2 bad input, 3 undecided or not converged.",
+    )
+    top.add_argument("--version", action="version", version=version("mml-wmtl-reference"))
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        command.register(commands)
+    return top
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack the letters of a label.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    parser = argparse.ArgumentParser(
-        prog="reference",
-        description="Certified solvers for Maximal Margin Labeling and multi-task learning.",
-        epilog="Exit codes: 0 done or pass, 1 fail, 2 bad input, 3 undecided or not converged.",
-    )
-    parser.add_argument("--version", action="version", version=version("mml-wmtl-reference"))
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        command.register(commands)
-    arguments = parser.parse_args(argv)
+    arguments = parser().parse_args(argv)
     try:
         code = arguments.run(arguments)
         sys.stdout.flush()

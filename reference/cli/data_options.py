@@ -7,7 +7,8 @@ from typing import Any
 from reference.cli.model_options import given
 from reference.training.selection import Selection
 
-READING = "text", "labels", "label_separator", "targets", "task", "label_file", "encoding"
+ROLES = "text", "labels", "targets", "task", "weights", "group"
+READING = *ROLES, "label_separator", "label_file", "encoding"
 
 
 def count(text: str) -> int:
@@ -46,7 +47,10 @@ def add_reading(
     if answers and not labeling:
         add("--targets", **columns, help="the target column, or one for each task")
     if not labeling:
-        add("--task", metavar="COLUMN", help="the column that names each row's task")
+        tree = "the column that names each row's task; for wmtl, several from coarse to fine"
+        add("--task", metavar="COLUMN", help=tree)  # `Parser` gathers the further columns.
+    if labeling is not None:
+        add("--weights", metavar="COLUMN", help="the column of row weights; 2 counts a row twice")
     if answers:
         add("--label-file", metavar="FILE", help="Mulan's XML, or a second MATLAB or npz file")
     add("--encoding", help="of a text file (default: UTF-8)")

@@ -14,6 +14,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "similarity": {"choices": SIMILARITIES, "default": "dice", "help": "default: dice, which is F"},
     "rivals": {"choices": RIVALS, "default": "all", "help": "default: all"},
     "lam2": {"type": float, "default": 0.0, "help": "the relative weight of ridge (default: 0)"},
+    "shared": {
+        "type": float,
+        "metavar": "PRICE",
+        "help": "shrink the tasks towards shared weights v, which cost PRICE times |v|^2",
+    },
     "loss": {
         "choices": LOSSES,
         "help": "default: squared, but in train logistic for words or two values",

@@ -84,7 +84,7 @@ def _weighted_estimator(data: Dataset, **options: Any) -> Any:
     from reference.estimators import WeightedMultiTaskClassifier
 
     _require_classes(data)
-    return WeightedMultiTaskClassifier(**options)
+    return WeightedMultiTaskClassifier(parents=data.parents, **options)
 
 
 def _multitask_estimator(
@@ -92,6 +92,7 @@ def _multitask_estimator(
 ) -> Any:
     from reference.estimators import MultiTaskClassifier, MultiTaskRegressor
 
+    _require_flat_tasks(data)
     if loss is None:
         two_values = _are_classes(data) and len(np.unique(np.asarray(data.y))) == 2
         loss = "logistic" if _are_words(data) or two_values else "squared"
@@ -108,14 +109,22 @@ def _multitask(
     name: str, title: str, flags: tuple[str, ...], pose: Callable[..., Problem], *variants: str
 ) -> Model:
     def problem(data: Dataset, lam: float, loss: str | None = None, **options: Any) -> Problem:
+        _require_flat_tasks(data)
         if loss in (None, "squared"):
             _require_numbers(data)
-        return pose(data.X, data.y, data.tasks, lam, loss=loss or "squared", **options)
+        options |= {"loss": loss or "squared", "sample_weight": data.weights}
+        return pose(data.X, data.y, data.tasks, lam, **options)
 
     estimator = partial(_multitask_estimator, penalty=name)
-    return Model(
-        (name,), title, False, LAM, flags, problem, estimator, (*variants, "loss"), ("intercept",)
-    )
+    variants += "loss", "shared"
+    return Model((name,), title, False, LAM, flags, problem, estimator, variants, ("intercept",))
+
+
+def _sparse(name: str, title: str) -> Model:
+    def pose(X: Any, y: Any, tasks: Any, lam: float, **options: Any) -> Problem:
+        return MultiTaskProblem(X, y, tasks, **{name: lam}, **options)
+
+    return _multitask(name, title, ("--lam",), pose)
 
 
 def _are_words(data: Dataset) -> bool:
@@ -124,6 +133,13 @@ def _are_words(data: Dataset) -> bool:
 
 def _are_classes(data: Dataset) -> bool:
     return _are_words(data) or not (np.asarray(data.y) % 1).any()
+
+
+def _require_flat_tasks(data: Dataset) -> None:
+    if data.parents:
+        raise InputError(
+            "--task names several columns, but only wmtl has a tree of tasks; give one column"
+        )
 
 
 def _require_numbers(data: Dataset) -> None:
@@ -148,7 +164,9 @@ _MODELS = (
         labeling=True,
         weight=Weight("C", "the price of slack", 1.0, (0.1, 1, 10), power=-1),  # Kazawa et al.'s.
         flags=("--C", "-C"),
-        problem=lambda data, C, **options: LabelingProblem(data.X, data.Y, C=C, **options),
+        problem=lambda data, C, **options: LabelingProblem(
+            data.X, data.Y, C=C, sample_weight=data.weights, **options
+        ),
         estimator=_mml_estimator,
         variants=("similarity", "rivals"),
     ),
@@ -158,7 +176,9 @@ _MODELS = (
         labeling=True,
         weight=Weight("ridge", "the penalty's weight", FSpaceRidgeProblem.ridge),
         flags=("--ridge",),
-        problem=lambda data, ridge: FSpaceRidgeProblem(data.X, data.Y, ridge=ridge),
+        problem=lambda data, ridge: FSpaceRidgeProblem(
+            data.X, data.Y, ridge=ridge, sample_weight=data.weights
+        ),
         estimator=_ridge_estimator,
     ),
     _multitask("mtfl", "Multi-Task Feature Learning", ("--lam",), MultiTaskProblem.mtfl),
@@ -170,6 +190,8 @@ _MODELS = (
         "lam2",
     ),
     _multitask("stl", "Single Task Learning", ("--lam",), MultiTaskProblem.stl),
+    _sparse("l21", "tasks that select the same features (the l2,1 penalty)"),
+    _sparse("l1", "tasks that each select their own features (the l1 penalty)"),
     Model(
         ("wmtl",),
         "weighted multi-task learning",
@@ -177,7 +199,13 @@ _MODELS = (
         weight=LAM,
         flags=("--lam",),
         problem=lambda data, lam, **options: WeightedMultiTaskProblem(
-            data.X, data.y, data.tasks, lam, **options
+            data.X,
+            data.y,
+            data.tasks,
+            lam,
+            parents=data.parents,
+            sample_weight=data.weights,
+            **options,
         ),
         estimator=_weighted_estimator,
         variants=("penalty", "normalizer", "refine"),
