@@ -4,6 +4,8 @@ A ridge regression for each task alternates with a shrinkage of singular values.
 that of the method of multipliers, given one cheap pass in place of Newton's method.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.linalg import norm
 
@@ -35,30 +37,31 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
     # The loss is constant - ⟨c, W⟩ + ⟨W, HW⟩/2, with a block of H for each task.
     H = direction.row_blocks(origin, clock)
     c, constant = -origin.M, origin.losses[0].value
-    tied = np.zeros(W.shape[1])
+    tied = np.zeros(W.shape)
     model.penalised(tied)[:] = 1
-    inverse, Y, V = _inverse(H, rho * tied), W.copy(), W.copy()
+    inverse, Y, V = _inverse(model, H, rho), W.copy(), W.copy()
     model.penalised(Y)[:] += phi.multiplier / rho
-    M = _times(H, W) - c
+    M = _times(model, H, W) - c
     for batch in range(MAX_BATCHES):
         # Solving for the change from a recent W keeps the inverse's rounding out of the answer.
-        recent = W
+        recent, slope = W, model.add_slopes(M, 0, W)
         for _ in range(PASSES):
             model.penalised(V)[:], v = _shrink(model.penalty, model.penalised(Y), rho)
-            W = recent + _times(inverse, rho * tied * (2 * V - Y - recent) - M)
+            W = recent + inverse(rho * tied * (2 * V - Y - recent) - slope)
             V = np.where(tied, V, W)
             multiplier = model.penalised(rho * (Y - V))
             Y += RELAXATION * (W - V)
-        upper = constant + np.vdot(V, _times(H, V) / 2 - c) + model.penalty.value(v)
-        M = _times(H, W) - c
-        offset = constant - np.vdot(W, M + c) / 2
+        upper = constant + np.vdot(V, _times(model, H, V) / 2 - c)
+        upper += model.price(V) + model.penalty.value(v)
+        M = _times(model, H, W) - c
+        offset = constant - np.vdot(W, M + c) / 2 - model.price_conjugate(M)
         lower = model.penalty.dual_value(offset, singular_values(model.penalised(M)))
         if upper - lower <= tol * upper or clock.expired:
             break
         aim = BALANCE * norm(multiplier) / norm(model.penalised(V)) if v.any() else BALANCE**2 * rho
         if batch % 2 == 0 and aim > 0 and not aim / BALANCE < rho < aim * BALANCE:
             Y, rho = V + (Y - V) * rho / aim, aim
-            inverse = _inverse(H, rho * tied)
+            inverse = _inverse(model, H, rho)
     return Point(Lagrangian(model, multiplier + rho * model.penalised(V - W), rho), W)
 
 
@@ -73,10 +76,11 @@ def _shrink(penalty: Penalty, Y: Floats, rho: float) -> tuple[Floats, Floats]:
     return Y @ ((Q * (v / s)) @ Q.T), v
 
 
-def _inverse(H: Floats, ridge: Floats) -> Floats:
-    system = H + np.eye(len(ridge)) * (ridge + direction.JITTER * H)
-    return np.linalg.inv(system).astype(float, copy=False)
+def _inverse(model: Model, H: Floats, rho: float) -> Callable[[Floats], Floats]:
+    ridge = np.diag(rho * model.is_feature)
+    inverses = np.linalg.inv(H + (ridge + np.eye(len(ridge)) * direction.JITTER * H))
+    return direction.row_solver(model, lambda E: inverses @ E, H, ridge)
 
 
-def _times(H: Floats, W: Floats) -> Floats:
-    return (H @ W[:, :, None])[:, :, 0]
+def _times(model: Model, H: Floats, W: Floats) -> Floats:
+    return model.gathered((H @ model.whole(W)[:, :, None])[:, :, 0])

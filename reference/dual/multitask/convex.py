@@ -122,4 +122,5 @@ def _dual_value(model: Model, W: Floats, G: list[Floats], M: Floats, offset: flo
         score = abs(model.scores(W)[0]).max()
         offset -= abs(sums).sum() * (score + abs(offset) / (abs(G[0]).sum() or 1))
         offset -= abs(W[:, -1]) @ abs(M[:, -1])
+    offset -= model.price_conjugate(M)
     return model.penalty.dual_value(offset, singular_values(model.penalised(M)))

@@ -95,11 +95,14 @@ def _add(Y: Floats, a: float, X: Floats) -> None:
 
 
 def _hessian(point: Point, clock: Clock) -> Floats:
-    size, model = point.W.size, point.model
-    H = np.zeros((size, *point.W.shape))
+    size, model, d = point.W.size, point.model, point.W.shape[1]
+    H = linalg.block_diag(*_task_blocks(point, clock))
+    for _ in range(2):  # A task's rows reach v from each side.
+        H = model.gathered(H.reshape(len(H), -1, d)).reshape(len(H), size).T
+    H = H.reshape(size, *point.W.shape)
     directions = np.eye(size).reshape(H.shape)
-    model.penalised(H)[:] = point.envelope.curvature(model.penalised(directions))
-    return H.reshape(size, size) + linalg.block_diag(*_task_blocks(point, clock))
+    of_penalty = point.envelope.curvature(model.penalised(directions))
+    return model.add_slopes(H, of_penalty, directions).reshape(size, size)
 
 
 def _cholesky(H: Floats, mu: float) -> Floats:
@@ -112,22 +115,62 @@ def _cholesky(H: Floats, mu: float) -> Floats:
             mu = max(4 * mu, JITTER * diagonal.max(), np.finfo(float).tiny)
 
 
+def _inverses(H: Floats, mu: float) -> Callable[[Floats], Floats]:
+    """Return the map that applies each of the (H + μI)⁻¹ to its own matrix of a stack."""
+    roots = np.array([linalg.lapack.dtrtri(factor, lower=True)[0] for factor in _cholesky(H, mu)])
+    return lambda E: roots.mT @ (roots @ E)
+
+
+def row_solver(
+    model: Model, inverses: Callable[[Floats], Floats], H: Floats, P: Floats
+) -> Callable[[Floats], Floats]:
+    """Invert a Hessian in which the tasks' rows meet only through v, by eliminating them.
+
+    Row r has H_r from the loss and P_r from the penalty, and `inverses` applies the (H_r + P_r)⁻¹.
+    What is left for v is 2·shared + Σ_r H_r (H_r + P_r)⁻¹ P_r, in which nothing cancels.
+    """
+    if not model.n_shared:
+        return lambda E: inverses(E[:, :, None])[:, :, 0]
+    d = model.shape[1]
+    by_task = -1, model.n_shared, d, d
+    follows = (inverses(H) * model.is_feature).reshape(by_task)  # How far a row gives way to v.
+    left = (follows.mT @ (P + JITTER * H * np.eye(d)).reshape(by_task)).sum(axis=0)
+    left *= model.is_feature
+    inverse_for_v = _inverses((left + left.mT) / 2 + 2 * model.shared * np.eye(d), 0)
+
+    def solve(E: Floats) -> Floats:
+        own = E[: model.n_own, :, None]
+        passed_on = (follows.mT @ own.reshape(*by_task[:3], 1)).sum(axis=0)
+        v = inverse_for_v(model.common(E)[:, :, None] - passed_on)
+        return np.concatenate([inverses(own) - (follows @ v).reshape(own.shape), v])[:, :, 0]
+
+    return solve
+
+
 def _block_inverse(point: Point, mu: float, clock: Clock) -> Callable[[Floats], Floats]:
     """Precondition by each row's own Hessian, which suits few features however they are scaled."""
-    rows = np.pad(point.envelope.row_curvatures(), [(0, 0), *[(0, int(point.model.intercept))] * 2])
-    factors = _cholesky(row_blocks(point, clock) + rows, mu)
-    roots = np.array([linalg.lapack.dtrtri(factor, lower=True)[0] for factor in factors])
-    return lambda E: (roots.mT @ (roots @ E[:, :, None]))[:, :, 0]
+    P = np.pad(point.envelope.row_curvatures(), [(0, 0), *[(0, int(point.model.intercept))] * 2])
+    H = row_blocks(point, clock)
+    return row_solver(point.model, _inverses(H + P, mu), H, P + mu * np.eye(H.shape[1]))
 
 
 def _penalty_inverse(point: Point, mu: float) -> Callable[[Floats], Floats]:
     """Precondition by the penalty's Hessian and the diagonal of the loss's, which suits text."""
-    diagonal = np.full(point.W.shape, mu)
-    for term, Z in zip(point.model.terms, point.Z, strict=True):
+    model = point.model
+    diagonal = np.zeros((model.n_own, model.shape[1]))
+    for term, Z in zip(model.terms, point.Z, strict=True):
         h = term.loss.diagonal(Z)
         for block in term.blocks:
-            diagonal[block.outputs] += (block.squares @ abs(h[block.samples])).T
-    apply = point.envelope.preconditioner(point.model.penalised(diagonal))
-    if not point.model.intercept:
-        return apply
-    return lambda E: np.column_stack([apply(E[:, :-1]), E[:, -1] / diagonal[:, -1]])
+            diagonal[block.outputs] = (block.squares @ abs(h[block.samples])).T
+    diagonal = model.gathered(diagonal) + mu
+    model.common(diagonal)[:] += 2 * model.shared
+    of_penalised = point.envelope.preconditioner(model.penalised(diagonal))
+    if not (model.intercept or model.n_shared):
+        return of_penalised
+
+    def apply(E: Floats) -> Floats:
+        result = E / diagonal
+        model.penalised(result)[:] = of_penalised(model.penalised(E))
+        return result
+
+    return apply

@@ -49,16 +49,11 @@ class Point:
         self.G = [expansion.gradient for expansion in expansions]
         self.barrier = Barrier(model.penalty, model.penalised(W), mu)
         self.value = sum(expansion.value for expansion in expansions) + self.barrier.value
+        self.value += model.price(W)
 
     @cached_property
     def gradient(self) -> Floats:
-        return self.residual(self.G, self.barrier.gradient)
-
-    def residual(self, G: list[Floats], slope: Floats) -> Floats:
-        """Return the gradient that these slopes of the loss and of the penalty add up to."""
-        residual = self.model.adjoint(G)
-        self.model.penalised(residual)[:] += slope
-        return residual
+        return self.model.add_slopes(self.model.adjoint(self.G), self.barrier.gradient, self.W)
 
     def slope(self, E: Floats) -> float:
         """Return the derivative along E."""
@@ -76,11 +71,15 @@ class System:
     def __init__(self, point: Point, clock: Clock) -> None:
         self.point, model, size = point, point.model, point.W.size
         self.roots = [loss.root(Z) for loss, Z in zip(point.losses, point.Z, strict=True)]
-        R, d = np.zeros((size, size), order="F"), model.shape[1]
+        d = model.shape[1]
+        R = np.zeros((size, model.n_own * d))
         for term, root in zip(model.terms, self.roots, strict=True):
             for block in term.blocks:
                 own = slice(block.outputs.start * d, block.outputs.stop * d)
                 R[own, own] = _task_factor(block, root[block.samples], clock)
+        R = np.asfortranarray(model.gathered(R.reshape(size, -1, d)).reshape(size, size))
+        of_v = np.arange(model.n_own * d, size)
+        R[of_v, of_v] = np.resize(np.sqrt(2 * model.shared), len(of_v))
         self.penalty_root = point.barrier.root()
         rows = np.zeros((len(self.penalty_root), *model.shape))
         model.penalised(rows)[:] = self.penalty_root
@@ -101,13 +100,13 @@ class System:
         rounding of W twice. This one cancels the penalty's slope, however W was rounded.
         """
         point, model = self.point, self.point.model
-        G, slope = point.G, point.barrier.gradient
+        G, slope, W = point.G, point.barrier.gradient, point.W
         for _ in range(1 + REFINEMENTS):
-            E = self.step(point.residual(G, slope))
+            E = self.step(model.add_slopes(model.adjoint(G), slope, W))
             changes = zip(G, self.roots, model.scores(E), strict=True)
             G = [g + (S.mT @ (S @ Z[:, :, None]))[:, :, 0] for g, S, Z in changes]
             image = np.tensordot(self.penalty_root, model.penalised(E))
-            slope = slope + np.tensordot(image, self.penalty_root, 1)
+            slope, W = slope + np.tensordot(image, self.penalty_root, 1), W + E
         return G
 
 

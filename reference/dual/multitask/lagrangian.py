@@ -32,6 +32,7 @@ class Point:
         Y = self.model.penalised(W) + phi.multiplier / phi.rho
         self.envelope = Envelope(self.model.penalty, Y, phi.rho)
         self.value = sum(loss.value for loss in self.losses) + self.envelope.value
+        self.value += self.model.price(W)
 
     @cached_property
     def M(self) -> Floats:
@@ -40,20 +41,18 @@ class Point:
 
     @cached_property
     def gradient(self) -> Floats:
-        gradient = self.M.copy()
-        self.model.penalised(gradient)[:] += self.envelope.gradient
-        return gradient
+        return self.model.add_slopes(self.M.copy(), self.envelope.gradient, self.W)
 
     @cached_property
     def V(self) -> Floats:
-        """W shrunk, with its intercepts. Unlike W, it has exactly the rank of the optimum."""
+        """W shrunk, with its intercepts and v. Unlike W, it has exactly the rank of the optimum."""
         V = self.W.copy()
         self.model.penalised(V)[:] = self.envelope.minimiser()
         return V
 
     @cached_property
     def objective(self) -> float:
-        """L(A(V)) + R(V)."""
+        """The model's objective at V."""
         return self.model.loss(self.V) + self.model.penalty.value(self.envelope.v)
 
     @property
@@ -66,8 +65,7 @@ class Point:
         """Return the Hessian of φ times E."""
         pairs = zip(self.losses, self.model.scores(E), strict=True)
         result = self.model.adjoint([loss.curvature(Z) for loss, Z in pairs])
-        self.model.penalised(result)[:] += self.envelope.curvature(self.model.penalised(E))
-        return result
+        return self.model.add_slopes(result, self.envelope.curvature(self.model.penalised(E)), E)
 
     def slope(self, E: Floats) -> float:
         """Return the derivative of φ along E."""

@@ -1,6 +1,8 @@
 """The one form that every multi-task problem takes here: minimise L(A(W)) + R(W).
 
 A is linear, and gives the scores. Intercepts, if any, are one more column of W, which R ignores.
+Shared weights v, if any, are its last rows, which R ignores too. They cost shared·‖v‖², and A adds
+them to each task's own rows. An intercept of v adds to no score, and so stays at 0.
 """
 
 from collections.abc import Iterator
@@ -13,7 +15,7 @@ from scipy import sparse
 from reference.dual.clock import Clock
 from reference.dual.multitask.losses import Expansion, Loss
 from reference.dual.multitask.penalty import Penalty
-from reference.problems.checks import Floats, Ints, Matrix
+from reference.problems.checks import Bools, Floats, Ints, Matrix
 
 # Long products are taken this many samples at a time, so that the clock is read between them.
 CHUNK = 4096
@@ -75,16 +77,63 @@ class Model:
     terms: list[Term]
     penalty: Penalty
     intercept: bool = False
+    shared: Floats | float = 0.0
+
+    @cached_property
+    def n_own(self) -> int:
+        """The number of rows of W that belong to a task."""
+        return self.terms[-1].blocks[-1].outputs.stop
+
+    @cached_property
+    def n_shared(self) -> int:
+        """The number of rows of v. A model that has any has one term."""
+        return self.terms[0].width if np.any(self.shared) else 0
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The shape of W, with its intercepts."""
-        last = self.terms[-1].blocks[-1]
-        return last.outputs.stop, last.X.shape[1]
+        """The shape of W, with its intercepts and v."""
+        return self.n_own + self.n_shared, self.terms[0].blocks[0].X.shape[1]
+
+    @cached_property
+    def is_feature(self) -> Bools:
+        """Whether each column of W is a feature's, and not the intercepts'."""
+        return np.arange(self.shape[1]) < self.shape[1] - self.intercept
 
     def penalised(self, W: Floats) -> Floats:
-        """Return a view of W without its intercepts."""
-        return W[..., :-1] if self.intercept else W
+        """Return a view of W, or of a stack of them, without its intercepts and v."""
+        return W[..., : self.n_own, : -1 if self.intercept else None]
+
+    def common(self, W: Floats) -> Floats:
+        """Return a view of v, which may have no rows."""
+        return W[..., self.n_own :, :]
+
+    def whole(self, W: Floats) -> Floats:
+        """Return the rows that the tasks score with: their own, plus v."""
+        if not self.n_shared:
+            return W
+        by_task = W[: self.n_own].reshape(-1, *self.common(W).shape)
+        return (by_task + self.common(W) * self.is_feature).reshape(self.n_own, -1)
+
+    def gathered(self, M: Floats) -> Floats:
+        """Return the adjoint of `whole` at M, or at a stack: M, and then its sum over the tasks."""
+        if not self.n_shared:
+            return M
+        by_task = M.reshape(*M.shape[:-2], -1, self.n_shared, M.shape[-1])
+        return np.concatenate([M, by_task.sum(axis=-3) * self.is_feature], axis=-2)
+
+    def price(self, W: Floats) -> float:
+        """Return shared·‖v‖²."""
+        return np.vdot(self.shared * self.common(W), self.common(W))
+
+    def price_conjugate(self, M: Floats) -> float:
+        """Return ‖Σ_t M_t‖² / (4·shared), which v takes from the dual value, for M = Aᵀ(G)."""
+        return np.vdot(self.common(M) / (4 * self.shared), self.common(M))
+
+    def add_slopes(self, M: Floats, of_penalty: Floats | float, W: Floats) -> Floats:
+        """Add a slope of R to M, and the slope of `price` at W. Return M."""
+        self.penalised(M)[:] += of_penalty
+        self.common(M)[:] += 2 * self.shared * self.common(W)
+        return M
 
     def blocks(self) -> Iterator[Block]:
         for term in self.terms:
@@ -92,26 +141,28 @@ class Model:
 
     def scores(self, W: Floats) -> list[Floats]:
         """Return A(W)."""
+        W = self.whole(W)
         return [np.concatenate([b.X @ W[b.outputs].T for b in term.blocks]) for term in self.terms]
 
     def adjoint(self, G: list[Floats]) -> Floats:
         """Return M = Aᵀ(G), in the shape of W."""
-        M = np.empty(self.shape)
+        M = np.empty((self.n_own, self.shape[1]))
         for term, part in zip(self.terms, G, strict=True):
             for block in term.blocks:
                 M[block.outputs] = (block.Xt @ part[block.samples]).T
-        return M
+        return self.gathered(M)
 
     def expand(self, Z: list[Floats]) -> list[Expansion]:
         """Return the expansion of each term's loss at its scores."""
         return [term.loss.expand(part) for term, part in zip(self.terms, Z, strict=True)]
 
     def loss(self, W: Floats) -> float:
-        """Return L(A(W))."""
-        return sum(t.loss.value(Z) for t, Z in zip(self.terms, self.scores(W), strict=True))
+        """Return L(A(W)) + shared·‖v‖², which is all of the objective but R."""
+        pairs = zip(self.terms, self.scores(W), strict=True)
+        return sum(term.loss.value(Z) for term, Z in pairs) + self.price(W)
 
     def objective(self, W: Floats) -> float:
-        """Return L(A(W)) + R(W)."""
+        """Return L(A(W)) + shared·‖v‖² + R(W)."""
         return self.loss(W) + self.penalty.at(self.penalised(W))
 
     def smoothed(self, G: list[Floats], sigma: float) -> "Model":

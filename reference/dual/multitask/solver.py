@@ -1,7 +1,6 @@
 """MTFL, MTRL, STL and their mixtures (Hamaguchi et al., §3), by way of the Fenchel dual."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +13,7 @@ from reference.dual.multitask.losses import Hinge, Loss, Softmax, Squared, contr
 from reference.dual.multitask.model import Model, Term, squared_norm
 from reference.dual.multitask.penalty import Penalty
 from reference.problems import MultiTaskProblem
-from reference.problems.checks import Floats, Matrix
+from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions import MultiTaskSolution
 
 # Each loss, from the targets y and a column of weights s. The logistic is a softmax over (0, z).
@@ -24,6 +23,8 @@ LOSSES: dict[str, Callable[[Floats, Floats], Loss]] = {
     "hinge": Hinge,
     "multinomial": lambda y, s: Softmax(y, s, contrasts(y.shape[1])),
 }
+# An intercept that fits its task clears the margin by this share of the terms of a score.
+CLEARANCE = 1e-12
 Minimise = Callable[[Model, Floats, list[Floats] | None], tuple[Floats, list[Floats]]]
 
 
@@ -40,95 +41,118 @@ def solve(
     `start` is a solution for the same data, perhaps under other penalty weights.
     """
     minimise = partial(convex.minimise, tol=tol, clock=Clock(time_limit), progress=progress)
-    if problem.intercept and problem.loss == "hinge":
-        return _solve_mixed_tasks(problem, start, minimise)
-    return _solve(problem, start, minimise)
+    (n, d), task, K = problem.X.shape, problem.task_index, problem.n_outputs
+    s, sign = _loss_weights(problem), _only_class(problem)
+    # Rows of no weight are left out, and so are tasks that an intercept fits. Those score with v.
+    rows = np.flatnonzero((s > 0) & (sign[task] == 0))
+    rows = rows[np.argsort(task[rows], kind="stable")]
+    columns = np.isin(np.arange(problem.n_tasks), task[rows]).repeat(K)
+    W, v = np.zeros((d, len(columns))), np.zeros((d, K))
+    b, dual = np.zeros(len(columns)), np.zeros((n, K))
+    if len(rows):
+        W[:, columns], v, b[columns], dual[rows] = _solve(problem, rows, s[rows], start, minimise)
+    W[:, ~columns] = np.tile(v, (~columns).sum() // K)
+    for t in np.flatnonzero(sign):
+        X = problem.X[(task == t) & (s > 0)]
+        b[t] = sign[t] * (1 + (CLEARANCE * abs(X) @ abs(v) - sign[t] * X @ v).max())
+    return MultiTaskSolution(problem, W, b, dual, v=None if problem.shared is None else v)
 
 
-def _solve_mixed_tasks(
-    problem: MultiTaskProblem, start: MultiTaskSolution | None, minimise: Minimise
-) -> MultiTaskSolution:
-    """Leave out the tasks of one class. An intercept of ±1 fits them, and so would any beyond."""
-    task = problem.task_index
-    b = np.bincount(task, problem.targets[:, 0]) / np.bincount(task)
-    mixed = abs(b) < 1
-    W, dual, rows = np.zeros((problem.X.shape[1], len(b))), np.zeros((len(task), 1)), mixed[task]
-    if mixed.any():
-        rest = replace(problem, X=problem.X[rows], y=problem.y[rows], tasks=task[rows])
-        if start is not None:
-            G = None if start.dual is None else start.dual[rows]
-            start = MultiTaskSolution(rest, start.W[:, mixed], start.intercept[mixed], G)
-        found = _solve(rest, start, minimise)
-        W[:, mixed], b[mixed], dual[rows] = found.W, found.intercept, found.dual
-    return MultiTaskSolution(problem, W, b, dual)
+def _loss_weights(problem: MultiTaskProblem) -> Floats:
+    """Return s_t c_i for each row."""
+    c, task = problem.row_weights, problem.task_index
+    totals = np.bincount(task, c)[task] if problem.task_mean else 1
+    return problem.loss_scale * c / np.where(c > 0, totals, 1)
+
+
+def _only_class(problem: MultiTaskProblem) -> Floats:
+    """Return ±1 for each task of one class whose intercept can bring its hinge to 0, or else 0."""
+    if not (problem.intercept and problem.loss == "hinge"):
+        return np.zeros(problem.n_tasks)
+    y = problem.targets[:, 0] * (problem.row_weights > 0)
+    positive, negative = (np.sign(np.bincount(problem.task_index, y == k)) for k in (1, -1))
+    return positive - negative
 
 
 def _solve(
-    problem: MultiTaskProblem, start: MultiTaskSolution | None, minimise: Minimise
-) -> MultiTaskSolution:
-    T, K = problem.n_tasks, problem.n_outputs
-    order = np.argsort(problem.task_index, kind="stable")
-    sizes = np.bincount(problem.task_index)
+    problem: MultiTaskProblem,
+    rows: Ints,
+    s: Floats,
+    start: MultiTaskSolution | None,
+    minimise: Minimise,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return W, v, the intercepts and G for these rows alone, which are in the order of tasks."""
+    tasks, task, sizes = np.unique(
+        problem.task_index[rows], return_inverse=True, return_counts=True
+    )
+    T, K, c = len(tasks), problem.n_outputs, problem.row_weights[rows]
     basis = contrasts(K) if K > 1 else np.eye(1)
-    X, centres = _centred(problem)
+    X, centres = problem.X[rows], sparse.csr_array((T, problem.X.shape[1]))
+    if problem.intercept:
+        X, centres = _centred(X, task, c)
     features = Features.of(X)
-    X, d = features.X[order], features.X.shape[1]
+    X, d = features.X, features.X.shape[1]
     # The intercepts' feature is as long as a typical row, so that all of W has one scale.
-    unit = np.sqrt(squared_norm(X) / len(order)) or 1.0
-    y, base = problem.targets[order], np.zeros(T * K)
+    unit = np.sqrt(squared_norm(X) / len(rows)) or 1.0
+    y, base = problem.targets[rows], np.zeros(T * K)
     if problem.intercept:
         X = _with_constant(X, unit)
     if problem.intercept and problem.loss == "squared":
         # A large mean would cost the residuals digits, so each task counts from its first target.
         base = y[np.cumsum(sizes) - sizes, 0]
-        y = y - np.repeat(base, sizes)[:, None]
-    weights = problem.loss_scale / (sizes if problem.task_mean else np.ones(T))
-    term = Term.of(X, sizes, len(basis), LOSSES[problem.loss](y, weights.repeat(sizes)[:, None]))
+        y = y - base[task, None]
+    term = Term.of(X, sizes, len(basis), LOSSES[problem.loss](y, s[:, None]))
     penalty = Penalty(problem.trace_squared, problem.trace, problem.ridge)
-    model = Model([term], penalty, problem.intercept)
+    model = Model([term], penalty, problem.intercept, problem.shared or 0.0)
 
-    W, G = np.zeros(model.shape), None
+    def reduced(W: Floats) -> Floats:
+        return (basis @ features.reduce(W).reshape(-1, K, d)).reshape(-1, d)
+
+    def by_class(W: Floats) -> Floats:
+        return (basis.T @ W.reshape(-1, len(basis), W.shape[1])).reshape(-1, W.shape[1])
+
+    W, G, own = np.zeros(model.shape), None, slice(model.n_own)
     if start is not None:
-        W[:, :d] = (basis @ features.reduce(start.W).reshape(T, K, d)).reshape(-1, d)
-        at_centres = start.intercept + _scores_at(centres, start.W)
-        W[:, d:] = ((at_centres - base).reshape(T, K) @ basis.T).reshape(-1, 1) / unit
-        G = None if start.dual is None else [start.dual[order] @ basis.T]
+        columns = (tasks[:, None] * K + np.arange(K)).ravel()
+        first = start.W[:, columns]
+        at_centres = start.intercept[columns] + _scores_at(centres, first)
+        if model.n_shared and start.v is not None:
+            model.common(W)[:, :d], first = reduced(start.v), first - np.tile(start.v, T)
+        W[own, :d] = reduced(first)
+        W[own, d:] = ((at_centres - base).reshape(T, K) @ basis.T).reshape(-1, 1) / unit
+        G = None if start.dual is None else [start.dual[rows] @ basis.T]
     elif problem.intercept and problem.loss in ("squared", "hinge"):
-        W[:, d] = np.bincount(problem.task_index[order], y[:, 0]) / sizes / unit
+        W[own, d] = np.bincount(task, c * y[:, 0]) / np.bincount(task, c) / unit
     W, G = minimise(model, W, G)
 
-    W = (basis.T @ W.reshape(T, len(basis), -1)).reshape(T * K, -1)
-    dual = np.empty((len(order), K))
-    dual[order] = G[0] @ basis
-    W, at_centres = features.restore(W[:, :d]), base + W[:, d:].sum(axis=1) * unit
+    W = by_class(W)
+    W, at_centres = features.restore(W[:, :d]), base + W[: T * K, d:].sum(axis=1) * unit
+    v = W[:, T * K :] if model.n_shared else np.zeros((len(W), K))
+    W = W[:, : T * K] + np.tile(v, T)
     if problem.loss == "hinge":
         # Rounding must not push a row inside the margin: that can cost more than all the rest.
-        tasks = np.split(order, np.cumsum(sizes)[:-1])
-        largest = max(
-            (abs(problem.X[rows]) @ w).max() for rows, w in zip(tasks, abs(W.T), strict=True)
-        )
+        by_task = zip(np.split(rows, np.cumsum(sizes)[:-1]), abs(W.T), strict=True)
+        largest = max((abs(problem.X[part]) @ w).max() for part, w in by_task)
         stretch = 1 + min(2 * np.finfo(float).eps * largest, 1)  # Past that, no digit is left.
-        W, at_centres = stretch * W, stretch * at_centres
-    return MultiTaskSolution(problem, W, at_centres - _scores_at(centres, W), dual)
+        W, v, at_centres = stretch * W, stretch * v, stretch * at_centres
+    return W, v, at_centres - _scores_at(centres, W), G[0] @ basis
 
 
-def _centred(problem: MultiTaskProblem) -> tuple[Matrix, Matrix]:
+def _centred(X: Matrix, task: Ints, c: Floats) -> tuple[Matrix, Matrix]:
     """Return X with each task's centre taken from its rows, and those centres, as (T, d).
 
     Free intercepts make up for any centre, so the optimal W is unchanged. A task's centre is its
-    mean in the features that all its rows have, and 0 in the others, so sparse X stays sparse.
+    mean, under the weights c, in the features that all its rows have, and 0 in the others, so
+    sparse X stays sparse.
     """
-    X, task, T = problem.X, problem.task_index, problem.n_tasks
-    if not problem.intercept:
-        return X, sparse.csr_array((T, X.shape[1]))
-    members = sparse.csr_array((np.ones(len(task)), (task, np.arange(len(task)))))
-    sizes = np.bincount(task)[:, None]
+    members = sparse.csr_array((c, (task, np.arange(len(task)))))
+    totals = np.bincount(task, c)[:, None]
     if not sparse.issparse(X):
-        centres = members @ X / sizes
+        centres = members @ X / totals
         return X - centres[task], sparse.csr_array(centres)
-    counts = members @ (X != 0).astype(float)
-    counts.data = (counts.data == sizes[:, 0].repeat(np.diff(counts.indptr))).astype(float)
-    centres = sparse.csr_array(members @ X * counts / sizes)
+    counts = members.sign() @ (X != 0).astype(float)
+    counts.data = (counts.data == np.bincount(task).repeat(np.diff(counts.indptr))).astype(float)
+    centres = sparse.csr_array(members @ X * counts / totals)
     return X - centres[task], centres
 
 
