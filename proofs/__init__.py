@@ -7,7 +7,7 @@ r"""Machine-checked derivations, which write the pages of docs/derivations/.
     python -m proofs -x walk.chord    a claim, by module and function; stop at the first failure
 
 A claim is always checked with all that it rests on. The index, the guarantees, the errata and the
-equation table are written by the full run alone.
+tables of equations and of scopes are written by the full run alone.
 
 Adding to the proofs
 --------------------

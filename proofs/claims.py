@@ -157,12 +157,17 @@ def foundations(*claims: Claim) -> list[Claim]:
 
 @dataclass(frozen=True)
 class Chapter:
-    """The page docs/derivations/`name`.md, made of Markdown and claims in reading order."""
+    """The page docs/derivations/`name`.md, made of Markdown and claims in reading order.
+
+    `summary` tells the index what the chapter teaches. `lesson` returns the Markdown that opens the
+    page: the idea, and an example whose numbers it computes.
+    """
 
     name: str
     title: str
     summary: str
     parts: Sequence[str | Claim]
+    lesson: Callable[[], str] | None = None
 
     @property
     def claims(self) -> list[Claim]:

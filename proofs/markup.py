@@ -35,6 +35,11 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(' '.join(c.split()) for c in line)} |" for line in lines)
 
 
+def folded(summary: str, blocks: list[str]) -> str:
+    """Return blocks of Markdown that stay hidden until the reader opens them."""
+    return "\n\n".join([f"<details>\n<summary>{summary}</summary>", *blocks, "</details>"])
+
+
 def anchor(title: str) -> str:
     """Return the fragment that GitHub gives a heading."""
     return re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-")
@@ -70,7 +75,7 @@ def broken_links(pages: dict[str, str]) -> list[str]:
         for path, fragment in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", without_math):
             target, file = pages.get(path or name), (PAGES / path).resolve()
             if target is None and file.is_file():
-                target = file.read_text(encoding="utf-8")
+                target = file.read_text(encoding="utf-8") if fragment else ""
             headings = map(anchor, re.findall(r"^#+ (.*)", target or "", flags=re.MULTILINE))
             if target is None or (fragment and fragment not in headings):
                 broken.append(f"{name} links to {path}#{fragment}".rstrip("#"))

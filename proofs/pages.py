@@ -6,29 +6,49 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from proofs.claims import CITED, Chapter, Claim, Equation, Erratum, Guarantee, Label, foundations
-from proofs.markup import anchor, display, function_link, prose, source_link, table
+from proofs.markup import anchor, display, folded, function_link, prose, source_link, table
 from proofs.steps import Agrees, ProofError
 
 NOTICE = "<!-- Written by `python -m proofs`. Edit the proofs, not this page. -->"
-FOOTER = (
-    "[All derivations](README.md) · [Guarantees](guarantees.md) · [Errata](errata.md) · "
-    "[Equations](equations.md)"
-)
+APPENDICES = {
+    "errata": ("Errata", "Where the papers are wrong or unclear, each place with an example."),
+    "equations": ("From equations to code", "The code, the proof and the test of each equation."),
+    "guarantees": (
+        "What the certificates rest on",
+        "The theorems behind each promise of the product, and the code that they do not reach.",
+    ),
+    "scope": (
+        "What is proved, and how",
+        "Every claim with its label, how the machine checks it, and what is taken on trust.",
+    ),
+}
+LABELS = "scope.md#what-the-labels-mean"
 
-INTRODUCTION = """
-    These pages derive both papers' models from the start. They assume linear algebra and Lagrange
-    multipliers, and no Japanese. Read a paper's chapters in order, and turn to the shared
-    lemmas when a proof points there. The [errata](errata.md) list
-    where the papers are wrong or unclear, and the [equation table](equations.md) leads from each
-    equation to its code, proof and test.
+INTRODUCTION = f"""
+    These pages explain both papers' models from the start, and derive the formulas that the code
+    uses. They assume linear algebra and Lagrange multipliers, and no Japanese. The two papers can
+    be read in either order. A chapter opens with its idea and a small example, whose numbers come
+    from the code. For a first reading, those openings are enough.
 
-    The code solves each model by separate *routes*. The *primal* route states the paper's program
-    in cvxpy, the *dual* route is an independent and faster solver, and the *certificate* bounds the
-    optimum from both sides, given any candidate answer.
+    The rest of a chapter is a series of claims with their proofs. A formula marked ✓ stands for a
+    step that a machine has checked. Under each claim, a [label]({LABELS}) says
+    how far the check goes, such as "proved for all sizes" or only "tested". The proofs reach
+    formulas, and no whole solver.
 
-    A [label](#what-the-labels-mean) applies to a claim's statement, for which its title is only a
-    name. The proofs reach formulas, and no whole solver or certificate. Beside a proved claim, the
-    tables say what it assumes or leaves out.
+    The chapters speak of three *routes*, which are separate pieces of code for one model. The
+    *primal* route states the paper's program in cvxpy. The *dual* route is an independent and
+    faster solver. The *certificate* takes any candidate answer, and returns two numbers between
+    which the optimum lies.
+"""
+SCOPE = """
+    The [derivations](README.md) are written by a program that checks them. This page says how it
+    does so, and lists [every claim](#every-claim) with the reach of its check. A label applies to a
+    claim's statement, for which its title is only a name. The proofs reach formulas, and no whole
+    solver or certificate.
+
+    The opening of a chapter is no claim, and has no label. The shipped functions compute the
+    numbers of its example whenever the page is written, and its prose is unchecked. The figures are
+    drawn by `python -m proofs.figures`, and tests check the data behind them.
 """
 GUIDE = """
     ## What the labels mean
@@ -79,13 +99,12 @@ GUARANTEES = """
     theorems that support it, all that they rest on, and the code between them and the product's
     answer that no proof reaches. What the theorems rest on comes from the run. Their choice, and
     the account of what is not proved, are unchecked. Every promise also rests on
-    [the checker](README.md#what-is-taken-on-trust).
+    [the checker](scope.md#what-is-taken-on-trust).
 """
 OPENINGS = {
     Label.PROVED: "Proof",
     Label.ARGUED: "Argument",
     Label.FIXED: "Check",
-    Label.TESTED: "Test",
 }
 KINDS = {
     "error": ("Errors", "Corrected", "Counterexample"),
@@ -102,9 +121,10 @@ ERRATA = """
 
 @dataclass(frozen=True)
 class Paper:
-    """What one package of proofs exports."""
+    """What one package of proofs exports. Its docstring is the `blurb` in the index."""
 
     title: str
+    blurb: str
     chapters: Sequence[Chapter]
     errata: Sequence[Erratum]
     equations: Sequence[Equation]
@@ -121,27 +141,42 @@ class Pages:
 
     def chapter(self, chapter: Chapter) -> str:
         """Return the page of one chapter."""
-        blocks = []
+        blocks = [prose(chapter.lesson())] if chapter.lesson else []
         for part in chapter.parts:
-            blocks += [prose(part)] if isinstance(part, str) else self._claim(part)
-        return _page(chapter.title, [*blocks, "---", FOOTER])
+            blocks += [prose(part)] if isinstance(part, str) else _claim(part)
+        siblings = next(p.chapters for p in self.papers if chapter in p.chapters)
+        following = siblings[siblings.index(chapter) + 1 :][:1]
+        onward = [f"Next: [{c.title}]({c.name}.md)" for c in following]
+        return _page(chapter.title, [*blocks, *_footer(self._sources(chapter.claims), onward)])
 
     def index(self) -> str:
-        """Return the list of chapters and claims, and the guide to the labels."""
+        """Return the reading path, and in a comment the order of the pages for Sphinx."""
         blocks = [prose(INTRODUCTION)]
         for paper in self.papers:
-            blocks.append(f"## {paper.title}")
-            for chapter in paper.chapters:
-                rows = [[self._link(c), c.checked.label, _limit(c)] for c in chapter.claims]
-                blocks.append(f"**[{chapter.title}]({chapter.name}.md).** {prose(chapter.summary)}")
-                blocks.append(table(["Claim", "Label", "Limit of the proof"], rows))
+            steps = [
+                f"{k}. {_entry(c.name, c.title, c.summary)}"
+                for k, c in enumerate(paper.chapters, 1)
+            ]
+            blocks += [f"## {paper.title}", prose(paper.blurb), "\n".join(steps)]
+        appendices = [f"- {_entry(name, *words)}" for name, words in APPENDICES.items()]
+        order = [*(c.name for paper in self.papers for c in paper.chapters), *APPENDICES]
+        toctree = "\n".join(["<!-- toctree", *order, "-->"])
+        return _page("Derivations", [*blocks, "## For reference", "\n".join(appendices), toctree])
+
+    def scope(self) -> str:
+        """Return the guide to the labels, and the label of every claim."""
         counts = Counter((c.checked.label, home == "errata") for c, home in self.homes.items())
         rows = [
             [label, text, str(counts[label, False]), str(counts[label, True])]
             for label, text in MEANINGS.items()
         ]
         labels = table(["Label", "Meaning", "In chapters", "In errata"], rows)
-        return _page("Derivations", [*blocks, prose(GUIDE), labels, prose(LIMITS)])
+        blocks = [prose(SCOPE), prose(GUIDE), labels, prose(LIMITS), "## Every claim"]
+        for chapter in (chapter for paper in self.papers for chapter in paper.chapters):
+            rows = [[self._link(c), c.checked.label, _limit(c)] for c in chapter.claims]
+            blocks.append(f"**[{chapter.title}]({chapter.name}.md)**")
+            blocks.append(table(["Claim", "Label", "Limit of the proof"], rows))
+        return _appendix("scope", blocks)
 
     def guarantees(self) -> str:
         """Return what each promise of the product finally rests on."""
@@ -162,7 +197,7 @@ class Pages:
             blocks.append(f"**Not proved.** {prose(promise.unproved)}")
             if promise.evaluated:
                 blocks.append(f"**Only evaluated:** {self._links(promise.evaluated)}.")
-        return _page("What the certificates rest on", [*blocks, "---", FOOTER])
+        return _appendix("guarantees", blocks)
 
     def errata(self) -> str:
         """Return every erratum with its example, by paper and by kind."""
@@ -186,9 +221,10 @@ class Pages:
                         f"**{example}.** {prose(e.witness.statement)}",
                         *_parts(e.witness),
                         f"**What the product does.** {prose(e.product)}",
-                        self._evidence(e.witness),
+                        _label(e.witness),
                     ]
-        return _page("Errata", [*blocks, "---", FOOTER])
+        witnesses = [e.witness for paper in self.papers for e in paper.errata]
+        return _appendix("errata", blocks, self._sources(witnesses))
 
     def equations(self) -> str:
         """Return the table from each equation to its code, proofs and tests."""
@@ -206,27 +242,22 @@ class Pages:
                 rows.append([name, *(";<br>".join(cell) or "—" for cell in links)])
             header = ["Equation", "Primal code", "Dual code", "Claims", "Test"]
             blocks += [f"## {paper.title}", table(header, rows)]
-        return _page("From equations to code", [*blocks, "---", FOOTER])
+        return _appendix("equations", blocks)
 
-    def _claim(self, claim: Claim) -> list[str]:
-        parts = _parts(claim)
-        if parts and (word := OPENINGS.get(claim.checked.label)):
-            parts[0] = f"**{word}.**" + ("\n\n" if parts[0].startswith("```") else " ") + parts[0]
-        statement = f"**Claim.** {prose(claim.statement)}"
-        return [f"## {claim.title}", statement, *parts, self._evidence(claim)]
-
-    def _evidence(self, claim: Claim) -> str:
-        label = claim.checked.label
-        note = CITED[claim.title] if label is Label.CITED else claim.note
-        details = {
-            "Source": function_link(claim.proof),
-            "Code": ", ".join(map(function_link, claim.calls)),
-            "Uses": self._links(claim.checked.uses),
-            "Refuted twin": prose(claim.checked.twin),
-        }
-        small = " · ".join(f"{name}: {text}" for name, text in details.items() if text)
-        heading = f"**{label.capitalize()}.** {' '.join(prose(note).split())}".rstrip()
-        return f"> {heading}<br>\n> <sub>{small}</sub>"
+    def _sources(self, claims: Sequence[Claim]) -> list[str]:
+        """Return a closed block that says where each claim is checked, and what it uses."""
+        lines = []
+        for claim in claims:
+            details = {
+                "Source": function_link(claim.proof),
+                "Code": ", ".join(map(function_link, claim.calls)),
+                "Uses": self._links(claim.checked.uses),
+                "Refuted twin": " ".join(prose(claim.checked.twin).split()),
+            }
+            lines.append(f"- {self._link(claim)}")
+            lines += [f"  - {name}: {text}" for name, text in details.items() if text]
+        summary = "Where each claim is checked, the code that it runs, and what it rests on"
+        return [folded(summary, ["\n".join(lines)])] if lines else []
 
     def _link(self, claim: Claim) -> str:
         if claim not in self.homes:
@@ -240,6 +271,35 @@ class Pages:
 
 def _page(title: str, blocks: list[str]) -> str:
     return "\n\n".join([NOTICE, f"# {title}", *blocks]) + "\n"
+
+
+def _appendix(name: str, blocks: list[str], sources: Sequence[str] = ()) -> str:
+    return _page(APPENDICES[name][0], [*blocks, *_footer(sources)])
+
+
+def _footer(sources: Sequence[str], onward: Sequence[str] = ()) -> list[str]:
+    links = [f"[{title}]({name}.md)" for name, (title, _) in APPENDICES.items()]
+    return ["---", *sources, " · ".join([*onward, "[All derivations](README.md)", *links])]
+
+
+def _entry(name: str, title: str, summary: str) -> str:
+    return f"**[{title}]({name}.md).** {' '.join(prose(summary).split())}"
+
+
+def _claim(claim: Claim) -> list[str]:
+    """Return a claim's section. A test's steps are folded away, and its label never is."""
+    parts = _parts(claim)
+    if parts and claim.checked.label is Label.TESTED:
+        parts = [folded("The steps of the test", parts)]
+    elif parts and (word := OPENINGS.get(claim.checked.label)):
+        parts[0] = f"**{word}.**" + ("\n\n" if parts[0].startswith("```") else " ") + parts[0]
+    return [f"## {claim.title}", f"**Claim.** {prose(claim.statement)}", *parts, _label(claim)]
+
+
+def _label(claim: Claim) -> str:
+    label = claim.checked.label
+    note = CITED[claim.title] if label is Label.CITED else claim.note
+    return f"> **[{label.capitalize()}]({LABELS}).** {' '.join(prose(note).split())}".rstrip()
 
 
 def _limit(claim: Claim) -> str:

@@ -57,7 +57,10 @@ def main(arguments: Sequence[str] | None = None, folder: Path = markup.PAGES) ->
 def load() -> list[Paper]:
     """Return what each package exports."""
     modules = {title: importlib.import_module(f"proofs.{name}") for name, title in PACKAGES.items()}
-    return [Paper(t, m.CHAPTERS, m.ERRATA, m.EQUATIONS, m.GUARANTEES) for t, m in modules.items()]
+    return [
+        Paper(title, m.__doc__ or "", m.CHAPTERS, m.ERRATA, m.EQUATIONS, m.GUARANTEES)
+        for title, m in modules.items()
+    ]
 
 
 def name_of(claim: Claim) -> str:
@@ -100,6 +103,7 @@ def _publish(
     if whole:
         texts["README.md"], texts["guarantees.md"] = pages.index(), pages.guarantees()
         texts["errata.md"], texts["equations.md"] = pages.errata(), pages.equations()
+        texts["scope.md"] = pages.scope()
         strays = sorted(path.name for path in folder.glob("*.md") if path.name not in texts)
         faults += [f"{folder / name} comes from no chapter; delete it" for name in strays]
         faults += markup.broken_links(texts)

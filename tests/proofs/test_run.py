@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from proofs import Chapter, Equal, Equation, Guarantee, ProofError, claim, markup, run
+from proofs.pages import APPENDICES
 
 
 @claim("One and one")
@@ -43,7 +44,7 @@ def test_check_writes_nothing_and_finds_a_missing_edited_or_stray_page(package, 
     assert run.main(["--check"], tmp_path) == 1
     assert names(tmp_path) == []
     assert run.main([], tmp_path) == run.main(["--check"], tmp_path) == 0
-    assert names(tmp_path) == ["README", "equations", "errata", "first", "guarantees", "second"]
+    assert names(tmp_path) == sorted(["README", "first", "second", *APPENDICES])
     for name, fault in [("first.md", "first.md is out of date"), ("old.md", "from no chapter")]:
         capsys.readouterr()
         (tmp_path / name).write_text("Edited.")
