@@ -169,7 +169,12 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
         ),
     ],
     "certificate/labeling/multipliers.py": [
-        ("α not held to C", "alpha.values, 0, problem.C)", "alpha.values, 0, None)", MML_BOUNDS),
+        (
+            "α not held to C",
+            "0, problem.C * problem.row_weights[alpha.rows])",
+            "0, None)",
+            MML_BOUNDS,
+        ),
         ("keys sorted on one byte", "(*packed.T, alpha", "(packed[:, 0], alpha", RIGOROUS),
     ],
     "certificate/labeling/slack.py": [
@@ -181,7 +186,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
     "certificate/multitask/bounds.py": [
         (
             "the intercepts' equality not restored",
-            "g = balanced(problem.loss, y, g, task)",
+            "g = balanced(problem.loss, y, g, task, c)",
             "pass",
             TASK_BOUNDS,
         ),
@@ -226,8 +231,8 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
     "certificate/weighted.py": [
         (
             "a row counted in full for each task",
-            "shares = 1 / problem.membership.sum(axis=1)[rows]",
-            "shares = np.ones(len(rows))",
+            "shares = c[rows] / problem.membership.sum(axis=1)[rows]",
+            "shares = c[rows]",
             TASK_BOUNDS,
         ),
     ],

@@ -2,7 +2,9 @@
 
 With φ(L_i) in row i of Φ, every W (here d x r) and every Θ in the shape of Φ satisfy
 
-    2⟨Θ, Φ⟩ - ‖Θ‖² - ‖XᵀΘ‖² / λ  ≤  optimum  ≤  ‖Φ - XW‖² + λ‖W‖².
+    2⟨Θ, Φ⟩ - ⟨Θ, Θ / c⟩ - ‖XᵀΘ‖² / λ  ≤  optimum  ≤  ⟨c(Φ - XW), Φ - XW⟩ + λ‖W‖²,
+
+where c is the column of the rows' weights, and rows of weight 0 are left out.
 
 The dual has no constraint, so no candidate needs repair. Both sides add up over the coordinates of
 F-space, which are taken a block at a time.
@@ -21,6 +23,7 @@ from scipy.linalg import solve_triangular
 
 from reference.certificate.labeling.explicit import require_every_set, verified_embedding
 from reference.certificate.labeling.formulas import size_factor
+from reference.certificate.multitask.bounds import counted_rows
 from reference.certificate.multitask.rounding import (
     ALLOWANCE,
     UNIT,
@@ -54,19 +57,19 @@ def inner(A: Any, B: Any) -> Any:
     return np.ravel(A) @ np.ravel(B)
 
 
-def primal_value(residual: Any, W: Any, ridge: Any) -> Any:
+def primal_value(residual: Any, W: Any, ridge: Any, c: Any = 1) -> Any:
     """Return the objective, from `residual` = Φ - XW."""
-    return inner(residual, residual) + ridge * inner(W, W)
+    return inner(c * residual, residual) + ridge * inner(W, W)
 
 
-def dual_terms(X: Any, Phi: Any, Theta: Any, ridge: Any) -> tuple[Any, Any]:
+def dual_terms(X: Any, Phi: Any, Theta: Any, ridge: Any, c: Any = 1) -> tuple[Any, Any]:
     """Return a and b such that the dual objective at tΘ is 2at - bt²."""
-    return image_terms(Phi, Theta, X.T @ Theta, ridge)
+    return image_terms(Phi, Theta, X.T @ Theta, ridge, c)
 
 
-def image_terms(Phi: Any, Theta: Any, image: Any, ridge: Any) -> tuple[Any, Any]:
+def image_terms(Phi: Any, Theta: Any, image: Any, ridge: Any, c: Any) -> tuple[Any, Any]:
     """Return `dual_terms`, from `image` = XᵀΘ."""
-    return inner(Theta, Phi), inner(Theta, Theta) + inner(image, image) / ridge
+    return inner(Theta, Phi), inner(Theta, Theta / c) + inner(image, image) / ridge
 
 
 def dual_value(a: Any, b: Any) -> Any:
@@ -108,39 +111,50 @@ def _bounds(
     else:
         blocks = _label_blocks(problem, solution, accurate)
     totals, polish = np.zeros(4), None
-    for block in blocks:
+    rows = counted_rows(problem.row_weights)
+    c = problem.row_weights[rows, None]
+    for X, Phi, weights, own in blocks:
+        if not isinstance(rows, slice):
+            X, Phi, own = X[rows], Phi[rows], None if own is None else own[rows]
         if not accurate and time.monotonic() > deadline:
             raise TimeoutError
         if accurate and polish is None:
-            polish = polisher(block[0], problem.ridge)
-        totals += _block_bounds(*block, problem.ridge, polish)
+            polish = polisher(X, problem.ridge, c)
+        totals += _block_bounds(X, Phi, weights, own, problem.ridge, c, polish)
     return Bounds(*totals)
 
 
 def _block_bounds(
-    X: Matrix, Phi: Floats, W: Enclosure, own: Floats | None, ridge: float, polish: Polish | None
+    X: Matrix,
+    Phi: Floats,
+    W: Enclosure,
+    own: Floats | None,
+    ridge: float,
+    c: Floats,
+    polish: Polish | None,
 ) -> Bounds:
     """Bound these coordinates' part of the optimum. With `polish`, products are accurate."""
     accurate, size, lengths = polish is not None, abs(X), row_norms(Phi)
     scores = row_product(X, W.value, accurate)
     residual = Phi - scores.value
     slip = scores.error + ALLOWANCE * lengths
-    image, drift = row_product(X.T, residual, accurate), size.T @ slip
+    pull, weighed_slip = c * residual, c[:, 0] * slip
+    image, drift = row_product(X.T, pull, accurate), size.T @ weighed_slip
 
     # The objective is quadratic: an error in W adds a term in its gradient, and a square.
     gradient = 2 * (row_norms(image.value - ridge * W.value) + image.error + drift)
-    rise = inner(slip, 2 * row_norms(residual) + slip) + inner(gradient, W.error)
-    rise += primal_value(size @ W.error, W.error, ridge)
-    upper = primal_value(residual, W.value, ridge) + rise
+    rise = inner(weighed_slip, 2 * row_norms(residual) + slip) + inner(gradient, W.error)
+    rise += primal_value(size @ W.error, W.error, ridge, c[:, 0])
+    upper = primal_value(residual, W.value, ridge, c) + rise
 
     # Polishing is for a W that is optimal but for its rounding. Any other keeps its own residuals.
-    noise = ALLOWANCE * norm(size.T @ (size @ row_norms(W.value) + lengths))
+    noise = ALLOWANCE * norm(size.T @ (c[:, 0] * (size @ row_norms(W.value) + lengths)))
     points = [] if own is None else [own]
     if polish is not None and norm(gradient) <= 100 * noise:
-        points.append(polish(residual, W.value))
-    values = [_lower_bound(Phi, residual, image, ridge)]
+        points.append(polish(pull, W.value))
+    values = [_lower_bound(Phi, pull, image, ridge, c)]
     values += [
-        _lower_bound(Phi, Theta, row_product(X.T, Theta, accurate), ridge) for Theta in points
+        _lower_bound(Phi, Theta, row_product(X.T, Theta, accurate), ridge, c) for Theta in points
     ]
     lower, fall = max(values)
     # Rounding alone can make the residuals so poor a dual point, until they are polished.
@@ -148,7 +162,9 @@ def _block_bounds(
     return Bounds(lower, upper, fall, rise)
 
 
-def _lower_bound(Phi: Floats, Theta: Floats, image: Enclosure, ridge: float) -> tuple[float, float]:
+def _lower_bound(
+    Phi: Floats, Theta: Floats, image: Enclosure, ridge: float, c: Floats
+) -> tuple[float, float]:
     """Return the dual value at the best multiple of Θ, and how much rounding has cost it."""
     largest = max(Theta.max(initial=0), -Theta.min(initial=0))
     if not 0 < largest < math.inf:
@@ -156,14 +172,14 @@ def _lower_bound(Phi: Floats, Theta: Floats, image: Enclosure, ridge: float) -> 
     value, error = image
     if not 0.5 <= largest <= 2:  # Scaled exactly, against underflow.
         Theta, value, error = (np.ldexp(part, -np.frexp(largest)[1]) for part in (Theta, *image))
-    a, b = image_terms(Phi, Theta, value, ridge)
+    a, b = image_terms(Phi, Theta, value, ridge, c)
     least = max(abs(a) - ALLOWANCE * inner(row_norms(Theta), row_norms(Phi)), 0)
     lower = dual_value(least, b + inner(error, 2 * row_norms(value) + error) / ridge)
     return (lower, dual_value(a, b) - lower) if math.isfinite(lower) else (0.0, 0.0)
 
 
-def polisher(X: Matrix, ridge: float) -> Polish:
-    """Return a map from the residuals of a W, and that W, to a better dual point.
+def polisher(X: Matrix, ridge: float, c: Floats | float = 1.0) -> Polish:
+    """Return a map from the weighted residuals of a W, and that W, to a better dual point.
 
     At the optimum XᵀΘ = λW. A large feature magnifies the rounding of W twice in that equation, so
     the residuals are moved to meet it. Any Θ gives a true bound, so nothing rests on this.
@@ -171,14 +187,14 @@ def polisher(X: Matrix, ridge: float) -> Polish:
     n, d = X.shape
     if not 0 < (n + d) * d * d <= MAX_POLISH_WORK:
         return lambda Theta, W: Theta
-    root = math.sqrt(ridge)
-    Q, R = np.linalg.qr(np.vstack([dense(X), root * np.eye(d)]))
+    root, roots = math.sqrt(ridge), np.sqrt(c)
+    Q, R = np.linalg.qr(np.vstack([roots * dense(X), root * np.eye(d)]))
 
     def polish(Theta: Floats, W: Floats) -> Floats:
         for _ in range(POLISHES):
             miss = product(X.T, Theta, accurate=True).value - ridge * W
             step = Q @ solve_triangular(R, miss, trans="T", check_finite=False)
-            Theta, W = Theta - step[:n], W + step[n:] / root
+            Theta, W = Theta - roots * step[:n], W + step[n:] / root
         return Theta
 
     return polish

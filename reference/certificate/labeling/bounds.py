@@ -40,7 +40,8 @@ def certify(
     require_same_shape(problem, solution.problem)
     m, L = problem.Y.shape
     nonzero_rows = find_nonzero_rows(problem.X)
-    n_zero_rows = m - int(nonzero_rows.sum())
+    n_zero_rows = math.fsum(problem.row_weights[~nonzero_rows])
+    paying = nonzero_rows & (problem.row_weights > 0)  # Multipliers of the others still move W.
     constant = formulas.zero_row_constant(n_zero_rows, L, problem.C, problem.rivals)
 
     given = multipliers.validated(solution.multipliers, m, L)
@@ -53,13 +54,13 @@ def certify(
         images = weights.images(alpha, problem, deadline)
         lower = formulas.dual_value(alpha.values.sum(), images.norm_squared_bound)
         if isinstance(solution, ExplicitLabelingSolution):
-            upper = explicit.objective(solution, problem, nonzero_rows)
+            upper = explicit.objective(solution, problem, paying)
         else:
             if alpha is not given:
                 images = weights.images(given, problem, deadline)
             if math.isfinite(images.norm_squared):  # Then so is every score.
                 drift = slack.drift_in_norm(given, alpha is given, images, problem, deadline)
-                slack_sum, truncated = slack.slack_sum(images, problem, nonzero_rows, deadline)
+                slack_sum, truncated = slack.slack_sum(images, problem, paying, deadline)
                 upper = formulas.primal_value(images.norm_squared, slack_sum, problem.C) + drift
     except TimeoutError:
         truncated = True

@@ -43,17 +43,18 @@ def objective(
 def slack_sum(
     images: Floats, errors: Floats, phi: Floats, sets: Bools, problem: LabelingProblem, rows: Bools
 ) -> float:
-    """Return Σξ over `rows`, term by term, with the score of each truth lowered by `errors`.
+    """Return Σ c_i ξ over `rows`, term by term, with the score of each truth lowered by `errors`.
 
     Sample i gives sets[k] the score images[i]·phi[k].
     """
-    images, errors, total = images[rows], errors[rows], 0.0
+    images, errors, c, total = images[rows], errors[rows], problem.row_weights[rows], 0.0
     for batch, counts in _counts(problem.Y[rows], sets):
         scores = images[batch] @ phi.T
         distances = np.sqrt(formulas.distance_squared(*counts, problem.similarity))
         truth = (scores[distances == 0] - errors[batch])[:, None]
         rival = formulas.is_rival(*counts, problem.rivals)
-        total += np.maximum(0, 1 - (truth - scores)[rival] / distances[rival]).sum()
+        slacks = np.maximum(0, 1 - (truth - scores)[rival] / distances[rival])
+        total += (c[batch].repeat(rival.sum(axis=1)) * slacks).sum()
     return float(total)
 
 

@@ -67,8 +67,11 @@ def dual_value(alpha_sum: Any, norm_squared: Any) -> Any:
     return alpha_sum - norm_squared / 2
 
 
-def zero_row_constant(n_zero_rows: int, L: int, C: Any, rivals: str) -> Any:
-    """Return what all-zero rows add to eqs. (4) and (5): ξ = 1 and α = C for each rival."""
+def zero_row_constant(n_zero_rows: Any, L: int, C: Any, rivals: str) -> Any:
+    """Return what all-zero rows add to eqs. (4) and (5): ξ = 1 and α = C for each rival.
+
+    A row counts as many times as its weight.
+    """
     return C * n_zero_rows * RIVALS[rivals].number(L)
 
 

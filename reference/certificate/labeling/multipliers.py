@@ -38,7 +38,7 @@ def effective(alpha: Multipliers, Y: Bools, nonzero_rows: Bools) -> Multipliers:
 
 def feasible(alpha: Multipliers, problem: LabelingProblem) -> Multipliers:
     """Return the nearest feasible point to an `effective` α: α itself, if it is feasible."""
-    values = np.clip(alpha.values, 0, problem.C)
+    values = np.clip(alpha.values, 0, problem.C * problem.row_weights[alpha.rows])
     values[~formulas.is_rival(*counts(alpha, problem.Y), problem.rivals)] = 0
     if np.array_equal(values, alpha.values):
         return alpha

@@ -1,4 +1,7 @@
-"""Σξ of MML eq. (4), over every sample and rival, for the W that multipliers stand for."""
+"""Σξ of MML eq. (4), over every sample and rival, for the W that multipliers stand for.
+
+Each slack counts as many times as its row's weight c_i.
+"""
 
 import math
 import sys
@@ -27,7 +30,7 @@ def slack_sum(
 
     The score of each truth is lowered by its sample's drift and noise.
     """
-    Y, L = problem.Y, problem.Y.shape[1]
+    Y, L, c = problem.Y, problem.Y.shape[1], problem.row_weights
     errors = images.drift + images.noise
     if max(len(Y), L * L) * 2**L <= SMALL:
         sets = (np.arange(2**L)[:, None] >> np.arange(L)) % 2 == 1
@@ -60,7 +63,7 @@ def slack_sum(
             truth = (inside[:, t - smallest].sum(axis=1) if t else empty) - errors[batch]
             tables = inside, outside, smallest, truth, empty, normalisers, binomials
             part, spent, cut = _in_time(
-                partial(listing.slack_sums, *tables), len(batch), budget, deadline
+                partial(listing.slack_sums, *tables), c[batch], budget, deadline
             )
             budget -= spent
             total += part
@@ -70,16 +73,16 @@ def slack_sum(
 
 
 def _in_time(
-    slack_sums: Callable[[int, Floats], tuple[int, bool]], n: int, budget: int, deadline: float
+    slack_sums: Callable[[int, Floats], tuple[int, bool]], c: Floats, budget: int, deadline: float
 ) -> tuple[float, int, bool]:
-    """Return Σξ for a batch of n samples, the branches that it made, and whether it was cut short.
+    """Return Σξ for samples of weights c, the branches made, and whether it was cut short.
 
     Compiled code cannot read the clock. So a trial shows how many fit into half of the time left.
     """
 
     def listed(allowed: int) -> tuple[float, int, bool]:
-        unspent, cut = slack_sums(allowed, sums := np.zeros(n))
-        return sums.sum(), allowed - unspent, cut
+        unspent, cut = slack_sums(allowed, sums := np.zeros(len(c)))
+        return (c * sums).sum(), allowed - unspent, cut
 
     if math.isinf(deadline) or budget <= TRIAL:
         return listed(budget)
@@ -95,7 +98,9 @@ def _rough_sum(images: Images, problem: LabelingProblem, rows: Ints) -> float:
     L = problem.Y.shape[1]
     squares = images.empty**2 + np.einsum("ikl,ikl->i", images.labels, images.labels)
     worst = 1 + np.sqrt(squares) + math.sqrt(L) * (images.drift + images.noise)
-    return float(worst[rows].sum()) * formulas.RIVALS[problem.rivals].number(L)
+    return float(problem.row_weights[rows] @ worst[rows]) * formulas.RIVALS[problem.rivals].number(
+        L
+    )
 
 
 def drift_in_norm(
@@ -104,8 +109,8 @@ def drift_in_norm(
     """Return what must join ½‖W‖² + C `slack_sum` for it to bound eq. (4) at the exact W of α.
 
     If margin p of the exact W is higher by e_p, its ½‖W‖² is higher by at most Σ α_p e_p. So a
-    pair adds C ξ + α_p e_p, and `slack_sum` took the least e_p. Where ξ stays positive and
-    α_p ≤ C, that is the worst for both terms together, and the second is negative.
+    pair adds C c_i ξ + α_p e_p, and `slack_sum` took the least e_p. Where ξ stays positive and
+    α_p ≤ C c_i, that is the worst for both terms together, and the second is negative.
     """
     Y, errors = problem.Y, images.drift + images.noise
     distances = np.sqrt(formulas.distance_squared(*counts(alpha, Y), problem.similarity))

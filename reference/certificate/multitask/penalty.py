@@ -58,16 +58,16 @@ class Penalty(NamedTuple):
         return self.value(W, ALLOWANCE / 4)
 
     def dual_value(
-        self, M: Floats, loss_conjugate: Callable[[float], float], error: float
+        self, M: Floats, loss_conjugate: Callable[[float], float], error: Floats | float
     ) -> tuple[float, float]:
-        """Return a lower bound despite an `error` in M's Frobenius norm, and what that has cost.
+        """Return a lower bound despite an `error` in each entry of M, and what that has cost.
 
-        No singular value is off by more than that error (Weyl), and R* rises with each of them.
+        No singular value is off by more than the error's norm (Weyl), and R* rises with each.
         """
         m = self._spectrum(M)
         m += ALLOWANCE * m[0]
         loss_conjugate = cache(loss_conjugate)
-        lower = self._best_multiple(m + error, loss_conjugate)
+        lower = self._best_multiple(m + np.linalg.norm(error), loss_conjugate)
         return lower, self._best_multiple(m, loss_conjugate) - lower
 
     def _best_multiple(self, m: Floats, loss_conjugate: Callable[[float], float]) -> float:
