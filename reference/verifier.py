@@ -25,7 +25,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import cache, lru_cache
-from itertools import accumulate, groupby
+from itertools import accumulate, cycle, groupby
 from operator import mul
 from typing import Any, NamedTuple, TypeVar
 
@@ -39,6 +39,7 @@ MAX_STEPS = 2_000_000_000  # A step is about one product of integers.
 SLOW = 200  # The steps that are charged for one piece of work in fractions or intervals.
 
 T = TypeVar("T")
+Vector = list[Fraction]
 
 
 class Refusal(Exception):
@@ -247,7 +248,7 @@ def fridge_loss(with_truth: Any, squares: Any) -> Any:
 
 
 def fridge_dual(with_truths: Any, squares: Any, pulled_squares: Any, ridge: Any) -> Any:
-    """From Σ ⟨e_i, φ_i⟩, Σ ‖e_i‖² and ‖Σ e_i x_iᵀ‖², for any vectors e_i.
+    """From Σ c_i ⟨e_i, φ_i⟩, Σ c_i ‖e_i‖² and ‖Σ c_i e_i x_iᵀ‖², for any vectors e_i.
 
     ‖φ - W x‖² >= 2⟨e, φ - W x⟩ - ‖e‖², and ridge·‖W‖² - 2⟨M, W⟩ >= -‖M‖² / ridge.
     """
@@ -350,10 +351,10 @@ def number(value: Any) -> Fraction:
     return Fraction(*ratio(value))
 
 
-def setting(holder: dict[str, Any], name: str, *, zero: bool = False) -> Fraction:
+def setting(value: Any, name: str, *, zero: bool = False) -> Fraction:
     """Return a number that is positive, or may be 0 too."""
-    x = number(holder[name])
-    expect(x > 0 or (zero and x == 0), "sign", f"{name} cannot be {holder[name]}")
+    x = number(value)
+    expect(x > 0 or (zero and x == 0), "sign", f"{name} cannot be {value}")
     return x
 
 
@@ -418,12 +419,15 @@ def sparse(value: Any, name: str, height: int | None, width: int) -> Sparse:
     return Sparse(rows, entries.denominator)
 
 
-def features(problem: dict[str, Any]) -> tuple[Sparse, int, int]:
-    """Return X, and its numbers of rows and of columns."""
+def data(problem: Any, required: str, optional: str = "") -> tuple[Sparse, Vector, int, int]:
+    """Return X, the rows' weights c, and the shape of X, for a model that has these other keys."""
+    fields(problem, "the problem", f"model n_features X {required}", f"sample_weight {optional}")
     d = index(problem["n_features"], "n_features", 2**63)
     X = sparse(problem["X"], "X", None, d)
-    expect(d > 0 and len(X.rows) > 0, "empty", "X must have a row and a column")
-    return X, len(X.rows), d
+    n = len(X.rows)
+    expect(d > 0 and n > 0, "empty", "X must have a row and a column")
+    c = items(problem.get("sample_weight", [1] * n), "sample_weight", n)
+    return X, [setting(c_i, "a row's weight", zero=True) for c_i in c], n, d
 
 
 def dot(a: Iterable[int], b: Iterable[int]) -> int:
@@ -533,12 +537,6 @@ def trace_norm(W: Dense, point: dict[str, Any], budget: Budget) -> Interval:
 
 # ---- Multi-task models ----
 
-Vector = list[Fraction]
-
-
-def real_targets(y: list[Any]) -> list[Vector]:
-    return [[number(value)] for value in y]
-
 
 def class_targets(y: list[Any]) -> list[Vector]:
     """A row of 0 with a 1 at the class."""
@@ -592,7 +590,7 @@ class Loss(NamedTuple):
 LOSSES = {
     "squared": Loss(
         "(y - z)^2",
-        real_targets,
+        lambda y: [[number(value)] for value in y],
         lambda y, z: squared_loss(y[0], z[0]),
         lambda y, g: squared_conjugate(y[0], g[0]),
     ),
@@ -606,38 +604,61 @@ LOSSES = {
     "multinomial": Loss("ln sum_k exp(z_k) - z_y", class_targets, softmax_value, softmax_cost),
 }
 PENALTIES = {"trace_squared": "||W||_*^2", "trace": "||W||_*", "ridge": "||W||_F^2"}
+SPARSE_PENALTIES = {"l21": "sum_j ||W[j, :]||_2", "l1": "sum_jk |W[j, k]|"}
 WEIGHTED_PENALTIES = {"mtfl": "trace_squared", "mtrl": "trace_squared", "stl": "ridge"}
 
 
 class Penalty(NamedTuple):
-    """R(W) = trace_squared·‖W‖_*² + trace·‖W‖_* + ridge·‖W‖_F²."""
+    """R(W) = trace_squared·‖W‖_*² + trace·‖W‖_* + ridge·‖W‖_F² + l21·‖W‖_2,1 + l1·‖W‖_1.
+
+    The last two never come with the first two.
+    """
 
     trace_squared: Fraction = Fraction(0)
     trace: Fraction = Fraction(0)
     ridge: Fraction = Fraction(0)
+    l21: Fraction = Fraction(0)
+    l1: Fraction = Fraction(0)
 
     def words(self) -> str:
-        return " + ".join(f"{float(w)} {PENALTIES[key]}" for key, w in self._asdict().items() if w)
+        norms = zip(self, (PENALTIES | SPARSE_PENALTIES).values(), strict=True)
+        return " + ".join(f"{float(weight)} {norm}" for weight, norm in norms if weight)
 
     def value(self, W: Dense, point: dict[str, Any], budget: Budget) -> Interval:
         nuclear = trace_norm(W, point, budget) if self.trace_squared or self.trace else 0
-        return enclose(penalty_value(*self, nuclear, frobenius(W, W)))
+        total = penalty_value(self.trace_squared, self.trace, self.ridge, nuclear, frobenius(W, W))
+        if self.l21:
+            total += self.l21 * sum(map(sqrt, squares_by_feature(W, Fraction(0), budget)))
+        if self.l1:
+            total += self.l1 * sum(sum(map(abs, row)) for row in W.rows) / W.denominator
+        return enclose(total)
 
     def conjugate(self, M: Dense, dual: dict[str, Any], budget: Budget) -> Any:
-        """Return a number that is at least |⟨M, W⟩| - R(W) for every W.
-
-        Let m_j and w_j be their singular values, in order. Then |⟨M, W⟩| <= Σ m_j w_j (von
-        Neumann), and m_j <= θ + max(0, m_j - θ) for any θ. So |⟨M, W⟩| - R(W) is at most
-            (θ - trace) Σ w_j - trace_squared (Σ w_j)² + Σ (max(0, m_j - θ) w_j - ridge w_j²).
-        """
+        """Return a number that is at least |⟨M, W⟩| - R(W) for every W."""
+        if self.l21 or self.l1:
+            # Take one feature's parts m and w of M and W, and let u = max(0, |m| - l1). Then
+            # |⟨m, w⟩| - l1 Σ |w_k| <= ⟨u, |w|⟩ <= ‖u‖ ‖w‖ (Cauchy and Schwarz).
+            over = [u2 for u2 in squares_by_feature(M, self.l1, budget) if u2 > self.l21**2]
+            return sum(overshoot(sqrt(u2) - self.l21, self.ridge) for u2 in over)
         if not (self.trace_squared or self.trace):
             return quadratic_conjugate(self.ridge, frobenius(M, M))
+        # Let m_j and w_j be the singular values, in order. Then |⟨M, W⟩| <= Σ m_j w_j (von
+        # Neumann), and m_j <= θ + max(0, m_j - θ) for any θ. So |⟨M, W⟩| - R(W) is at most
+        #     (θ - trace) Σ w_j - trace_squared (Σ w_j)² + Σ (max(0, m_j - θ) w_j - ridge w_j²).
         caps = singular_value_caps(M, dual.get("basis"), budget)
         if not self.ridge:  # Take θ at the largest cap, and the last sum is 0.
             return overshoot(Fraction(max(m.high for m in caps)) - self.trace, self.trace_squared)
         theta = number(dual.get("threshold"))
-        shared = overshoot(theta - self.trace, self.trace_squared)
-        return shared + sum(overshoot(m - theta, self.ridge) for m in caps)
+        first = overshoot(theta - self.trace, self.trace_squared)
+        return first + sum(overshoot(m - theta, self.ridge) for m in caps)
+
+
+def squares_by_feature(A: Dense, cut: Fraction, budget: Budget) -> Vector:
+    """Return Σ_k max(0, |A_kj| - cut)² for each feature j, where that is not 0."""
+    budget.spend(len(A.rows[0]) * (len(A.rows) + SLOW))
+    p, q = (cut * A.denominator).as_integer_ratio()
+    sums = (sum(max(0, abs(a) * q - p) ** 2 for a in part) for part in zip(*A.rows, strict=True))
+    return [Fraction(total, (q * A.denominator) ** 2) for total in sums if total]
 
 
 def overshoot(slope: Any, weight: Fraction) -> Interval:
@@ -645,16 +666,48 @@ def overshoot(slope: Any, weight: Fraction) -> Interval:
     slope = positive_part(slope)
     if weight:
         return quadratic_conjugate(weight, slope * slope)
-    require(slope.high == 0, "spectral", "the dual point needs a norm of at most `trace`")
+    require(slope.high == 0, "norm", "the dual point is too large for the penalty")
     return slope
+
+
+class Shared(NamedTuple):
+    """The penalty min_v price·‖v‖² + R(W - [v, ..., v]), where v has the K columns of one task."""
+
+    price: Fraction
+    R: Penalty
+    K: int
+
+    def words(self) -> str:
+        apart = self.R.words().replace("W", "U")
+        return f"the least over v of {float(self.price)} ||v||_F^2 + {apart} with u_t = w_t - v"
+
+    def value(self, W: Dense, point: dict[str, Any], budget: Budget) -> Interval:
+        """Any v bounds it from above. Any M bounds it from below, by ⟨M, W⟩ - conjugate(M)."""
+        v, below = dense(point.get("v"), "v", self.K, len(W.rows[0])), 0
+        U = [
+            [a * v.denominator - b * W.denominator for a, b in zip(w_c, v_k, strict=True)]
+            for w_c, v_k in zip(W.rows, cycle(v.rows))
+        ]
+        apart = self.R.value(Dense(U, W.denominator * v.denominator), point, budget)
+        if "tangent" in point:
+            tangent = fields(point["tangent"], "tangent", "M", "basis threshold")
+            M = dense(tangent["M"], "M", len(W.rows), len(W.rows[0]))
+            below = positive_part(frobenius(M, W) - self.conjugate(M, tangent, budget))
+        return between(below, self.price * frobenius(v, v) + apart)
+
+    def conjugate(self, M: Dense, dual: dict[str, Any], budget: Budget) -> Any:
+        """⟨M, W⟩ = ⟨S, v⟩ + ⟨M, W - [v, ..., v]⟩, where S is the sum of the tasks' parts of M."""
+        sums = [list(map(sum, zip(*M.rows[k :: self.K], strict=True))) for k in range(self.K)]
+        S = Dense(sums, M.denominator)
+        return quadratic_conjugate(self.price, frobenius(S, S)) + self.R.conjugate(M, dual, budget)
 
 
 class Term(NamedTuple):
     """weight · loss(target, z), for the scores z of one row of X in some columns of W."""
 
     row: int
-    columns: range
-    weight: Fraction
+    columns: Sequence[int]
+    weight: Fraction  # It is positive.
     target: Vector
 
 
@@ -668,7 +721,7 @@ class Linear:
     n_columns: int
     terms: list[Term]
     loss: Loss
-    penalty: Penalty
+    penalty: Penalty | Shared
     intercept: bool
     budget: Budget
     constant = Fraction(0)
@@ -690,7 +743,8 @@ class Linear:
     def scores(self, point: Any) -> tuple[Dense, list[Vector]]:
         """Return W, with a row for each of its columns, and the scores of each term."""
         self.budget.spend(self.steps)
-        fields(point, "the point", "W" + " intercept" * self.intercept, "basis polar")
+        hints = "basis v tangent" if isinstance(self.penalty, Shared) else "basis polar"
+        fields(point, "the point", "W" + " intercept" * self.intercept, hints)
         W = dense(point["W"], "W", self.n_columns, self.n_features)
         intercepts = point["intercept"] if self.intercept else [0] * self.n_columns
         b = [Fraction(*entry(b_c)) for b_c in items(intercepts, "intercept", self.n_columns)]
@@ -730,59 +784,100 @@ class Linear:
 
 
 def multitask(problem: Any, budget: Budget) -> Linear:
-    """§3: each row has one term, in the K columns of its task."""
-    options = "loss loss_scale task_mean intercept " + " ".join(PENALTIES)
-    fields(problem, "the problem", "model n_features X y tasks " + options)
-    X, n, d = features(problem)
+    """§3: each row of positive weight has one term, in the K columns of its task."""
+    required = "y tasks loss loss_scale task_mean intercept trace_squared trace ridge"
+    X, c, n, d = data(problem, required, "l21 l1 shared")
     loss = lookup(LOSSES, problem["loss"], "loss")
-    penalty = Penalty(**{name: setting(problem, name, zero=True) for name in PENALTIES})
-    expect(any(penalty), "penalty", "the problem has no penalty")
-    scale, mean = setting(problem, "loss_scale"), flag(problem["task_mean"], "task_mean")
-    intercept = flag(problem["intercept"], "intercept")
+    R = Penalty(*(setting(problem.get(name, 0), name, zero=True) for name in Penalty._fields))
+    expect(any(R), "penalty", "the problem has no penalty")
+    mixed = (R.l21 or R.l1) and (R.trace_squared or R.trace)
+    expect(not mixed, "penalty", "l21 and l1 do not mix with a trace norm")
+    scale = setting(problem["loss_scale"], "loss_scale")
+    mean, intercept = (flag(problem[name], name) for name in ("task_mean", "intercept"))
     y = loss.targets(items(problem["y"], "y", n))
     names, tasks = encode(items(problem["tasks"], "tasks", n), "tasks")
-    K, counts, terms = len(y[0]), Counter(tasks), []
-    for i, t in enumerate(tasks):
-        terms.append(Term(i, range(t * K, t * K + K), scale / counts[t] if mean else scale, y[i]))
+    T, K = len(names), len(y[0])
+    penalty = Shared(setting(problem["shared"], "shared"), R, K) if "shared" in problem else R
+    totals = [Fraction(0)] * T
+    for t, c_i in zip(tasks, c, strict=True):
+        totals[t] += c_i
+    terms = [
+        Term(i, range(t * K, t * K + K), scale * c[i] / (totals[t] if mean else 1), y[i])
+        for i, t in enumerate(tasks)
+        if c[i]
+    ]
     words = (
-        f"Multi-task learning (rows: {n}, features: {d}, tasks: {len(names)}, outputs: {K}).\n"
+        f"Multi-task learning (rows: {n}, features: {d}, tasks: {T}, outputs: {K}).\n"
         f"Minimise {float(scale)} times the sum over tasks t of the {'mean' if mean else 'sum'} "
         f"over t's rows of {loss.words},\nplus {penalty.words()}, "
         f"where z = <x, w_t>{' + b_t with b_t free' * intercept}."
     )
-    return Linear(words, X, d, len(names) * K, terms, loss, penalty, intercept, budget)
+    return Linear(words, X, d, T * K, terms, loss, penalty, intercept, budget)
+
+
+ROOT = -1
+
+
+def tree(labels: list[Any], parents: Any) -> tuple[list[int], list[int], int]:
+    """Number the T leaves, and then the inner nodes. Return each label's, each one's parent, T."""
+    pairs = [items(pair, "an entry of parents", 2) for pair in items(parents, "parents")]
+    inner, above = encode([pair[1] for pair in pairs], "parents")
+    is_inner = set(map(repr, inner))
+    leaves = [label for label in labels if repr(label) not in is_inner]
+    node = {repr(label): a for a, label in enumerate(leaves + inner)}
+    parent = [ROOT] * len(node)
+    for (child, _), position in zip(pairs, above, strict=True):
+        a = node.get(repr(child if type(child) is str else number(child)), ROOT)
+        expect(a != ROOT and parent[a] == ROOT, "tree", f"{show(child)} is unknown, or repeated")
+        parent[a] = len(leaves) + position
+    return [node[repr(label)] for label in labels], parent, len(leaves)
 
 
 def weighted(problem: Any, budget: Budget) -> Linear:
-    """Stage 1 of §5: a row with m tasks has a term in the gate, and 1 / m of one in each expert."""
-    fields(problem, "the problem", "model n_features X y tasks lam penalty")
-    X, n, d = features(problem)
+    """Stage 1 of §5 and §7.1. A row's weight is split equally among its nodes.
+
+    It has a term for each set of siblings that its shares pass, and one for each leaf's expert.
+    """
+    X, c, n, d = data(problem, "y tasks lam penalty", "parents")
     name = lookup(WEIGHTED_PENALTIES, problem["penalty"], "penalty")
-    penalty, y = (
-        Penalty(**{name: setting(problem, "lam")}),
-        class_targets(items(problem["y"], "y", n)),
-    )
+    R = Penalty(**{name: setting(problem["lam"], "lam")})
+    y = class_targets(items(problem["y"], "y", n))
     if type(items(problem["tasks"], "tasks", n)[0]) is list:
-        tasks, T = members(problem["tasks"], "tasks")
+        tasks, width = members(problem["tasks"], "tasks")
+        labels = list(map(Fraction, range(width)))
     else:
-        names, positions = encode(problem["tasks"], "tasks")
-        tasks, T = [frozenset([t]) for t in positions], len(names)
+        labels, positions = encode(problem["tasks"], "tasks")
+        tasks = [frozenset([t]) for t in positions]
     expect(any(tasks), "empty", "no row has a task")
-    expect(n * T <= MAX_VALUES, "size", "there are too many tasks")
-    K, terms, nothing = len(y[0]), [], Fraction(0)
-    for i, own in enumerate(tasks):
-        if own:
-            share = Fraction(1, len(own))
-            gate = [share if l in own else nothing for l in range(T)]
-            terms.append(Term(i, range(T), Fraction(1), gate))
-            terms += [Term(i, range(T + l * K, T + l * K + K), share, y[i]) for l in sorted(own)]
+    node, parent, T = tree(labels, problem.get("parents", []))
+    N, K, terms = len(parent), len(y[0]), []
+    expect(n * N <= MAX_VALUES, "size", "there are too many tasks")
+    children, paths = defaultdict(list), [[a] for a in range(N)]
+    for a, path in enumerate(paths):
+        children[parent[a]].append(a)
+        while parent[path[-1]] != ROOT:
+            budget.spend(SLOW)
+            path.append(parent[path[-1]])
+            expect(len(path) <= N, "tree", "parents has a cycle")
+    for i in (i for i in range(n) if c[i] and tasks[i]):
+        own, share = sorted(node[label] for label in tasks[i]), c[i] / len(tasks[i])
+        budget.spend(N + sum(len(paths[a]) for a in own))
+        passes = Counter(b for a in own for b in paths[a])
+        for above in sorted({parent[b] for b in passes}):
+            total = sum(passes[b] for b in children[above])
+            target = [Fraction(passes[b], total) for b in children[above]]
+            terms.append(Term(i, tuple(children[above]), share * total, target))
+        terms += [Term(i, range(N + l * K, N + l * K + K), share, y[i]) for l in own if l < T]
     words = (
         f"Stage 1 of weighted multi-task learning (rows: {n}, features: {d}, tasks: {T}, "
         f"classes: {K}).\nMinimise the sum over rows of the mean over the row's tasks l of "
-        f"-ln p(l | x) - ln p(y | x, l),\nplus {penalty.words()}, where each p is a softmax of "
+        f"-ln p(l | x) - ln p(y | x, l),\nplus {R.words()}, where each p is a softmax of "
         "columns of W. Nothing is said of stage 2."
+    ) + (N > T) * (
+        f"\nThe tasks are the leaves of a tree (inner nodes: {N - T}), and p(l | x) is the product "
+        "of a softmax\namong siblings at each step down to l. An inner node l has no p(y | x, l)."
     )
-    return Linear(words, X, d, T + T * K, terms, LOSSES["multinomial"], penalty, False, budget)
+    return Linear(words, X, d, N + T * K, terms, LOSSES["multinomial"], R, False, budget)
 
 
 # ---- F-space ----
@@ -845,12 +940,13 @@ class FSpace:
     constant = Fraction(0)
     truncated = False
 
-    def __init__(self, problem: dict[str, Any], similarity: Any, budget: Budget) -> None:
-        self.X, self.n, self.d = features(problem)
+    def __init__(self, problem: Any, keys: str, budget: Budget) -> None:
+        self.X, self.c, self.n, self.d = data(problem, f"Y {keys}")
+        self.similarity = lookup(SIMILARITIES, problem.get("similarity", "dice"), "similarity")
         self.sets, self.L = members(items(problem["Y"], "Y", self.n), "Y")
         expect(self.L > 0, "empty", "Y must have a column")
         expect(self.L <= MAX_LABELS, "size", f"Y has over {MAX_LABELS} labels")
-        self.similarity, self.budget, self.stride = similarity, budget, self.L + 2
+        self.budget, self.stride = budget, self.L + 2
         self.sizes = f"(rows: {self.n}, features: {self.d}, labels: {self.L})"
 
     def phi(self, A: frozenset[int]) -> dict[int, int]:
@@ -886,8 +982,9 @@ class Ridge(FSpace):
     """Ridge regression in F-space."""
 
     def __init__(self, problem: Any, budget: Budget) -> None:
-        super().__init__(fields(problem, "the problem", "model n_features X Y ridge"), dice, budget)
-        self.ridge, self.truths = setting(problem, "ridge"), Sparse([*map(self.phi, self.sets)], 1)
+        super().__init__(problem, "ridge", budget)
+        self.ridge = setting(problem["ridge"], "ridge")
+        self.truths = Sparse([*map(self.phi, self.sets)], 1)
         self.words = (
             f"Ridge regression in F-space {self.sizes}.\nMinimise the sum over rows of "
             f"||phi(L_i) - W x_i||^2, plus {float(self.ridge)} ||W||_F^2,\n"
@@ -897,15 +994,22 @@ class Ridge(FSpace):
     def objective(self, point: Any) -> Interval:
         Z, squares = self.weights(fields(point, "the point", "", "samples features"))
         total = self.ridge * squares
-        for z, truth in zip(Z.rows, self.truths.rows, strict=True):
+        for c, z, truth in zip(self.c, Z.rows, self.truths.rows, strict=True):
             image = Image(self, z, Z.denominator)
-            total += fridge_loss(image.inner(truth, 1), image.inner(z, Z.denominator))
+            total += c * fridge_loss(image.inner(truth, 1), image.inner(z, Z.denominator))
         return total
+
+    def weighed(self, E: Sparse) -> Sparse:
+        """Return the vectors c_i e_i."""
+        unit = max(c.denominator for c in self.c)
+        pairs = zip((int(c * unit) for c in self.c), E.rows, strict=True)
+        return Sparse([{k: c * e[k] for k in e} for c, e in pairs], E.denominator * unit)
 
     def dual_value(self, dual: Any) -> Interval:
         E = self.vectors(fields(dual, "the dual", "residuals")["residuals"], "residuals", self.n)
-        _, pulled_squares = self.expand(E)
-        return fridge_dual(self.inner(E, self.truths), self.inner(E, E), pulled_squares, self.ridge)
+        U = self.weighed(E)
+        with_truths, squares = self.inner(U, self.truths), self.inner(U, E)
+        return fridge_dual(with_truths, squares, self.expand(U)[1], self.ridge)
 
 
 class Choice(NamedTuple):
@@ -939,7 +1043,7 @@ class Multipliers(NamedTuple):
 
     U: Sparse
     alpha_sum: Interval
-    feasible: bool  # It is shown that 0 <= α <= C on rivals, and that α = 0 elsewhere.
+    feasible: bool  # It is shown that 0 <= α <= C c_i on rivals, and that α = 0 elsewhere.
     infeasible: bool  # The opposite is shown.
 
 
@@ -950,12 +1054,12 @@ class Labeling(FSpace):
     """
 
     def __init__(self, problem: Any, budget: Budget) -> None:
-        fields(problem, "the problem", "model n_features X Y C similarity rivals")
-        super().__init__(problem, lookup(SIMILARITIES, problem["similarity"], "similarity"), budget)
-        self.C = setting(problem, "C")
+        super().__init__(problem, "C similarity rivals", budget)
+        self.C = setting(problem["C"], "C")
         self.reach = min(self.L, lookup(RIVALS, problem["rivals"], "rivals"))
         rivals = sum(math.comb(self.L, k) for k in range(1, self.reach + 1))
-        self.constant = self.C * rivals * sum(not x for x in self.X.rows)
+        blank = sum(c for c, x in zip(self.c, self.X.rows, strict=True) if not x)
+        self.constant = self.C * rivals * blank
         self.words = (
             f"Maximal Margin Labeling {self.sizes}.\nMinimise ||W||^2 / 2 plus {float(self.C)} "
             "times the sum over rows i and rivals w of\n"
@@ -980,7 +1084,8 @@ class Labeling(FSpace):
             seen.add((i, rival))
             length = distance(self.similarity, len(truth), len(rival), len(truth & rival))
             alpha = length * Fraction(beta, unit)
-            room = (self.C if self.X.rows[i] and len(truth ^ rival) <= self.reach else 0) - alpha
+            counts = self.X.rows[i] and len(truth ^ rival) <= self.reach
+            room = (self.C * self.c[i] if counts else 0) - alpha
             feasible &= beta >= 0 and room.low >= 0
             infeasible |= beta < 0 or room.high < 0
             alpha_sum += alpha
@@ -991,7 +1096,7 @@ class Labeling(FSpace):
         return Multipliers(Sparse(U, unit), alpha_sum, feasible, infeasible)
 
     def dual_value(self, dual: Any) -> Interval:
-        """Enclose eq. (5). If 0 <= α <= C, then C max(0, 1 - margin) >= α (1 - margin).
+        """Enclose eq. (5). If 0 <= α <= C c_i, then C c_i max(0, 1 - margin) >= α (1 - margin).
 
         These add up to Σ α - ⟨W_α, W⟩, and ‖W‖² / 2 - ⟨W_α, W⟩ >= -‖W_α‖² / 2.
         """
@@ -1009,9 +1114,9 @@ class Labeling(FSpace):
         self.splits, slack = index(point["splits"], "splits", MAX_STEPS), enclose(0)
         for t in map(len, self.sets):  # About one piece of work for each family of rivals.
             self.budget.spend(SLOW * (min(t, self.reach) + 1) * (min(self.L - t, self.reach) + 1))
-        for x, z, truth in zip(self.X.rows, Z.rows, self.sets, strict=True):
-            if x:
-                slack += self.slack(Image(self, z, Z.denominator), truth)
+        for c, x, z, truth in zip(self.c, self.X.rows, Z.rows, self.sets, strict=True):
+            if c and x:
+                slack += c * self.slack(Image(self, z, Z.denominator), truth)
         return labeling_primal(squares, self.C, slack)
 
     def slack(self, z: Image, truth: frozenset[int]) -> Interval:
@@ -1096,7 +1201,7 @@ def bound(model: Model, witness: Any) -> Interval:
 def judge(model: Model, optimum: Interval, verdict: Any) -> str:
     """Establish that a candidate is within tol of the optimum, or that it is not."""
     candidate = fields(verdict, "the verdict", "candidate tol within")["candidate"]
-    tol, within = setting(verdict, "tol"), flag(verdict["within"], "within")
+    tol, within = setting(verdict["tol"], "tol"), flag(verdict["within"], "within")
     value = model.objective(candidate)
     over = excess(value, optimum, tol)
     near, far, figures = over.high <= 0, over.low > 0, f"Its objective is {span(value)}."
@@ -1140,7 +1245,10 @@ def verify(proof: Any, steps: int = MAX_STEPS) -> str:
     shown = f"the witness shows only that the optimum is {span(between(low, high))}"
     require(lower <= low, "lower", f"the lower bound is {proof['lower']}, but {shown}")
     require(upper >= high, "upper", f"the upper bound is {proof['upper']}, but {shown}")
-    lines = [model.words, f"The problem's SHA-256 digest is {proof['digest']}."]
+    lines = [model.words]
+    if "sample_weight" in proof["problem"]:
+        lines.append("In each sum or mean over rows, a row counts as often as its sample_weight.")
+    lines.append(f"The problem's SHA-256 digest is {proof['digest']}.")
     lines.append(f"The optimum is {span(between(lower, upper))}.")
     if model.constant:
         lines.append(f"All-zero rows add a constant {span(enclose(model.constant))}.")

@@ -16,7 +16,7 @@ from reference.certificate.witness.statement import Json, rows
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Matrix
 from reference.solutions import ExplicitFSpaceRidgeSolution, FSpaceRidgeSolution
-from reference.verifier import Image, Ridge, Sparse, enclose
+from reference.verifier import Image, Ridge, Sparse, Vector, enclose
 
 MAX_FACTORED = 10**6  # Entries of X.
 
@@ -46,10 +46,11 @@ def duals(problem: FSpaceRidgeProblem, model: Ridge, solution: Candidate) -> Ite
 
     Large features magnify the rounding of W in its residuals, so the last point does without W.
     """
+    ones = [Fraction(1)] * model.n
     for residuals in _residuals(problem, model, solution):
         yield {"residuals": residuals}
         E = model.vectors(residuals, "residuals", model.n)
-        yield {"residuals": _written(E, _best_multiples(E, model))}
+        yield {"residuals": _written(E, _best_multiples(E, model), ones)}
     if model.n * model.d <= MAX_FACTORED:
         yield {"residuals": _polished(problem, model)}
 
@@ -60,42 +61,49 @@ def nothing(model: Ridge) -> Json:
 
 
 def _residuals(problem: FSpaceRidgeProblem, model: Ridge, solution: Candidate) -> Iterator[Any]:
+    """A solution's dual point is c_i times the residuals, and the verifier takes them without."""
+    ones, unweigh = [Fraction(1)] * model.stride, [1 / c if c else c for c in model.c]
     if isinstance(solution, ExplicitFSpaceRidgeSolution):
         if solution.dual is not None:
             convert, r = embedded.converter(solution, model.L, "dice")
-            yield convert(checked_numbers(solution.dual, "dual", (model.n, r)).T)
-    elif solution.features is None:  # At the optimum, these are the residuals over the ridge.
+            E = checked_numbers(solution.dual, "dual", (model.n, r))
+            yield convert(E.T * np.array(unweigh, float))
+    elif solution.features is None:  # At the optimum, these are the dual point over the ridge.
         U = model.vectors(rows(_coefficients(solution, model, model.n)), "samples", model.n)
-        yield _written(U, [model.ridge] * model.stride)
+        yield _written(U, [model.ridge] * model.stride, unweigh)
     Z, _ = model.weights(point(problem, model, solution))
     misses = [
         {k: truth.get(k, 0) * Z.denominator - z.get(k, 0) for k in sorted({*z, *truth})}
         for z, truth in zip(Z.rows, model.truths.rows, strict=True)
     ]
-    yield _written(Sparse(misses, Z.denominator), [Fraction(1)] * model.stride)
+    yield _written(Sparse(misses, Z.denominator), ones, [Fraction(1)] * model.n)
 
 
 def _polished(problem: FSpaceRidgeProblem, model: Ridge) -> list[Any]:
-    """Return the optimum's residuals, reached from those of W = 0 if X is small enough to factor."""
+    """Return the optimum's residuals, reached from those of W = 0. X is small enough to factor."""
     used = sorted({k for truth in model.truths.rows for k in truth})
     Phi = np.array([[k in truth for k in used] for truth in model.truths.rows], float)
-    E = polisher(problem.X, problem.ridge)(Phi, np.zeros((model.d, len(used))))
+    roots = np.sqrt(problem.row_weights)[:, None]
+    X = sp.diags_array(roots[:, 0]) @ problem.X
+    E = polisher(X, problem.ridge)(roots * Phi, np.zeros((model.d, len(used))))
+    E = np.divide(E, roots, out=np.zeros_like(E), where=roots > 0)
     return [[used, row] for row in finite(E).tolist()]
 
 
 def _best_multiples(E: Sparse, model: Ridge) -> list[Fraction]:
     """The dual value is a sum over labels, and at t times a label's part of E it is 2at - bt²."""
-    Z, _ = model.expand(E)
+    Z, _ = model.expand(model.weighed(E))
     a, b = [enclose(0)] * model.stride, [enclose(0)] * model.stride
-    for e, z, truth in zip(E.rows, Z.rows, model.truths.rows, strict=True):
+    for c, e, z, truth in zip(model.c, E.rows, Z.rows, model.truths.rows, strict=True):
         own, pulled = Image(model, e, E.denominator), Image(model, z, Z.denominator)
         for k in truth:
-            a[k % model.stride] += own.inner({k: 1}, 1)
+            a[k % model.stride] += c * own.inner({k: 1}, 1)
         parts: dict[int, dict[int, int]] = defaultdict(dict)
         for k in e:
             parts[k % model.stride][k] = e[k]
         for l, part in parts.items():
-            b[l] += own.inner(part, E.denominator) + pulled.inner(part, E.denominator) / model.ridge
+            b[l] += c * own.inner(part, E.denominator)
+            b[l] += c * pulled.inner(part, E.denominator) / model.ridge
     return [Fraction(p.low) / Fraction(q.high or 1) for p, q in zip(a, b, strict=True)]
 
 
@@ -108,10 +116,11 @@ def _coefficients(solution: FSpaceRidgeSolution, model: Ridge, height: int) -> M
     return sp.csr_array((given.data, (given.row, columns[given.col])), (height, L * model.stride))
 
 
-def _written(A: Sparse, by_label: list[Fraction]) -> list[Any]:
-    """Return the vectors of A, with each label's part multiplied by its factor."""
+def _written(A: Sparse, by_label: Vector, by_row: Vector) -> list[Any]:
+    """Return the vectors of A, multiplied by a factor for each label's part and for each row."""
 
-    def scaled(k: int, a: int) -> Any:
-        return entry(shortened(by_label[k % len(by_label)] * a / A.denominator))
+    def scaled(factor: Fraction, k: int, a: int) -> Any:
+        return entry(shortened(by_label[k % len(by_label)] * factor * a / A.denominator))
 
-    return [[list(row), [scaled(*item) for item in row.items()]] for row in A.rows]
+    pairs = zip(by_row, A.rows, strict=True)
+    return [[list(row), [scaled(factor, *item) for item in row.items()]] for factor, row in pairs]

@@ -56,6 +56,9 @@ def _listed(alpha: Multipliers, model: Labeling) -> list[Any]:
         truth, rival = model.sets[i], np.flatnonzero(marks).tolist()
         shared = len(truth.intersection(rival))
         length = verifier.distance(model.similarity, len(truth), len(rival), shared)
-        beta = shortened(Fraction(value) * inwards / Fraction(length.high))
+        size, limit = Fraction(value), model.C * model.c[i]
+        if value == float(model.C) * float(model.c[i]):  # That product may have been rounded up.
+            size = min(size, limit)
+        beta = shortened(size * inwards / Fraction(length.high))
         listed.append([i, rival, entry(beta)])
     return listed

@@ -1,6 +1,6 @@
 """The witness of a multi-task problem, and of stage 1 of wMTL: both are sums of terms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -17,7 +17,7 @@ from reference.certificate.witness.statement import Json
 from reference.errors import InputError
 from reference.problems.checks import Floats
 from reference.solutions import MultiTaskSolution, WeightedSolution
-from reference.verifier import Dense, Linear, Vector
+from reference.verifier import Dense, Linear, Penalty, Shared, Vector
 
 Candidate = MultiTaskSolution | WeightedSolution
 
@@ -34,47 +34,82 @@ def point(problem: Any, model: Linear, solution: Candidate, *, from_below: bool 
 
     W = finite(solution.W.T)
     parts = {"W": W.tolist()} | ({"intercept": finite(b).tolist()} if model.intercept else {})
-    if model.penalty.trace_squared or model.penalty.trace:
+    if isinstance(model.penalty, Shared):
+        v = getattr(solution, "v", None)
+        v = W.reshape(-1, outputs, model.n_features).mean(axis=0).T if v is None else v
+        require_shape(v, "v", (model.n_features, outputs))
+        parts["v"] = finite(v.T).tolist()
+        W = finite(W - np.tile(v.T, (problem.n_tasks, 1)))
+    if _spectral(_norms(model)):
         U, _, Vt = np.linalg.svd(W / (abs(W).max() or 1), full_matrices=False)
         parts["basis"] = _basis(U, Vt)
-        if from_below:
+        if from_below and "v" not in parts:
             parts["polar"] = (U @ Vt).tolist()
     return parts
 
 
 def duals(problem: Any, model: Linear, solution: Candidate) -> Iterator[Json]:
-    """Yield the solution's dual point, or else the loss's gradient, made feasible.
-
-    With `trace`, also yield it scaled into the ball where the penalty's conjugate is 0.
-    """
-    name, R = getattr(problem, "loss", "multinomial"), model.penalty
+    """Yield the solution's dual point, or else the loss's gradient, made feasible."""
+    name = getattr(problem, "loss", "multinomial")
     G = _proposed(name, problem, model, solution)
     G = slopes.feasible(name, model.terms, G, intercept=model.intercept)
-    dual: Json = {"G": [list(map(entry, row)) for row in G]}
-    if not (R.trace_squared or R.trace):
-        yield dual
-        return
-
-    M = model.pulled_back(verifier.dense(dual["G"], "G"))
-    scale, approximate = _normalised(M)
-    U, m, Vt = np.linalg.svd(approximate, full_matrices=False)
-    dual["basis"] = _basis(U, Vt)
-    if R.trace_squared or R.ridge:
-        yield dual | ({"threshold": _threshold(R, scale, m)} if R.ridge else {})
-    if R.trace:
-        cap = max(r.high for r in verifier.singular_value_caps(M, dual["basis"], model.budget))
-        room = R.trace * (1 - Fraction(1, 2**100))  # The caps are rounded upwards.
-        factor = shortened(room / max(Fraction(cap), room), 52)
-        dual["G"] = [[entry(factor * g) for g in row] for row in G]
-        yield dual | ({"threshold": float(R.trace)} if R.ridge else {})
+    written = [list(map(entry, row)) for row in G]
+    for factor, hints in _multiples(model, lambda: model.pulled_back(verifier.dense(written, "G"))):
+        scaled = written if factor == 1 else [[entry(factor * g) for g in row] for row in G]
+        yield {"G": scaled} | hints
 
 
 def nothing(model: Linear) -> Json:
     """Return the dual point whose value is 0."""
     G = [[0] * len(term.columns) for term in model.terms]
     side = min(model.n_columns, model.n_features)
-    spectral = model.penalty.trace_squared or model.penalty.trace
+    spectral = _spectral(_norms(model))
     return {"G": G} | ({"basis": np.eye(side).tolist(), "threshold": 0} if spectral else {})
+
+
+def _norms(model: Linear) -> Penalty:
+    return model.penalty.R if isinstance(model.penalty, Shared) else model.penalty
+
+
+def _spectral(R: Penalty) -> bool:
+    return bool(R.trace_squared or R.trace)
+
+
+def _multiples(model: Linear, matrix: Callable[[], Dense]) -> Iterator[tuple[Fraction, Json]]:
+    """Yield factors of at most 1 at which the conjugate of R is finite, with what bounds it there.
+
+    One is 1, if R has a square. One scales M into the ball where the conjugate is 0, if R has that.
+    """
+    R, one = _norms(model), Fraction(1)
+    if not _spectral(R):
+        if R.ridge:
+            yield one, {}
+        if R.l21 or R.l1:
+            yield shortened(1 / max(one, _gauge(R, matrix())), 52), {}
+        return
+
+    M = matrix()
+    scale, approximate = _normalised(M)
+    U, m, Vt = np.linalg.svd(approximate, full_matrices=False)
+    hints: Json = {"basis": _basis(U, Vt)}
+    if R.trace_squared or R.ridge:
+        yield one, hints | ({"threshold": _threshold(R, scale, m)} if R.ridge else {})
+    if R.trace:
+        cap = max(r.high for r in verifier.singular_value_caps(M, hints["basis"], model.budget))
+        room = R.trace * (1 - Fraction(1, 2**100))  # The caps are rounded upwards.
+        factor = shortened(room / max(Fraction(cap), room), 52)
+        yield factor, hints | ({"threshold": float(R.trace)} if R.ridge else {})
+
+
+def _gauge(R: Penalty, M: Dense) -> Fraction:
+    """Return just over the least t with ‖max(0, |m| - t·l1)‖ <= t·l21 for each feature's part m."""
+    (scale, m), unit = _normalised(M), max(R.l21, R.l1)
+    m, l21, l1 = abs(m), float(R.l21 / unit), float(R.l1 / unit)
+    low, high = 0.0, float(len(m))  # No entry of m is over 1, and l21 or l1 is 1.
+    while low < (t := (low + high) / 2) < high and high > 0.25:
+        outside = np.linalg.norm(np.maximum(m - t * l1, 0), axis=0) > t * l21
+        low, high, m = (t, high, m[:, outside]) if outside.any() else (low, t, m)
+    return Fraction(high) * (1 + Fraction(len(m) + 8, 2**52)) * scale / unit
 
 
 def _proposed(name: str, problem: Any, model: Linear, solution: Candidate) -> list[Vector]:
@@ -91,13 +126,14 @@ def _proposed(name: str, problem: Any, model: Linear, solution: Candidate) -> li
             z = np.array([scores[k] for k in chosen], dtype=object)
             # In fractions where it can be, as y and z may share many digits.
             g = loss.gradient(y, z) if name == "squared" else loss.gradient(_floats(y), _floats(z))
-        elif isinstance(solution, WeightedSolution):
-            g = np.array([solution.dual[t.row, t.columns] / float(t.weight) for t in own])
         else:
-            g = solution.dual / np.array([[float(term.weight)] for term in own])
+            g = solution.dual[[term.row for term in own]]
+            if isinstance(solution, WeightedSolution):
+                g = np.take_along_axis(g, np.array([term.columns for term in own]), axis=1)
+            g = g / _floats([[term.weight] for term in own])
         g = loss.into_domain(_floats(y), _floats(g))
-        if model.intercept:
-            task = np.array([term.columns.start // width for term in own])
+        if model.intercept and problem.sample_weight is None:
+            task = np.array([term.columns[0] // width for term in own])
             g = intercepts.balanced(name, _floats(y), g, task)
         for k, term, row in zip(chosen, own, finite(g).tolist(), strict=True):
             G[k] = [shortened(term.weight * Fraction(slope)) for slope in row]
@@ -119,7 +155,7 @@ def _basis(U: Floats, Vt: Floats) -> list[list[float]]:
     return (U.T if len(U) <= Vt.shape[1] else Vt).tolist()
 
 
-def _threshold(R: verifier.Penalty, scale: Fraction, m: Floats) -> Any:
+def _threshold(R: Penalty, scale: Fraction, m: Floats) -> Any:
     """Return the best θ for singular values of scale·m."""
     if not R.trace_squared or scale * Fraction(m[0]) <= R.trace:
         return float(R.trace)

@@ -26,7 +26,10 @@ def feasible(loss: str, terms: list[Term], G: list[Vector], *, intercept: bool) 
 
 
 def _reals(terms: list[Term], G: list[Vector], intercept: bool) -> list[Vector]:
-    return [[G[0][0] - sum(g for (g,) in G)], *G[1:]] if intercept else G
+    """A change of slope costs least in the heaviest row, so that takes up the sum."""
+    heaviest = max(range(len(G)), key=lambda k: terms[k].weight)
+    surplus = sum(g for (g,) in G) if intercept else ZERO
+    return [[g - surplus * (k == heaviest)] for k, (g,) in enumerate(G)]
 
 
 def _signs(terms: list[Term], G: list[Vector], intercept: bool) -> list[Vector]:
