@@ -1,18 +1,23 @@
 """The `reference` command. Each subcommand is a module with `register` and `run`."""
 
-import io
-import os
+import argparse
 import sys
 import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from reference.cli import check, demo, evaluate, predict, solve, train, vectors, verify
+from reference.cli import check, console, demo, evaluate, predict, solve, train, vectors, verify
+from reference.cli.model_options import given
 from reference.cli.output import Exit
 from reference.cli.parsing import Parser
 from reference.errors import Error, InputError
+from reference.io import outputs
+from reference.io.dataset import Dataset
+from reference.problems import Problem
+from reference.saving.atomic import require_writable
 
 COMMANDS = (demo, solve, train, predict, evaluate, check, verify, vectors)
+OUTPUTS = "out", "proof", "plot"  # The options that name a file to write, in any command.
 
 
 def parser() -> Parser:
@@ -31,23 +36,43 @@ def parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit code."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack the letters of a label.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    arguments = parser().parse_args(argv)
-    try:
-        code = arguments.run(arguments)
-        sys.stdout.flush()
-        return code
-    except BrokenPipeError:  # The reader, such as `head`, has had enough. Python flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Exit.BROKEN_PIPE
-    except Error as error:
-        print(f"reference: error: {error}", file=sys.stderr)
-        return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.UNDECIDED
-    except KeyboardInterrupt:
-        print("reference: interrupted", file=sys.stderr)
-        return Exit.INTERRUPTED
-    except Exception:
-        traceback.print_exc()
-        print("reference: this is a bug in reference, and not a verdict", file=sys.stderr)
-        return Exit.FAULT
+    with console.guarded_errors():
+        try:
+            with console.guarded_output():
+                return _run(parser().parse_args(argv))
+        except BrokenPipeError:  # The reader, such as `head`, has had enough.
+            return Exit.BROKEN_PIPE
+        except MemoryError as error:
+            print(f"reference: error: {_shortage(error)}", file=sys.stderr)
+            return Exit.BAD_INPUT
+        except Error as error:
+            print(f"reference: error: {error}", file=sys.stderr)
+            return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.UNDECIDED
+        except KeyboardInterrupt:
+            print("reference: interrupted", file=sys.stderr)
+            return Exit.INTERRUPTED
+        except Exception:
+            traceback.print_exc()
+            print("reference: this is a bug in reference, and not a verdict", file=sys.stderr)
+            return Exit.FAULT
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    """Run a command, having refused any output that cannot be written, or that it will read."""
+    named = given(arguments, *OUTPUTS).items()
+    with outputs.reserved({f"--{name}": require_writable(path) for name, path in named}):
+        return arguments.run(arguments)
+
+
+def _shortage(error: MemoryError) -> str:
+    """Say what was being worked on when memory ran out, and what was asked for."""
+    work = "this job"
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        for name in ("data", "problem"):
+            if isinstance(value := frame.f_locals.get(name), Dataset | Problem):
+                work = repr(value)
+    asked = f" ({str(error).rstrip('.')})" if str(error) else ""
+    return (
+        f"there is not enough memory for {work}{asked}; use fewer rows, features, labels or "
+        "tasks, or a larger machine"
+    )

@@ -12,6 +12,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from reference.cli.console import screen, shown
 from reference.errors import ConvergenceWarning, InputError
 from reference.saving import atomic
 from reference.training.progress import Progress
@@ -42,6 +43,7 @@ class Exit(enum.IntEnum):
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Print rows of text, with the first column to the left and the others to the right."""
+    rows = [[shown(cell, one_line=True) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         right = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
@@ -67,7 +69,8 @@ def plain_warnings(prefix: str = "warning") -> Iterator[None]:
     """Put each warning on standard error as a plain sentence."""
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        tqdm.write(f"reference: {prefix}: {message}", file=sys.stderr)
+        with tqdm.external_write_mode(screen()):
+            print(f"reference: {prefix}: {message}", file=sys.stderr)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", ConvergenceWarning)
@@ -80,7 +83,7 @@ def gap_bar(title: str, tol: float) -> Iterator[Callable[[float], None]]:
     """Yield a `progress` for `solve`. On a terminal, it draws the gap on its way to tol."""
     digits = max(1.0, -math.log10(tol))
     layout = "{desc} {bar} {elapsed}{postfix}"
-    with tqdm(desc=title, total=digits, bar_format=layout, leave=False, disable=None) as bar:
+    with _bar(None, title, total=digits, bar_format=layout) as bar:
 
         def show(gap: float) -> None:
             bar.n = min(digits, -math.log10(max(gap, tol))) if gap < 1 else 0
@@ -91,4 +94,8 @@ def gap_bar(title: str, tol: float) -> Iterator[Callable[[float], None]]:
         yield show
 
 
-BARS = Progress(lambda items, title: tqdm(items, desc=title, leave=False, disable=None), gap_bar)
+def _bar(items: Any, title: str, **options: Any) -> Any:
+    return tqdm(items, title, leave=False, file=screen(), disable=None, **options)
+
+
+BARS = Progress(_bar, gap_bar)

@@ -1,12 +1,11 @@
 """`reference solve`: find a model's optimum on a data file, with certified bounds."""
 
 import argparse
-import os
 from typing import Any
 
 from reference.cli import data_options, model_options, runs, verify
 from reference.cli.data_options import positive
-from reference.cli.output import plain_warnings, print_json, require_output
+from reference.cli.output import plain_warnings, print_json
 from reference.errors import InputError
 from reference.io.reading import read_dataset
 from reference.saving import save
@@ -43,14 +42,6 @@ def run(arguments: argparse.Namespace) -> int:
     primal = {"solver": arguments.solver, "form": arguments.form}
     if arguments.route == "dual" and any(primal.values()):
         raise InputError("--solver and --form belong to the primal route; add --route primal")
-    outputs = {"--out": arguments.out, "--proof": arguments.proof}
-    outputs = {flag: path for flag, path in outputs.items() if path is not None}
-    for flag, path in outputs.items():
-        require_output(path, arguments.data, arguments.label_file, flag=flag)
-    if len({os.path.realpath(os.path.expanduser(path)) for path in outputs.values()}) < len(
-        outputs
-    ):
-        raise InputError("--out and --proof name the same file; give each its own")
     with plain_warnings():
         data = read_dataset(arguments.data, **data_options.reading(arguments))
     model = arguments.model

@@ -10,10 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from reference.cli.data_options import positive
-from reference.cli.output import Exit, print_json, print_table
+from reference.cli.output import BARS, Exit, print_json, print_table
 from reference.errors import InputError
 from reference.validate.results.presets import PRESETS
 from reference.validate.vectors import cases
@@ -65,9 +63,7 @@ def run_check(arguments: argparse.Namespace) -> int:
     """Grade the chosen cases. All of them must pass."""
     answers = Answers(Path(arguments.answers).expanduser())
     chosen = _chosen(arguments, [case.model for case in cases.shipped() if case.id in answers.ids])
-    grades = [
-        answers.grade(case, arguments.tol) for case in tqdm(chosen, leave=False, disable=None)
-    ]
+    grades = [answers.grade(case, arguments.tol) for case in BARS.steps(chosen, "grading")]
     counts = Counter(grade.status for grade in grades)
     if set(counts) == {"missing"}:
         raise InputError(

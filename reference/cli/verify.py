@@ -18,7 +18,7 @@ def register(commands: Any) -> None:
         f"{verifier.__file__} and run a copy: python -I -S verifier.py FILE",
     )
     parser.set_defaults(run=run)
-    parser.add_argument("proof", metavar="FILE", help="from solve --proof or check --proof")
+    parser.add_argument("file", metavar="FILE", help="from solve --proof or check --proof")
 
 
 def add_option(add: Any, what: str) -> None:
@@ -28,4 +28,4 @@ def add_option(add: Any, what: str) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Print what the proof establishes, or why it is refused."""
-    return verifier.main([os.path.expanduser(arguments.proof)])
+    return verifier.main([os.path.expanduser(arguments.file)])

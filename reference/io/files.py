@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from reference.errors import InputError
-from reference.io import limits
+from reference.io import limits, outputs
 
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _ROW = re.compile(r"^[ \t]*+[^\s%#@]", re.MULTILINE)
@@ -45,6 +45,7 @@ def plain_name(path: Path) -> Path:
 
 def read_bytes(path: Path) -> bytes:
     """Return a file's content, unpacked if it is gzipped."""
+    outputs.require_unreserved(path)
     try:
         limits.require(path.stat().st_size, "bytes")
         if not path.is_file():

@@ -5,6 +5,7 @@ from typing import Any
 
 from reference.errors import InputError, TooLargeError
 from reference.io.files import as_path
+from reference.io.outputs import require_unreserved
 from reference.saving import archive, atomic, records
 from reference.saving.fields import Record
 
@@ -36,7 +37,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     InputError
         If the file is damaged or of a newer version. It is a `TooLargeError` past a size limit.
     """
-    source = as_path(path)
+    require_unreserved(source := as_path(path))
     try:
         with archive.opened(source) as reader:
             record = _record("kind", reader.content["kind"])

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from reference.errors import InputError
+from reference.errors import InputError, TooLargeError
 from reference.io.dataset import Dataset
 from reference.problems import (
     FSpaceRidgeProblem,
@@ -19,6 +19,8 @@ from reference.problems import (
     Problem,
     WeightedMultiTaskProblem,
 )
+
+MAX_RARE_CLASSES = 1000
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,12 @@ def _ridge_estimator(data: Dataset, **options: Any) -> Any:
     return FSpaceRidge(**options)
 
 
+def _weighted_problem(data: Dataset, lam: float, **options: Any) -> Problem:
+    _require_no_ids(data)
+    options |= {"parents": data.parents, "sample_weight": data.weights}
+    return WeightedMultiTaskProblem(data.X, data.y, data.tasks, lam, **options)
+
+
 def _weighted_estimator(data: Dataset, **options: Any) -> Any:
     from reference.estimators import WeightedMultiTaskClassifier
 
@@ -112,6 +120,8 @@ def _multitask(
         _require_flat_tasks(data)
         if loss in (None, "squared"):
             _require_numbers(data)
+        else:
+            _require_no_ids(data)
         options |= {"loss": loss or "squared", "sample_weight": data.weights}
         return pose(data.X, data.y, data.tasks, lam, **options)
 
@@ -147,12 +157,23 @@ def _require_numbers(data: Dataset) -> None:
         raise InputError("the targets are words; choose --loss logistic, hinge or multinomial")
 
 
+def _require_no_ids(data: Dataset) -> None:
+    """Refuse a class for nearly every row, which would take memory by the square of the rows."""
+    classes, rows = len(np.unique(np.asarray(data.y))), len(np.asarray(data.y))
+    if classes > max(MAX_RARE_CLASSES, rows / 2):
+        raise TooLargeError(
+            f"the targets have {classes:,} distinct values in {rows:,} rows, so they look like IDs "
+            "or measurements, and not classes; check the column in --targets"
+        )
+
+
 def _require_classes(data: Dataset) -> None:
     if not _are_classes(data):
         raise InputError(
             "the targets have fractions, so they are not classes; give words or whole numbers, "
             "or train mtfl, mtrl or stl with --loss squared"
         )
+    _require_no_ids(data)
 
 
 LAM = Weight("lam", "the penalty's weight", 1.0, (100, 10, 1, 0.1, 0.01, 0.001, 0.0001))
@@ -198,15 +219,7 @@ _MODELS = (
         labeling=False,
         weight=LAM,
         flags=("--lam",),
-        problem=lambda data, lam, **options: WeightedMultiTaskProblem(
-            data.X,
-            data.y,
-            data.tasks,
-            lam,
-            parents=data.parents,
-            sample_weight=data.weights,
-            **options,
-        ),
+        problem=_weighted_problem,
         estimator=_weighted_estimator,
         variants=("penalty", "normalizer", "refine"),
         extras=("rule",),
