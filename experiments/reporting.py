@@ -7,7 +7,7 @@ import numpy as np
 
 from experiments.trials import Record
 
-MARKERS = "osD^vP"
+MARKERS = "osD^vPX"
 
 
 def grouped(records: Iterable[Record], tag: str) -> dict[Any, list[Record]]:

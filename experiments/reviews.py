@@ -18,7 +18,7 @@ from experiments import datasets, reviews_report
 from experiments.command import Reproduction, at_least
 from experiments.datasets import Tasks
 from experiments.fits import Fits
-from experiments.reviews_report import NORMALIZERS, POOLED
+from experiments.reviews_report import NORMALIZERS, POOLED, TREE
 from experiments.trials import Record, Trial
 
 TOL, SELECTION_TOL = 1e-4, 1e-3
@@ -26,7 +26,8 @@ LAMBDAS, QUICK_LAMBDAS = tuple(10 ** (-k / 4) for k in range(8, 18)), (1.0, 0.1)
 SIZES, QUICK_SIZES = (300, 600, 900, 1200, 1500), (15, 30)
 TEST_SIZE, QUICK_TEST_SIZE = 500, 20
 HELD_OUT = 1 / 5  # The share of the training reviews that validates λ.
-MODELS = (POOLED, "mtfl", "stl")  # MTRL at the paper's λ₂ = 0 is the same problem as MTFL.
+MODELS = (POOLED, "mtfl", "stl", TREE)  # MTRL at the paper's λ₂ = 0 is the same problem as MTFL.
+PARENTS = {"books": "media", "dvd": "media", "electronics": "goods", "kitchen": "goods"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,8 @@ def plan(root: Path, arguments: argparse.Namespace) -> list[Trial]:
             rows = split(reviews.tasks, single, size, test_size, (arguments.seed, repeat))
             for model in MODELS:
                 tags = {"model": model, "size": size, "repeat": repeat}
-                refine = model != "stl" or size <= arguments.refine_stl_up_to
+                too_slow = model == "stl" and size > arguments.refine_stl_up_to
+                refine = not (too_slow or arguments.stage_1_only)
                 planned.append(Trial(trial, (model, reviews, rows, lambdas, refine), tags))
     return planned
 
@@ -141,9 +143,8 @@ def _path(
             tasks = train.pooled().tasks
             problem = ref.MultiTaskProblem.stl(train.X, train.y, tasks, lam, loss="multinomial")
         else:
-            problem = ref.WeightedMultiTaskProblem(
-                train.X, train.y, train.tasks, lam, penalty=model
-            )
+            variant: Any = {"parents": PARENTS} if model == TREE else {"penalty": model}
+            problem = ref.WeightedMultiTaskProblem(train.X, train.y, train.tasks, lam, **variant)
         solution = fits.solve(problem, tol, solution)
         yield solution
 
@@ -175,4 +176,5 @@ def register(commands: Any) -> None:
         metavar="N",
         help="leave out STL's stage 2, which is slow, above this size (default: run it at all)",
     )
+    add("--stage-1-only", action="store_true", help="leave out stage 2 altogether")
     add("--raw-counts", action="store_true", help="do not scale each review to length 1")

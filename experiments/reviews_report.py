@@ -9,10 +9,10 @@ from experiments import reporting
 from experiments.reporting import grouped, spread, table
 from experiments.trials import Record
 
-POOLED = "LR"
+POOLED, TREE = "LR", "tree"
 NORMALIZERS = ("nested", "joint")
 RULES = ("fix", "mean", *(f"vote, {normalizer}" for normalizer in NORMALIZERS))
-PENALTIES = {"mtfl": "MTFL = MTRL", "stl": "STL"}
+PENALTIES = {"mtfl": "MTFL = MTRL", "stl": "STL", TREE: "MTFL on the tree"}
 
 Series = dict[str, Any]  # For each method, its test errors as (sizes, repeats).
 
@@ -43,11 +43,16 @@ def report(records: list[Record]) -> str:
         for name in series
         if name.startswith(PENALTIES["mtfl"])
     }
+    tree = {
+        rule: honest[f"{PENALTIES['mtfl']}: {rule}"] - honest[f"{PENALTIES[TREE]}: {rule}"]
+        for rule in RULES
+    }
     return "\n\n".join(
         [
             errors("Test error in percent, with λ validated on training reviews:", honest),
             errors("The same with λ tuned on the test reviews, as in the paper:", tuned),
             errors("Gain over LR in points, repeat by repeat:", gains, "+"),
+            errors("Gain of the tree over flat MTFL in points, at the validated λ:", tree, "+"),
             errors("Test error after stage 2, at the λ validated for vote:", _stage_2(records)),
             errors("Test error at the ends of the grid of λ:", _grid_ends(records)),
         ]
@@ -55,15 +60,15 @@ def report(records: list[Record]) -> str:
 
 
 def plot(records: list[Record], figure: Any) -> None:
-    """Draw the counterparts of the paper's Figures 3 to 5, at the validated λ."""
-    honest, refined = _stage_1(records, validated), _stage_2(records)
-    panels = figure.subplots(1, 2, sharey=True)
+    """Draw each rule's gain over LR. Pairing the repeats shows what the errors' spread hides."""
+    errors, sizes = _stage_1(records, validated), list(grouped(records, "size"))
+    panels = figure.subplots(1, len(PENALTIES), sharey=True)
     for axes, title in zip(panels, PENALTIES.values(), strict=True):
-        series = {POOLED: honest[POOLED]} | {rule: honest[f"{title}: {rule}"] for rule in RULES}
-        series["vote, nested, stage 2"] = refined[f"{title}, nested: vote"]
-        reporting.curves(axes, list(grouped(records, "size")), series)
+        gains = {rule: errors[POOLED] - errors[f"{title}: {rule}"] for rule in RULES}
+        reporting.curves(axes, sizes, gains, joined=False)
+        axes.axhline(0, color="black", linewidth=0.8)
         axes.set(title=title, xlabel="Training reviews from each domain")
-    panels[0].set_ylabel("Test error in percent, at the validated λ")
+    panels[0].set_ylabel("Points of test error gained over LR")
     reporting.legend(figure)
 
 

@@ -97,6 +97,8 @@ def _score_table(vocabulary: str, sets: dict[str, list[Record]]) -> str:
     F = {method: _scores(sets, method) for method in METHODS}
     rows = [[name, *(spread(F[method][k]) for method in METHODS)] for k, name in enumerate(sets)]
     rows.append(["Mean", *(spread(F[method].mean(axis=0)) for method in METHODS)])
+    leads = (spread((F[method] - F["Tuned LR"]).mean(axis=0), sign="+") for method in METHODS)
+    rows.append(["Less tuned LR", *leads])
 
     def wins(rivals: Any) -> int:
         return sum(F["MML"].mean(axis=1) > np.max([F[m].mean(axis=1) for m in rivals], axis=0))
@@ -105,7 +107,8 @@ def _score_table(vocabulary: str, sets: dict[str, list[Record]]) -> str:
     return (
         table(f"Mean F, {vocabulary} vocabulary:", ["Set", *METHODS], rows)
         + f"\n\nOf {len(sets)} sets, MML beats the paper's baselines on {wins(baselines)}, "
-        f"SVM m₋/m₊ on {wins(['SVM m₋/m₊'])} and FSpaceRidge on {wins(['FSpaceRidge'])}."
+        f"SVM m₋/m₊ on {wins(['SVM m₋/m₊'])}, tuned LR on {wins(['Tuned LR'])} "
+        f"and FSpaceRidge on {wins(['FSpaceRidge'])}."
     )
 
 

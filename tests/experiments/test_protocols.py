@@ -138,3 +138,10 @@ def test_ridge_for_each_school_matches_scikit_learn(generated):
     # The objective is quadratic near its optimum, so W is right to about the root of the gap.
     expected = np.sqrt(np.mean(np.square(residuals)))
     assert record["rmse"] == pytest.approx(expected, rel=np.sqrt(school.TOL))
+
+
+def test_the_tuned_threshold_finds_a_label_that_is_never_likelier_than_not():
+    # Each row has the one word, and one of three labels. At a threshold of 1/2, F would be 0.
+    train = Labeled(sp.csr_array(np.ones((27, 1))), np.tile(np.eye(3, dtype=int), (9, 1)))
+    assert labelers.probabilities(train, train.X[:1], 1000) == pytest.approx(1 / 3, abs=1e-3)
+    assert labelers.tuned_logistic(train, train.X[:1]).tolist() == [[1, 1, 1]]
