@@ -57,7 +57,7 @@ def curves(axes: Any, x: Sequence[Any], series: Mapping[str, Any], *, joined: bo
 def legend(figure: Any) -> None:
     """Put the legend of the first axes above the figure."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    columns = len(labels) if len(labels) <= 6 else 4
+    columns = len(labels) if sum(map(len, labels)) <= 80 else 3
     figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
 
 

@@ -93,12 +93,14 @@ def _plot(results: dict[str, Any], path: Path) -> None:
 
     figure = Figure(figsize=(10, 4), layout="constrained")
     for column, axes in enumerate(figure.subplots(1, 2), start=1):
-        for marker, (name, r) in zip(reporting.MARKERS, results.items(), strict=True):
-            axes.loglog(r[:, 0] / r[0, 0], r[:, column] / r[0, column], marker=marker, label=name)
-        axes.loglog([1, 10], [1, 10], color="grey", linestyle=":", label="Linear")
-        axes.set_xticks([1, 2, 5, 10], ["1", "2", "5", "10"])
-        axes.set_xticks([], minor=True)
-        quantity = "Time" if column == 1 else "Memory"
-        axes.set(xlabel="Size ÷ smallest size", ylabel=f"{quantity} ÷ that at the smallest size")
+        for marker, (name, r) in zip(reporting.MARKERS, results.items(), strict=False):
+            label = f"{name}: {r[0, 0]:,.0f} to {r[-1, 0]:,.0f}"
+            axes.loglog(r[:, 0], r[:, column], marker=marker, markersize=4, label=label)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter("{x:,g}")
+            axis.set_minor_formatter("")
+        axes.grid(alpha=0.3)
+        quantity = "Seconds" if column == 1 else "Peak megabytes"
+        axes.set(xlabel="Samples, labels, features or tasks", ylabel=quantity)
     reporting.legend(figure)
     figure.savefig(path, dpi=110)

@@ -54,7 +54,10 @@ def console(run, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [page if page.stem == "README" else pytest.param(page, marks=pytest.mark.thorough) for page in PAGES],
+    [
+        page if page.stem == "README" else pytest.param(page, marks=pytest.mark.thorough)
+        for page in PAGES
+    ],
     ids=lambda page: page.stem,
 )
 def test_a_page_runs_as_printed(page, console, capsys):

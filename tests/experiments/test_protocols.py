@@ -145,3 +145,20 @@ def test_the_tuned_threshold_finds_a_label_that_is_never_likelier_than_not():
     train = Labeled(sp.csr_array(np.ones((27, 1))), np.tile(np.eye(3, dtype=int), (9, 1)))
     assert labelers.probabilities(train, train.X[:1], 1000) == pytest.approx(1 / 3, abs=1e-3)
     assert labelers.tuned_logistic(train, train.X[:1]).tolist() == [[1, 1, 1]]
+
+
+def test_few_pupils_come_from_each_school_and_a_small_school_keeps_all():
+    tasks = np.array([0] * 9 + [1] * 2)
+    few = school.few_pupils(datasets.Tasks(np.eye(11), np.arange(11), tasks), 3, (0, 1))
+    assert few.tasks.tolist() == [0, 0, 0, 1, 1]
+    assert len(set(few.y)) == 5
+
+
+def test_shared_weights_are_validated_without_the_test_pupils(generated):
+    train, test = map(datasets.school(generated).rows, datasets.school_split(generated, 1))
+    true, flipped = (
+        school.trial(Fits(), school.SHARED, train, rows, (10.0, 0.1), 2, 0)
+        for rows in (test, dataclasses.replace(test, y=-test.y))
+    )
+    assert (true["lam"], true["validation"]) == (flipped["lam"], flipped["validation"])
+    assert true["rmse"] < flipped["rmse"]
