@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test thorough lint mutants
+.PHONY: demo test thorough lint mutants docs
 
 demo: $(VENV)/.runtime
 	$(BIN)/reference demo
@@ -23,6 +23,9 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
@@ -31,5 +34,5 @@ $(VENV)/.runtime: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev,plot,r]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,docs,plot,r]'
 	touch $@ $(VENV)/.runtime

@@ -1,7 +1,5 @@
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -193,14 +191,3 @@ def test_it_needs_no_test_framework():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert done.stdout.startswith("The solver passed 1 of")
-
-
-@pytest.mark.thorough
-def test_the_guides_python_example_runs_as_printed():
-    guide = (Path(__file__).parents[1] / "docs" / "validate.md").read_text(encoding="utf-8")
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)), names)
-    names["test_my_solver"]()
-    found = failure(lambda X, y, tasks, lam: names["fit"](X, y, tasks, 2 * lam), "mtfl")
-    printed = re.search(r"```text\n(.*?)```", guide, re.DOTALL)[1]
-    assert [line for line in printed.splitlines() if line not in str(found)] == ["..."]

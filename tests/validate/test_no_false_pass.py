@@ -1,9 +1,7 @@
 """Every pass is true, and says what it covers."""
 
-import doctest
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,12 +129,6 @@ def test_multipliers_are_read_as_a_table_or_a_matrix():
             assert ref.check(problem, alpha=matrix)
     with pytest.raises(ref.InputError, match="their order is not clear"):
         ref.check(problem, alpha=np.full((8, 8), 0.1))
-
-
-def test_the_page_on_checking_runs_as_printed():
-    page = Path(__file__).parents[2] / "docs" / "checking.md"
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert attempted > failed == 0
 
 
 @pytest.mark.thorough
