@@ -3,6 +3,7 @@
 The optimum is W = Φᵀ(XXᵀ + λI)⁻¹X = ΦᵀX(XᵀX + λI)⁻¹, where row i of Φ is φ(L_i). So a set A scores
 Σ_i β_i(x) F(L_i, A), with the weights β(x) of ordinary ridge regression. As F(L_i, A) is linear in
 a row of 0/1 that marks the size and the labels of L_i, it is enough to regress those marks.
+A row of weight c is that row and its marks, each times √c.
 """
 
 from collections.abc import Callable
@@ -66,22 +67,24 @@ def solve(
     """
     clock = Clock(time_limit)
     X, features, wide = _used_features(problem.X)
-    if _needs_least_squares(X, problem.ridge):
+    spread = _roots(problem.row_weights)
+    scaled = X if problem.sample_weight is None else spread @ X
+    if _needs_least_squares(scaled, problem.ridge):
         marks = Marks.of(problem.Y, len(features))
         coefficients = np.zeros((len(features), marks.width))
-        coefficients[:, marks.columns] = _least_squares(dense(X), marks.G, problem.ridge)
+        G = spread @ marks.G
+        coefficients[:, marks.columns] = _least_squares(dense(scaled), G, problem.ridge)
         return FSpaceRidgeSolution(problem, coefficients, marks.sizes, features)
     marks = Marks.of(problem.Y, min(X.shape))
     coefficients = np.zeros((min(X.shape), marks.width))
     if len(features):
-        G, spread = marks.G, sp.eye_array(len(coefficients))
         if wide:
-            spread = _copies(X)
-            X, G = spread.T @ X, spread.T @ G
+            spread = _copies(X, problem.row_weights)
+        X, G = spread.T @ X if wide else scaled, spread.T @ marks.G
         inverse = _inverse(dense(gram(X, wide)), problem.ridge)
         for part in _batches(G.shape[1], len(coefficients)):
             solved = closed_form(X, G[:, part], inverse, wide)
-            coefficients[:, marks.columns[part]] = spread @ solved
+            coefficients[:, marks.columns[part]] = spread @ solved if wide else solved
             if clock.expired:
                 break
     return FSpaceRidgeSolution(problem, coefficients, marks.sizes, None if wide else features)
@@ -90,19 +93,24 @@ def solve(
 def leave_one_out(problem: FSpaceRidgeProblem, ridges: Floats) -> Floats:
     """Return, for each of `ridges`, the mean of ‖φ(L_i) - W x_i‖² with W trained without i.
 
+    The mean is under the row weights. As a weight of k is k copies, one copy is left out: a weight
+    falls by 1, or to 0 if it is less than 1.
+
     One eigendecomposition serves every ridge. `problem.ridge` plays no part. The error is infinite
     for a ridge so small beside X that rounding would decide it.
     """
     X, _, wide = _used_features(problem.X)
-    marks = Marks.of(problem.Y, min(X.shape))
+    marks, c = Marks.of(problem.Y, min(X.shape)), problem.row_weights
+    X, targets = X if problem.sample_weight is None else _roots(c) @ X, _roots(c) @ marks.G
+    share = 1 / np.maximum(c, 1)  # Of a row's weight, and so of its leverage, that is left out.
     spectrum, V = scipy.linalg.eigh(dense(gram(X, wide)), overwrite_a=True, driver="evd")
     spectrum = spectrum.clip(min=0)
-    projected = closed_form(X, marks.G, lambda B: (B.T @ V).T, wide)
+    projected = closed_form(X, targets, lambda B: (B.T @ V).T, wide)
     usable = np.flatnonzero(ridges > 1e3 * EPSILON * spectrum.max(initial=0))
     errors = np.full(len(ridges), np.inf)
     errors[usable] = 0
     for rows in _batches(X.shape[0], max(projected.shape)):
-        U, G = V[rows] if wide else X[rows] @ V, marks.G[rows].toarray()
+        U, G = V[rows] if wide else X[rows] @ V, targets[rows].toarray()
         for j in usable:
             if wide:  # I - H = U diag(λ / (spectrum + λ)) Uᵀ, which needs no subtraction.
                 scaled = U * (ridges[j] / (spectrum + ridges[j]))
@@ -110,8 +118,9 @@ def leave_one_out(problem: FSpaceRidgeProblem, ridges: Floats) -> Floats:
             else:
                 scaled = U / (spectrum + ridges[j])
                 R, remainder = G - scaled @ projected, 1 - (scaled * U).sum(axis=1)
+            remainder = 1 - share[rows] + share[rows] * remainder
             errors[j] += left_out_error((R @ marks.M * R).sum(axis=1), remainder).sum()
-    return errors / X.shape[0]
+    return errors / c.sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,17 +193,24 @@ def _least_squares(X: Floats, targets: Matrix, ridge: float) -> Floats:
     return scipy.linalg.solve_triangular(R, (targets.T @ Q[:n]).T)
 
 
-def _copies(X: Matrix) -> Matrix:
-    """Return P, with a column of unit length for each distinct row of X that marks its copies.
+def _roots(c: Floats) -> Matrix:
+    return sp.diags_array(np.sqrt(c), format="csr")
 
-    As X = PPᵀX, the samples PᵀX with the targets PᵀG give the same W. Left apart, copies with
+
+def _copies(X: Matrix, c: Floats) -> Matrix:
+    """Return P, with a column for each distinct row of X that holds c_i / √Σc at its copies.
+
+    The samples PᵀX with the targets PᵀG, unweighted, give the same W. Left apart, copies with
     different labels would get huge coefficients of opposite signs, whose rounding W would keep.
     """
     X = sp.csr_array(X).sorted_indices()
     seen: dict[bytes, int] = {}
     keys = (X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr))
     group = np.array([seen.setdefault(key, len(seen)) for key in keys])
-    return sp.csr_array((np.bincount(group)[group] ** -0.5, (np.arange(len(group)), group)))
+    rows = np.flatnonzero(c)
+    group = np.unique(group[rows], return_inverse=True)[1]
+    entries = c[rows] / np.sqrt(np.bincount(group, c[rows]))[group]
+    return sp.csr_array((entries, (rows, group)), (len(c), group.max() + 1))
 
 
 def _inverse(S: Floats, ridge: float) -> Callable[[Matrix], Floats]:

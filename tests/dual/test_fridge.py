@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 
 import reference as ref
 from reference.dual import fridge
+from reference.dual.labeling import kernel
 from reference.solutions.decoding import all_sets
 
 
@@ -122,3 +123,17 @@ def test_bibtex_with_its_159_labels(shared):
     solution = ref.solve(ref.FSpaceRidgeProblem(X[200:], data.Y[200:]))
     assert solution.certificate.gap < 1e-11
     assert ref.f_measure(data.Y[:200], solution.predict(X[:200])) > 0.4
+
+
+@pytest.mark.parametrize("d", [3, 12], ids=["narrow", "wide"])
+def test_leaving_out_a_weighted_row_leaves_out_one_copy_or_all_there_is(d):
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(7, d)), random.random((7, 3)) < 0.4
+    c, errors = np.array([0, 0.25, 1, 1, 2, 3.5, 0.5]), []
+    phi = kernel.coordinates(Y, "dice")
+    for i in range(7):
+        rest = np.maximum(c - (np.arange(7) == i), 0)
+        W = np.linalg.solve(X.T * rest @ X + 0.7 * np.eye(d), X.T * rest @ phi)
+        errors.append(np.square(phi[i] - X[i] @ W).sum())
+    found = fridge.leave_one_out(ref.FSpaceRidgeProblem(X, Y, sample_weight=c), np.array([0.7]))
+    assert found == pytest.approx([np.average(errors, weights=c)], rel=1e-12)

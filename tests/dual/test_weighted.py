@@ -130,3 +130,17 @@ def test_stage_2_has_the_derivatives_of_central_differences(normalizer):
     assert np.vdot(at.gradient, E) == pytest.approx((ahead.value - behind.value) / (2 * h))
     difference = (ahead.gradient - behind.gradient) / (2 * h)
     np.testing.assert_allclose(at.curvature(E), difference, atol=100 * h * h)
+
+
+@pytest.mark.parametrize("normalizer", NORMALIZERS)
+def test_stage_2_of_a_weighted_tree_has_the_derivatives_of_central_differences(normalizer):
+    options = {"parents": {0: 4, 1: 4, 4: 5, 2: 5}, "sample_weight": np.arange(1, 9) / 3}
+    problem = ref.WeightedMultiTaskProblem(*data(8, T=4), 1, normalizer=normalizer, **options)
+    Z, E = np.random.default_rng(1).normal(size=(2, 8, problem.n_columns))
+    loss, h = weighted.mixture(problem, np.arange(8)), 1e-5
+    at, ahead, behind = (loss.expand(Z + step * E) for step in (0, h, -h))
+    assert np.vdot(at.gradient, E) == pytest.approx((ahead.value - behind.value) / (2 * h))
+    difference = (ahead.gradient - behind.gradient) / (2 * h)
+    np.testing.assert_allclose(at.curvature(E), difference, atol=100 * h * h)
+    diagonal = sum(unit * at.curvature(unit + 0 * Z) for unit in np.eye(problem.n_columns))
+    np.testing.assert_allclose(loss.diagonal(Z), diagonal, atol=ROUNDING)

@@ -20,7 +20,7 @@ def sweeps(
     pairs: Pairs,
     alpha: Floats,
     goal: float,
-    C: float,
+    C: Floats,
     random: np.random.Generator,
     tick: Callable[[], None],
 ) -> Iterator[float]:

@@ -94,10 +94,10 @@ class Constraints:
         return square
 
     def placed(self, start: Multipliers) -> Floats:
-        """Return the nearest feasible multipliers to those of the same data at another C."""
+        """Return multipliers of the same data, perhaps at another C, as samples by rivals."""
         by_set = np.zeros((len(self.problem.Y), len(self.sets)))
         by_set[start.rows, _numbers(start.rivals)] = start.values
-        return by_set[self.samples[:, None], self.rivals].clip(0, self.problem.C)
+        return by_set[self.samples[:, None], self.rivals]
 
     def solution(self, W: Floats, alpha: Floats) -> ExplicitLabelingSolution:
         """Return W on the problem's own features, with the multipliers that are not 0."""

@@ -37,7 +37,7 @@ class Newton:
     sigma: float = 3.0
 
     def steps(
-        self, pairs: Pairs, alpha: Floats, goal: float, C: float, target: float
+        self, pairs: Pairs, alpha: Floats, goal: float, C: Floats, target: float
     ) -> Iterator[float]:
         """Raise goal·Σα - ½ αᵀQα by changing `alpha`, and yield its gap at each Newton step."""
         frame = _Frame(pairs.K.root, kernel.root(pairs.mix))

@@ -57,13 +57,14 @@ class InteriorPoint:
     """The best `W` for eq. (4) and the best `alpha` for eq. (5) so far.
 
     They are kept apart: on large features, Aᵀα loses to cancellation the digits that W needs.
+    `C` is a column, with an entry for each sample.
     """
 
-    def __init__(self, A: Constraints, C: float, tick: Callable[[], None]) -> None:
+    def __init__(self, A: Constraints, C: Floats, tick: Callable[[], None]) -> None:
         self.A, self.C, self.tick = A, C, tick
         self.alpha = np.zeros(A.shape)
         self.W = A.weights(self.alpha)
-        self.lower, self.upper = 0.0, C * self.alpha.size
+        self.lower, self.upper = 0.0, float(C.sum()) * A.shape[1]
 
     @property
     def gap(self) -> float:
@@ -71,7 +72,7 @@ class InteriorPoint:
 
     def offer(self, W: Floats, alpha: Floats) -> None:
         """Keep either if it is better than the one held."""
-        upper = np.vdot(W, W) / 2 + self.C * np.maximum(0, 1 - self.A.margins(W)).sum()
+        upper = np.vdot(W, W) / 2 + (self.C * np.maximum(0, 1 - self.A.margins(W))).sum()
         if upper < self.upper:
             self.W, self.upper = W, float(upper)
         if (lower := self._dual_value(alpha)) > self.lower:

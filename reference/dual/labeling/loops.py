@@ -61,7 +61,7 @@ def visit(
     norms: Floats,
     alpha: Floats,
     goal: float,
-    C: float,
+    C: Floats,
     gaps: Floats,
     gains: Floats,
     moving: Ints,
@@ -79,9 +79,9 @@ def visit(
         count, truth_score = 0, _score(scores, truths, i)
         for p in range(starts[i], starts[i + 1]):
             slope = goal - (truth_score - _score(scores, rivals, p)) / norms[p]
-            share = (C - alpha[p]) * slope if slope > 0 else -alpha[p] * slope
+            share = (C[p] - alpha[p]) * slope if slope > 0 else -alpha[p] * slope
             gaps[i] += share
-            if share > 0 or 0 < alpha[p] < C:
+            if share > 0 or 0 < alpha[p] < C[p]:
                 moving[count] = p
                 count += 1
         if count == 0:
@@ -94,7 +94,7 @@ def visit(
                 p = moving[n]
                 lead = truth_score - _score(scores, rivals, p)
                 lead += diagonal[i] * (_score(change, truths, i) - _score(change, rivals, p))
-                new = min(max(alpha[p] + (goal - lead / norms[p]) / diagonal[i], 0.0), C)
+                new = min(max(alpha[p] + (goal - lead / norms[p]) / diagonal[i], 0.0), C[p])
                 if new != alpha[p]:
                     _add_set(change, (new - alpha[p]) / norms[p], truths, i, mix)
                     _add_set(change, (alpha[p] - new) / norms[p], rivals, p, mix)

@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
 from reference.dual.labeling.pairs import Pairs, box_gap
-from reference.problems.checks import Floats
+from reference.problems.checks import Floats, Ints
 
 DIRECT = 1500  # Larger systems go to conjugate gradients.
 CG_STEPS = 300
@@ -29,7 +29,7 @@ class Newton:
     tick: Callable[[], None]
     sigma: float = 3.0
 
-    def steps(self, pairs: Pairs, alpha: Floats, goal: float, C: float) -> Iterator[float]:
+    def steps(self, pairs: Pairs, alpha: Floats, goal: float, C: Floats) -> Iterator[float]:
         """Raise goal·Σα - ½ αᵀQα by changing `alpha`, and yield its gap at each Newton step."""
         diagonal = np.maximum(pairs.K.diagonal[pairs.rows], 1e-200)
         beta, margins = alpha.copy(), pairs.times(alpha)
@@ -50,12 +50,12 @@ class Newton:
                 growth = 5 if count <= 3 else 2 if count <= 8 else 1
                 self.sigma, count, exact = min(MAX_SIGMA, growth * self.sigma), 0, False
             else:
-                piece = np.digitize(wanted, [0, C])
+                piece = _piece(wanted, C)
                 free = np.flatnonzero(piece == 1)
                 if len(free):
                     step[free] -= self._solve(pairs.take(free), sigma[free], shift[free], error)
                     shift = pairs.times(step)
-                same_piece = np.array_equal(piece, np.digitize(wanted - sigma * shift, [0, C]))
+                same_piece = np.array_equal(piece, _piece(wanted - sigma * shift, C))
                 exact = same_piece and len(free) <= DIRECT
                 line = float(beta @ shift), float(step @ shift), wanted, sigma, shift, C
                 length = 1 if exact else line_search(*line)
@@ -79,8 +79,13 @@ class Newton:
         return root * cg(system, root * rhs, callback=lambda _: self.tick(), **options)[0]
 
 
+def _piece(wanted: Floats, C: Floats) -> Ints:
+    """Return 0 below the box, 1 inside it and 2 above it."""
+    return (wanted >= 0).astype(np.intp) + (wanted >= C)
+
+
 def line_search(
-    along: float, square: float, wanted: Floats, sigma: Floats, shift: Floats, C: float
+    along: float, square: float, wanted: Floats, sigma: Floats, shift: Floats, C: Floats
 ) -> float:
     """Return the best length, up to 1, for a step Δ in W that moves the margins by `shift`.
 
@@ -90,7 +95,7 @@ def line_search(
     first = np.clip(wanted, 0, C)
     moves = np.flatnonzero(first != np.clip(wanted - sigma * shift, 0, C))
     initial = along - first @ shift
-    first, wanted, sigma, shift = first[moves], wanted[moves], sigma[moves], shift[moves]
+    first, wanted, sigma, shift, C = (part[moves] for part in (first, wanted, sigma, shift, C))
 
     def slope(length: float) -> float:
         change = np.clip(wanted - length * sigma * shift, 0, C) - first

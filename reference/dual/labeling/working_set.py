@@ -29,10 +29,15 @@ NEARLY_VIOLATED = 1.02  # A rival with α = 0 stays in the working set below thi
 
 
 class WorkingSet:
-    """A working set `pairs` and its multipliers `alpha`, which are feasible at every moment."""
+    """A working set `pairs` and its multipliers `alpha`, which are feasible at every moment.
 
-    def __init__(self, problem: LabelingProblem, samples: Ints, tick: Callable[[], None]) -> None:
-        self.Y, self.C, self.tick = problem.Y[samples], problem.C, tick
+    `C` has an entry for each sample. The methods that improve `alpha` take one for each pair.
+    """
+
+    def __init__(
+        self, problem: LabelingProblem, samples: Ints, C: Floats, tick: Callable[[], None]
+    ) -> None:
+        self.Y, self.C, self.tick = problem.Y[samples], C, tick
         self.neighbors = kernel.ONLY_NEIGHBORS[problem.rivals]
         self.pairs = Pairs.empty(problem.X[samples], self.Y, problem.similarity)
         self.alpha: Floats = np.zeros(0)
@@ -48,7 +53,7 @@ class WorkingSet:
         is_rival = distance == 1 if self.neighbors else distance > 0
         used = (samples[rows] == start.rows) & is_rival & (start.values > 0)
         self.pairs, order = self.pairs.joined(rows[used], start.rivals[used], self.Y[rows[used]])
-        self.alpha = np.minimum(start.values[used][order], self.C)
+        self.alpha = np.minimum(start.values[used][order], self.C[self.pairs.rows])
 
     def multipliers(self, samples: Ints) -> Multipliers:
         """Return the multipliers that are not 0."""
@@ -67,7 +72,8 @@ class WorkingSet:
             limits = np.maximum(8, np.diff(self.pairs.starts) // 2)
             found = search.violated(self.pairs, sums, self.Y, self.neighbors, limits, self.tick)
             value = self.alpha.sum() - self.alpha @ margins / 2
-            gap = box_gap(self.alpha, 1 - margins, self.C) + self.C * found.hinges.sum()
+            gap = box_gap(self.alpha, 1 - margins, self.C[self.pairs.rows])
+            gap += self.C[found.rows] @ found.hinges
             yield gap / (value + gap)
 
             if gap < 0.9 * best_gap or value > best_value * (1 + 1e-4):
@@ -96,13 +102,14 @@ class WorkingSet:
 
     def _improve(self, goal: float, target: float, stalled: bool) -> None:
         """Bring the gap on the working set down to `target`, within a round's effort."""
-        arguments = self.pairs, self.alpha, goal, self.C
+        C = self.C[self.pairs.rows]
+        arguments = self.pairs, self.alpha, goal, C
         if self.crowded and len(self.alpha) >= max(CROWD, 20 * len(self.Y)) and not stalled:
             _run(self.crowded.steps(*arguments, target / 2), target, NEWTON_STEPS)
             return
         if _run(ascent.sweeps(*arguments, self.random, self.tick), target, SWEEPS):
             return
-        free = np.count_nonzero((self.alpha > 0) & (self.alpha < self.C))
+        free = np.count_nonzero((self.alpha > 0) & (self.alpha < C))
         if stalled or free <= newton.DIRECT:
             _run(self.newton.steps(*arguments), target, NEWTON_STEPS)
 

@@ -1,0 +1,194 @@
+"""Row weights, shared weights, sparse penalties and task trees: the routes against each other.
+
+A solve that misses its `tol` warns, and that warning fails a test.
+"""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import reference as ref
+from reference.dual.labeling import solver as labeling
+from reference.primal.solving import mixture
+from reference.problems.multitask import LOSSES
+from reference.problems.weighted import NORMALIZERS, PENALTIES
+from tests.test_multitask_routes import (
+    MIXES,
+    ROUNDING,
+    assert_overlap,
+    features,
+    generators,
+    problems,
+    share,
+    weights,
+)
+
+SPARSE_MIXES = [
+    (*mix, *ridge) for mix in (["l21"], ["l1"], ["l21", "l1"]) for ridge in ([], ["ridge"])
+]
+COUNTS, FRACTIONS = [0, 1, 2, 3], [0, 0.01, 0.5, 1, 2.5, 40]
+TREES = [
+    {0: 4, 1: 4, 2: 5, 3: 5},
+    {0: 4, 1: 4, 4: 5, 2: 5},  # Leaves at three depths.
+    {0: 4, 4: 5, 1: 5, 2: 5, 3: 5},  # Only children, one of them the root's.
+    None,
+]
+
+
+@st.composite
+def task_problems(draw, loss, mixes, row_weights=None, shared=st.none() | weights):
+    """With row weights, a task may weigh nothing. One that weighs something has every class."""
+    problem, random = draw(problems(loss, draw(st.sampled_from(mixes)))), draw(generators)
+    c = None
+    if row_weights:
+        c, task = random.choice(row_weights, len(problem.y)).astype(float), problem.task_index
+        if problem.classes is not None and problem.intercept and loss != "hinge":
+            c[np.unique(np.c_[task, problem.y], axis=0, return_index=True)[1]] += 1
+        c[task == draw(st.sampled_from([9, 1]))] = 0
+        c[np.argmin(task)] += 1
+    return dataclasses.replace(problem, shared=draw(shared), sample_weight=c)
+
+
+@st.composite
+def tree_problems(draw, row_weights, **options):
+    """Row 0 has a node. Other rows may have several or none, and a node may have no row."""
+    random, n = draw(generators), draw(st.integers(6, 12))
+    tasks, c = random.random((n, 6)) < 0.25, random.choice(row_weights, n)
+    tasks[0, random.integers(6)], c[0] = True, 1
+    settled = {"penalty": PENALTIES, "normalizer": NORMALIZERS, "parents": TREES}
+    return ref.WeightedMultiTaskProblem(
+        draw(features(n)),
+        random.permutation(n) % draw(st.integers(2, 3)),
+        tasks,
+        draw(weights),
+        sample_weight=c,
+        **{name: draw(st.sampled_from(choices)) for name, choices in settled.items()} | options,
+    )
+
+
+@st.composite
+def label_problems(draw, model, row_weights):
+    random, n = draw(generators), draw(st.sampled_from([8, 3, 14]))
+    X, Y = draw(features(n)), random.random((n, draw(st.sampled_from([3, 1, 2])))) < 0.4
+    c = random.choice(row_weights, n)
+    c[0] = 2
+    if model is ref.FSpaceRidgeProblem:
+        return model(X, Y, ridge=draw(weights), sample_weight=c)
+    rivals = draw(st.sampled_from(["all", "neighbors"]))
+    return model(X, Y, C=draw(weights), rivals=rivals, sample_weight=c)
+
+
+def assert_the_routes_agree(problem):
+    dual, primal = (ref.solve(problem, route=route).certificate for route in ("dual", "primal"))
+    assert dual.gap <= 1e-9
+    assert primal.gap <= 1e-7
+    assert_overlap(primal, dual)
+
+
+def repeated(problem):
+    rows = np.repeat(np.arange(problem.X.shape[0]), problem.sample_weight.astype(int))
+    names = [name for name in ("X", "Y", "y", "tasks") if hasattr(problem, name)]
+    parts = {name: getattr(problem, name)[rows] for name in names}
+    return dataclasses.replace(problem, sample_weight=None, **parts)
+
+
+def assert_weights_are_copies(problem):
+    assert_overlap(ref.solve(problem).certificate, ref.solve(repeated(problem)).certificate)
+
+
+def has_every_class(problem):
+    """Repeating rows drops a class that weighs nothing, and with it some columns of W."""
+    if problem.classes is None:
+        return True
+    return len(np.unique(problem.y[problem.row_weights > 0])) == len(problem.classes)
+
+
+every_loss = pytest.mark.parametrize("loss", LOSSES)
+both_labelers = pytest.mark.parametrize("model", [ref.LabelingProblem, ref.FSpaceRidgeProblem])
+
+
+@every_loss
+@share(5)
+@given(data=st.data())
+def test_the_routes_agree_on_shared_weights(loss, data):
+    assert_the_routes_agree(data.draw(task_problems(loss, MIXES, shared=weights)))
+
+
+@every_loss
+@share(5)
+@given(data=st.data())
+def test_the_routes_agree_on_weighted_rows_of_tasks(loss, data):
+    assert_the_routes_agree(data.draw(task_problems(loss, MIXES, FRACTIONS)))
+
+
+@every_loss
+@pytest.mark.parametrize("mix", SPARSE_MIXES, ids="+".join)
+@share(8)
+@given(data=st.data())
+def test_the_routes_agree_on_sparse_penalties(loss, mix, data):
+    row_weights = data.draw(st.sampled_from([None, FRACTIONS]))
+    assert_the_routes_agree(data.draw(task_problems(loss, [mix], row_weights)))
+
+
+@share(3)
+@given(tree_problems(FRACTIONS))
+def test_the_routes_agree_on_stage_1_of_a_tree(problem):
+    assert_the_routes_agree(problem)
+
+
+@both_labelers
+@share(2)
+@given(data=st.data())
+def test_the_routes_agree_on_weighted_label_sets(model, data):
+    assert_the_routes_agree(data.draw(label_problems(model, FRACTIONS)))
+
+
+@share(2)
+@given(label_problems(ref.LabelingProblem, FRACTIONS))
+def test_the_working_set_honours_row_weights(problem):
+    small = ref.solve(problem)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(labeling, "SMALL", 0)
+        large = ref.solve(problem)
+        warm = ref.solve(problem, start=ref.solve(dataclasses.replace(problem, sample_weight=None)))
+    assert not hasattr(large, "W")
+    assert_overlap(small.certificate, large.certificate)
+    assert_overlap(small.certificate, warm.certificate)
+
+
+@pytest.mark.parametrize("normalizer", NORMALIZERS)
+@share(4)
+@given(data=st.data())
+def test_stage_2_of_a_tree_descends_to_a_stationary_point(normalizer, data):
+    problem = data.draw(tree_problems(FRACTIONS, normalizer=normalizer, refine=True))
+    solution = ref.solve(problem)
+    first, last = (mixture.evaluate(problem, s.W) for s in (solution.stage1, solution))
+    assert last.objective <= first.objective * (1 + ROUNDING)
+    assert solution.stationarity == pytest.approx(last.stationarity, abs=ROUNDING)
+    assert solution.stationarity <= 1e-9
+
+
+@every_loss
+@share(4)
+@given(data=st.data())
+def test_whole_weights_are_copies_of_the_rows_of_tasks(loss, data):
+    drawn = task_problems(loss, MIXES + SPARSE_MIXES, COUNTS).filter(has_every_class)
+    assert_weights_are_copies(data.draw(drawn))
+
+
+@share(4)
+@given(tree_problems(COUNTS).filter(has_every_class))
+def test_whole_weights_are_copies_in_both_stages(problem):
+    assert_weights_are_copies(problem)
+    refined = ref.solve(dataclasses.replace(problem, refine=True))
+    assert mixture.evaluate(repeated(problem), refined.W).stationarity <= 1e-9
+
+
+@both_labelers
+@share(2)
+@given(data=st.data())
+def test_whole_weights_are_copies_of_label_sets(model, data):
+    assert_weights_are_copies(data.draw(label_problems(model, COUNTS)))
