@@ -30,6 +30,7 @@ SPARSE_MIXES = [
     (*mix, *ridge) for mix in (["l21"], ["l1"], ["l21", "l1"]) for ridge in ([], ["ridge"])
 ]
 COUNTS, FRACTIONS = [0, 1, 2, 3], [0, 0.01, 0.5, 1, 2.5, 40]
+SHARED_OR_NOT = st.none() | weights
 TREES = [
     {0: 4, 1: 4, 2: 5, 3: 5},
     {0: 4, 1: 4, 4: 5, 2: 5},  # Leaves at three depths.
@@ -39,7 +40,7 @@ TREES = [
 
 
 @st.composite
-def task_problems(draw, loss, mixes, row_weights=None, shared=st.none() | weights):
+def task_problems(draw, loss, mixes, row_weights=None, shared=SHARED_OR_NOT):
     """With row weights, a task may weigh nothing. One that weighs something has every class."""
     problem, random = draw(problems(loss, draw(st.sampled_from(mixes)))), draw(generators)
     c = None
