@@ -166,14 +166,17 @@ def solve(
     if isinstance(problem, WeightedMultiTaskProblem) and problem.refine:
         options["time_limit"] = None if time_limit is None else _left(deadline)
         refined = module.refine(problem, solution, **options)
-        if not refined.stationarity <= tol:
+        stationarity = _certificates()[type(problem)].stage2(problem, refined.W).stationarity
+        if not stationarity <= tol:
             warnings.warn(
-                f"Not converged: stage 2 ended at a stationarity of {refined.stationarity:.1e}, "
+                f"Not converged: stage 2 ended at a stationarity of {stationarity:.1e}, "
                 f"above tol={tol:g}. Try a longer time_limit, or a larger tol.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        return dataclasses.replace(refined, dual=None, certificate=None, stage1=solution)
+        return dataclasses.replace(
+            refined, dual=None, certificate=None, stationarity=stationarity, stage1=solution
+        )
     return solution
 
 

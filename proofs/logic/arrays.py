@@ -185,6 +185,7 @@ NUMPY = SimpleNamespace(
     clip=entrywise(lambda x, low, high: terms.minimum(terms.maximum(x, low), high)),
     cumsum=lambda x: Array(x.shape, lambda k: sums.total(k + 1, x)),
     exp=entrywise(exp),
+    hypot=SimpleNamespace(reduce=lambda x, axis: entrywise(terms.sqrt)((x * x).sum(axis))),
     inf=math.inf,
     isfinite=lambda x: not isinstance(x, float) or math.isfinite(x),
     log=entrywise(log),

@@ -2,6 +2,7 @@
 
 Stage 1 is a sum of softmax losses under one penalty: a gate's on each row and each family of
 siblings on the way to its tasks (§7.1), and an expert's on each row and each of its leaves.
+Stage 2 is not convex, so a W is only measured there.
 """
 
 import math
@@ -11,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import expit, log_softmax, logsumexp, softmax
 
 from reference.certificate.multitask import losses
-from reference.certificate.multitask.bounds import require_shape, spread_by_task
+from reference.certificate.multitask.bounds import counted_rows, require_shape, spread_by_task
 from reference.certificate.multitask.penalty import Penalty
 from reference.certificate.multitask.rounding import Bounds, product, widened
 from reference.problems import WeightedMultiTaskProblem
@@ -25,6 +27,8 @@ PENALTIES = {
     "mtrl": lambda lam: Penalty(trace_squared=lam),
     "stl": lambda lam: Penalty(ridge=lam),
 }
+# Whether each family of siblings, and each expert, has a normaliser of its own.
+IS_NESTED = {"nested": True, "joint": False}
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as a trivial bound.
@@ -40,6 +44,46 @@ def certify(
     require_shape(solution.W, "W", (d, columns))
     require_shape(solution.dual, "dual", (n, columns))
     return widened(partial(_bounds, problem, solution), problem.X, seconds)
+
+
+class Stage2(NamedTuple):
+    """E(W), and the share of it by which its convex majoriser at W can fall at most."""
+
+    objective: float
+    stationarity: float
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def stage2(problem: WeightedMultiTaskProblem, W: Floats) -> Stage2:
+    """Measure W for stage 2 (§5.2). These are plain floating-point values, and bound no optimum."""
+    require_shape(W, "W", (problem.X.shape[1], problem.n_columns))
+    rows, penalty = counted_rows(problem.row_weights), PENALTIES[problem.penalty](problem.lam)
+    X, c = problem.X[rows], problem.row_weights[rows]
+    loss, G = _mixture(problem, X @ W, problem.class_index[rows])
+    M, R = X.T @ (c[:, None] * G), penalty.value(W)
+    objective, slack = float(c @ loss + R), float(R + penalty.conjugate(M) + np.vdot(M, W))
+    is_known = 0 < objective < math.inf and math.isfinite(slack)
+    return Stage2(objective, max(slack, 0) / objective if is_known else math.inf)
+
+
+def _mixture(problem: WeightedMultiTaskProblem, Z: Floats, y: Ints) -> tuple[Floats, Floats]:
+    """Return each row's -ln p(y | x), and its derivative by the scores Z."""
+    N, T, K, n = problem.n_nodes, problem.n_tasks, problem.n_classes, len(Z)
+    nested, paths = IS_NESTED[problem.normalizer], sp.csr_array(problem.paths[:T], dtype=float)
+    groups = [*_families(problem), *np.arange(N, Z.shape[1]).reshape(T, K)] if nested else []
+    for group in groups:
+        Z[:, group] = log_softmax(Z[:, group], axis=1)
+    # Under either normaliser, p(l, k | x) is now the softmax of the sums along the paths.
+    pairs = (Z[:, :N] @ paths.T)[:, :, None] + Z[:, N:].reshape(n, T, K)
+    own = (y[:, None] == np.arange(K))[:, None, :]
+    right, wrong = np.where(own, pairs, -np.inf), np.where(own, -np.inf, pairs)
+    odds = logsumexp(wrong, axis=(1, 2)) - logsumexp(right, axis=(1, 2))
+    # In this form, a row that is fitted well keeps the digits of its small loss and slopes.
+    pull = expit(odds)[:, None, None] * (softmax(wrong, axis=(1, 2)) - softmax(right, axis=(1, 2)))
+    G = np.hstack([pull.sum(axis=2) @ paths, pull.reshape(n, T * K)])
+    for group in groups:
+        G[:, group] -= G[:, group].sum(axis=1, keepdims=True) * np.exp(Z[:, group])
+    return np.logaddexp(0, odds), G
 
 
 class Softmaxes(NamedTuple):

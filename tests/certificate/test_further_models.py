@@ -7,7 +7,9 @@ import pytest
 import scipy.sparse as sp
 
 import reference as ref
+from reference.certificate import weighted
 from reference.certificate.labeling import slack
+from reference.primal.solving import mixture
 from reference.solutions import (
     FSpaceRidgeSolution,
     LabelingSolution,
@@ -69,6 +71,7 @@ def test_multi_task_bounds_close_at_the_optimum_and_hold_anywhere(case):
     optimum = solved(ref.MultiTaskProblem(X, TARGETS[loss], TASKS, **options))
     parts = {"W": optimum.W, "dual": optimum.dual} | ({"v": optimum.v} if shared else {})
     assert_brackets(optimum, **parts)
+    assert ref.certify(optimum.problem, dataclasses.replace(optimum, v=None)).gap <= TOL
 
 
 @pytest.mark.parametrize("task_mean", [False, True])
@@ -190,3 +193,26 @@ def test_integer_weights_equal_repeated_rows_on_a_tree(tree):
     copied = ref.WeightedMultiTaskProblem(X[COPIES], CLASSES[COPIES], tasks[COPIES], **rest)
     W = np.random.default_rng(4).normal(size=(4, copied.n_columns)) / 9
     assert_same(*(ref.certify(p, WeightedSolution(p, W)) for p in (weighed, copied)))
+
+
+@pytest.mark.parametrize("penalty", ["stl", "mtfl"])
+@pytest.mark.parametrize("normalizer", ["nested", "joint"])
+@pytest.mark.parametrize("tree", TREES)
+def test_stage_2_is_measured_as_the_primal_route_measures_it(tree, normalizer, penalty):
+    tasks, parents = TREES[tree]
+    options = {"parents": parents, "normalizer": normalizer, "penalty": penalty}
+    problem = ref.WeightedMultiTaskProblem(X, CLASSES, tasks, 2, sample_weight=WEIGHTS, **options)
+    for size in 0, 1, 1e3:
+        W = size * np.random.default_rng(5).normal(size=(4, problem.n_columns))
+        point = mixture.evaluate(problem, W)
+        assert weighted.stage2(problem, W) == pytest.approx((point.objective, point.stationarity))
+
+
+def test_solve_does_not_take_a_solvers_word_for_its_stationarity(monkeypatch):
+    def idle(problem, start, **options):
+        return dataclasses.replace(start, stationarity=0.0)
+
+    monkeypatch.setattr("reference.primal.solving.weighted.refine", idle)
+    problem = ref.WeightedMultiTaskProblem(X, CLASSES, TASKS, 0.5, penalty="stl", refine=True)
+    with pytest.warns(ref.ConvergenceWarning, match="stage 2"):
+        assert ref.solve(problem, route="primal").stationarity > 0.01

@@ -43,7 +43,7 @@ def certify(
     if solution.intercept.any() and not problem.intercept:
         raise InputError("solution has intercepts, but problem has none; set intercept=True")
 
-    bounds_at = partial(_bounds, problem, solution, _penalty_bound(problem, solution))
+    bounds_at = partial(_bounds, problem, solution, _penalty_bound(problem, solution, seconds))
     return against_targets(problem, widened(bounds_at, problem.X, seconds))
 
 
@@ -54,13 +54,13 @@ def penalty_of(problem: MultiTaskProblem) -> Penalty | SparsePenalty:
     return Penalty(problem.trace_squared, problem.trace, problem.ridge)
 
 
-def _penalty_bound(problem: MultiTaskProblem, solution: MultiTaskSolution) -> float:
+def _penalty_bound(problem: MultiTaskProblem, solution: MultiTaskSolution, seconds: float) -> float:
     """Bound all of the objective but the loss. A solution that has a v is held to it."""
     penalty, W, v = penalty_of(problem), solution.W, solution.v
     if problem.shared is None:
         return penalty.upper_bound(W)
     if v is None:
-        v = shared.best_part(penalty, problem.shared, W, problem.n_outputs)
+        v = shared.best_part(penalty, problem.shared, W, problem.n_outputs, seconds)
     return shared.cost(penalty, problem.shared, W, v)
 
 

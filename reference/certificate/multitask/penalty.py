@@ -57,6 +57,17 @@ class Penalty(NamedTuple):
         """Return R(W), allowing for the rounding of its singular values."""
         return self.value(W, ALLOWANCE / 4)
 
+    def conjugate(self, M: Floats) -> float:
+        """Return R*(M), with no allowance for rounding."""
+        return self._conjugate(self._spectrum(M))
+
+    def shrunk(self, Y: Floats, rho: Floats) -> Floats:
+        """Return the U that minimises R(U) + ρ‖U - Y‖²/2, for ρ of shape (1, 1)."""
+        P, s, Qt = np.linalg.svd(Y, full_matrices=False)
+        u, stiffness = np.maximum(rho[0] * s - self.trace, 0), self.ridge + rho[0] / 2
+        tau = best_level(u, self.trace_squared, stiffness.item()) if self.trace_squared else 0
+        return P * (np.maximum(u - tau, 0) / (2 * stiffness)) @ Qt
+
     def dual_value(
         self, M: Floats, loss_conjugate: Callable[[float], float], error: Floats | float
     ) -> tuple[float, float]:

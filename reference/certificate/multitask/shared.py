@@ -1,11 +1,18 @@
 """Weights v that all tasks share, at a cost of shared·‖v‖² + R(W - [v, ..., v])."""
 
+import math
+import time
+from functools import partial
+
 import numpy as np
 
 from reference.certificate.multitask.penalty import Penalty, quadratic_conjugate
 from reference.certificate.multitask.rounding import UNIT, Enclosure
 from reference.certificate.multitask.sparse import SparsePenalty
 from reference.problems.checks import Floats
+
+# The search for a v ends within this share of the least cost, or after this many steps.
+CLOSE, MAX_STEPS = 1e-12, 2000
 
 
 def cost(penalty: Penalty | SparsePenalty, shared: float, W: Floats, v: Floats) -> float:
@@ -22,7 +29,61 @@ def conjugate(M: Enclosure, shared: float) -> tuple[float, float]:
     return bound, bound - quadratic_conjugate(size, shared)
 
 
-def best_part(penalty: Penalty | SparsePenalty, shared: float, W: Floats, K: int) -> Floats:
-    """Return a v for a W that comes without one. It is the best under a ridge alone."""
-    blocks = W.reshape(len(W), -1, K)
-    return penalty.ridge * blocks.sum(axis=1) / (shared + penalty.ridge * blocks.shape[1])
+def best_part(
+    penalty: Penalty | SparsePenalty, shared: float, W: Floats, K: int, seconds: float = math.inf
+) -> Floats:
+    """Search for the v of least cost, for a W that comes without one.
+
+    Any v gives a true upper bound, so only the bound's tightness rests on this.
+    """
+    deadline = time.monotonic() + seconds
+    if isinstance(penalty, SparsePenalty):  # Each row is a problem of its own.
+        v, rows = np.zeros((len(W), K)), W.any(axis=1)
+        v[rows] = _search(penalty, shared, W[rows], K, 1, deadline)
+        return v
+    Q, R = np.linalg.qr(W)  # The best v lies in the span of W's columns.
+    return Q @ _search(penalty, shared, R, K, None, deadline)
+
+
+@np.errstate(all="ignore")
+def _search(
+    penalty: Penalty | SparsePenalty,
+    shared: float,
+    W: Floats,
+    K: int,
+    axis: int | None,
+    deadline: float,
+) -> Floats:
+    """Run ADMM on U + [v, ..., v] = W, with the multiplier N, and return the best v seen.
+
+    The step size ρ keeps the two residuals alike, in each row if `axis` is 1.
+    """
+    T, size = W.shape[1] // K, partial(np.linalg.norm, axis=axis, keepdims=True)
+
+    def pooled(A: Floats) -> Floats:
+        return A.reshape(len(A), T, K).sum(axis=1)
+
+    best = v = penalty.ridge * pooled(W) / (shared + T * penalty.ridge)  # Best for a ridge alone.
+    least, N = cost(penalty, shared, W, v), np.zeros(W.shape)
+    rho = np.full(size(W).shape, 2 * shared / T + 2 * penalty.ridge)
+    for step in range(1, MAX_STEPS):
+        if not W.any() or time.monotonic() > deadline:
+            break
+        Y = W - np.tile(v, T) + N / rho
+        U = penalty.shrunk(Y, rho)
+        slope = rho * (Y - U)
+        v = pooled(rho * (W - U) + N) / (2 * shared + T * rho)
+        miss = W - U - np.tile(v, T)
+        N = N + rho * miss
+        if step % 10:
+            continue
+        if (found := cost(penalty, shared, W, v)) < least:
+            best, least = v, found
+        lower = (
+            penalty.value(U) + (slope * (W - U)).sum() - quadratic_conjugate(pooled(slope), shared)
+        )
+        if not least - lower > CLOSE * least:
+            break
+        balance = size(miss) / size(W) / (size(N - slope) / size(N))
+        rho *= np.sqrt(np.clip(np.nan_to_num(balance, nan=1), 1e-2, 1e2)) ** (100 / (100 + step))
+    return best

@@ -17,17 +17,30 @@ from reference.problems.checks import Floats
 
 def lengths(A: Floats) -> Floats:
     """Return the 2-norm of each row. No square is formed, so none underflows."""
-    return np.hypot.reduce(A, axis=1, initial=0)
-
-
-def sparse_value(sizes: Any, row_lengths: Any, mu: Any, nu: Any, gamma: Any) -> Any:
-    """Return R(W), from the sizes of W's entries and the lengths of its rows."""
-    return (mu * row_lengths).sum() + ((nu + gamma * sizes) * sizes).sum()
+    return np.hypot.reduce(A, axis=1)
 
 
 def beyond(sizes: Any, level: Any) -> Any:
     """Return by how much each size exceeds a level, or 0."""
     return np.maximum(sizes - level, 0)
+
+
+def sparse_value(W: Any, mu: Any, nu: Any, gamma: Any) -> Any:
+    """Return R(W)."""
+    return (mu * lengths(W)).sum() + (nu * abs(W) + gamma * W * W).sum()
+
+
+def sparse_conjugate(m: Any, mu: Any, nu: Any, gamma: Any) -> Any:
+    """Return R*(M) from m = |M|, for γ > 0."""
+    return quadratic_conjugate(beyond(lengths(beyond(m, nu)), mu), gamma)
+
+
+def best_weights(M: Any, mu: Any, nu: Any, gamma: Any) -> Any:
+    """Return the W that maximises ⟨M, W⟩ - R(W), for γ > 0. Entries shrink, and then rows."""
+    u = beyond(abs(M), nu)
+    length = lengths(u)[:, None]
+    kept = beyond(length, mu) / np.where(length > 0, length, 1)
+    return np.where(M < 0, -u, u) * kept / (2 * gamma)
 
 
 def feasible_scale(largest: Any, length: Any, mu: Any, nu: Any) -> Any:
@@ -49,11 +62,15 @@ class SparsePenalty(NamedTuple):
 
     def value(self, W: Floats) -> float:
         """Return R(W)."""
-        return float(sparse_value(abs(W), lengths(W), *self))
+        return float(sparse_value(W, *self))
 
     def upper_bound(self, W: Floats) -> float:
         """Return R(W), allowing for the rounding of its rows' lengths."""
         return self.value(W) * (1 + _slack(W))
+
+    def shrunk(self, Y: Floats, rho: Floats) -> Floats:
+        """Return the U that minimises R(U) + ρ‖U - Y‖²/2, with a column of one ρ for each row."""
+        return best_weights(rho * Y, self.l21, self.l1, self.ridge + rho / 2)
 
     def dual_value(
         self, M: Floats, loss_conjugate: Callable[[float], float], error: Floats
@@ -74,7 +91,7 @@ class SparsePenalty(NamedTuple):
         length = lengths(beyond(m, nu))
         outside, values = length > mu, []
         if gamma:
-            values.append(-loss_conjugate(1.0) - quadratic_conjugate(beyond(length, mu), gamma))
+            values.append(-loss_conjugate(1.0) - sparse_conjugate(m, *self))
         theta = feasible_scale(m[outside].max(axis=1), length[outside], mu, nu).min(initial=1)
         values.append(-loss_conjugate(theta))
         return max([0.0, *filter(np.isfinite, values)])
