@@ -10,7 +10,7 @@ from reference.errors import InputError
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Bools, Floats
 from reference.solutions import ExplicitFSpaceRidgeSolution
-from reference.validate import reported
+from reference.validate import reported, weights
 from reference.validate.hypotheses import Claim
 from reference.validate.labeling import embeddings
 from reference.validate.labeling import predictions as decoded
@@ -75,9 +75,11 @@ def _diagnose(optimum: Optimum, W: Floats, verdict: Verdict) -> list[Finding]:
     right = objectives.of_fridge(problem, targets(problem.Y))
     no_empty_set = Claim("no_empty_set", "for a target of 0 where a row has no label")
     others = {
-        variants.REVERSED_LABELS: right.changed(y=lambda _: targets(problem.Y[:, ::-1])),
-        no_empty_set: right.changed(y=lambda term: term.y * np.c_[problem.Y.any(axis=1)]),
+        variants.REVERSED_LABELS: right.changed(y=lambda t: targets(problem.Y[t.rows, ::-1])),
+        no_empty_set: right.changed(y=lambda t: t.y * np.c_[problem.Y[t.rows].any(axis=1)]),
     }
+    for claim, other in weights.misread(problem):
+        others[claim] = objectives.of_fridge(other, targets(problem.Y))
     named = (variants.Variant(claim, objective, W.T) for claim, objective in others.items())
     mistakes = chain(named, variants.data(right, W.T))
     return diagnosis.diagnose(right, W.T, best.T, mistakes, verdict.suboptimality)

@@ -98,9 +98,9 @@ class Optimum:
             max(high, 0) / least if least > 0 else math.inf,
         )
 
-    def excess(self, objective: float) -> Excess:
-        """Bound (objective - optimum) / optimum, from lower ≤ optimum ≤ upper."""
-        return self.relative(objective - self.upper, objective - self.lower)
+    def excess(self, objective: float, doubt: float = 0.0) -> Excess:
+        """Bound (objective - optimum) / optimum, for an objective that may be `doubt` too high."""
+        return self.relative(objective - doubt - self.upper, objective - self.lower)
 
     def verdict(
         self,

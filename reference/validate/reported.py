@@ -24,8 +24,11 @@ def read_objective(value: Any) -> float | None:
     return array.item()
 
 
-def read_covariances(W: Floats, D: Any, Omega: Any) -> dict[str, Floats]:
+def read_covariances(problem: Any, W: Floats, D: Any, Omega: Any) -> dict[str, Floats]:
     """Return those of D and Omega that are given, by name."""
+    penalty = linear.penalty(problem)
+    if (penalty.is_sparse or penalty.shared) and (D is not None or Omega is not None):
+        raise InputError("D and Omega are not judged under l21, l1 or shared; leave them out")
     sides = (("D", D, W.shape[0], "row"), ("Omega", Omega, W.shape[1], "column"))
     return {
         name: arrays.shaped(given, name, (side, side), f"a row and a column for each {of} of W")
@@ -105,7 +108,7 @@ def _covariance(
     """
     A = W if name == "D" else W.T
     best, norm = factors.covariance(A, name), np.linalg.norm(A, "nuc")
-    alpha, beta, _ = linear.penalty(problem)
+    alpha, beta, *_ = linear.penalty(problem)
 
     def is_near(other: Floats) -> bool:
         return bool(np.linalg.norm(given - other) <= near)

@@ -11,7 +11,13 @@ LOSSES = {
     "hinge": "max(0, 1 - y z)",
     "multinomial": "(ln sum_k exp(z_k) - z_y)",
 }
-NORMS = {"trace_squared": "||W||_*^2", "trace": "||W||_*", "ridge": "||W||_F^2"}
+NORMS = {
+    "trace_squared": "||W||_*^2",
+    "trace": "||W||_*",
+    "l21": "sum_j ||W[j, :]||_2",
+    "l1": "sum_jk |W[j, k]|",
+    "ridge": "||W||_F^2",
+}
 PENALTIES = {"mtfl": "trace_squared", "mtrl": "trace_squared", "stl": "ridge"}
 
 
@@ -23,12 +29,13 @@ def formula(problem: Any) -> str:
         return _weighted(problem)
     if isinstance(problem, LabelingProblem):
         return _labeling(problem)
-    return f"sum_i ||phi(L_i) - W x_i||^2 + {problem.ridge:.10g} ||W||_F^2"
+    return f"sum_i{_c(problem)} ||phi(L_i) - W x_i||^2 + {problem.ridge:.10g} ||W||_F^2"
 
 
 def dual_formula(problem: LabelingProblem) -> str:
     """Return eq. (5) of Kazawa et al."""
-    return f"the dual, sum alpha - 1/2 ||W(alpha)||^2, for 0 <= alpha <= {problem.C:.10g}"
+    bound = f"{problem.C:.10g}{_c(problem)}"
+    return f"the dual, sum alpha - 1/2 ||W(alpha)||^2, for 0 <= alpha <= {bound}"
 
 
 def some(items: Iterable[Any], most: int = 6) -> str:
@@ -42,25 +49,42 @@ def figures(values: Iterable[float]) -> str:
     return some(f"{value:.4g}" for value in values)
 
 
+def _c(problem: Any) -> str:
+    return "" if problem.sample_weight is None else " c_i"
+
+
 def _multitask(problem: MultiTaskProblem) -> str:
-    scale = f"{problem.loss_scale:.10g} " * (problem.loss_scale != 1)
-    rows = "mean_i" if problem.task_mean else "sum_i"
-    terms = [f"{scale}sum_t {rows} {LOSSES[problem.loss]}"]
-    terms += [
-        f"{getattr(problem, w):.10g} {norm}" for w, norm in NORMS.items() if getattr(problem, w)
-    ]
-    return f"{' + '.join(terms)}, where z = x.w_t{' + b_t' * problem.intercept}"
+    scale, rows = f"{problem.loss_scale:.10g} " * (problem.loss_scale != 1), f"sum_i{_c(problem)}"
+    if problem.task_mean:
+        rows = f"(1 / {rows}) {rows}" if _c(problem) else "mean_i"
+    terms, where = [f"{scale}sum_t {rows} {LOSSES[problem.loss]}"], ""
+    norms = [f"{getattr(problem, w):.10g} {N}" for w, N in NORMS.items() if getattr(problem, w)]
+    if problem.shared:
+        norms = [f"{problem.shared:.10g} ||v||^2", *(norm.replace("W", "U") for norm in norms)]
+        where = " and u_t = w_t - v, at the best v"
+    return f"{' + '.join(terms + norms)}, where z = x.w_t{' + b_t' * problem.intercept}{where}"
 
 
 def _weighted(problem: WeightedMultiTaskProblem) -> str:
-    penalty = f"{problem.lam:.10g} {NORMS[PENALTIES[problem.penalty]]}"
+    rows, penalty = (
+        f"-sum_i{_c(problem)}",
+        f"{problem.lam:.10g} {NORMS[PENALTIES[problem.penalty]]}",
+    )
     if problem.refine:
-        return f"-sum_i ln sum_l p(l | x) p(y | x, l) + {penalty}, {problem.normalizer} normalizer"
-    return f"-sum_i sum_l r_il (ln p(l | x) + ln p(y | x, l)) + {penalty}"
+        tree = " over a tree of tasks" * bool(problem.parents)
+        return (
+            f"{rows} ln sum_l p(l | x) p(y | x, l) + {penalty}, {problem.normalizer} "
+            f"normalizer{tree}"
+        )
+    tree = (
+        ", where p(l | x) multiplies the softmaxes among siblings from the root down to l, and "
+        "p(y | x, l) is 1 at an inner node"
+    ) * bool(problem.parents)
+    return f"{rows} sum_l r_il (ln p(l | x) + ln p(y | x, l)) + {penalty}{tree}"
 
 
 def _labeling(problem: LabelingProblem) -> str:
     return (
-        f"1/2 ||W||^2 + {problem.C:.10g} sum_i sum_A max(0, 1 - <W x_i, u> / ||u||), where "
-        f"u = phi(L_i) - phi(A); similarity {problem.similarity}, rivals {problem.rivals}"
+        f"1/2 ||W||^2 + {problem.C:.10g} sum_i{_c(problem)} sum_A max(0, 1 - <W x_i, u> / ||u||), "
+        f"where u = phi(L_i) - phi(A); similarity {problem.similarity}, rivals {problem.rivals}"
     )

@@ -52,17 +52,22 @@ class Alpha:
         """Return a finding if α breaks a constraint of eq. (5) by more than its rounding."""
         given = _effective(self.multipliers, problem)
         is_rival = formulas.is_rival(*mml_multipliers.counts(given, problem.Y), problem.rivals)
-        beyond = np.maximum(given.values - problem.C * is_rival, -given.values)
-        count = int((beyond > AT_BOUND * problem.C).sum())
+        c = problem.row_weights
+        bounds = problem.C * c[given.rows]
+        units = bounds.clip(AT_BOUND * problem.C * np.median(c[c > 0]))  # A bound may be 0.
+        beyond = np.maximum(given.values - bounds * is_rival, -given.values) / units
+        count = int((beyond > AT_BOUND).sum())
         if not count:
             return []
         p = int(beyond.argmax())
         value, labels = given.values[p], np.flatnonzero(given.rivals[p]).tolist()
-        how = "negative" if value < 0 else f"above C = {problem.C:.6g}"
+        bound = "C" if problem.sample_weight is None else "C c_i"
+        how = "negative" if value < 0 else f"above {bound} = {bounds[p]:.6g}"
         how = how if is_rival[p] else "for a set that is not one of its rivals"
         sentence = (
             f"The multiplier of sample {given.rows[p]} and label set {labels} is {value:.6g}, "
-            f"which is {how}. Eq. (5) needs 0 <= alpha <= C, and {count} of them are outside."
+            f"which is {how}. Eq. (5) needs 0 <= alpha <= {bound}, and {count} of them are "
+            "outside."
         )
         return [Finding("infeasible", sentence)]
 
@@ -77,9 +82,7 @@ class Alpha:
         by_primal = optimum.excess(bounds.net_upper)
         listed = _effective(given, problem)
         clipped = mml_multipliers.feasible(listed, problem)
-        snapped = np.where(
-            np.isin(clipped.values, _roundings(problem.C)), problem.C, clipped.values
-        )
+        snapped = _snapped(clipped.values, problem.C * problem.row_weights[clipped.rows])
         duals = []
         for near in (clipped, Multipliers(clipped.rows, clipped.rivals, snapped)):
             value = api.certify(problem, LabelingSolution(problem, near)).net_lower
@@ -128,6 +131,15 @@ class Explicit:
     def norm_squared(self, problem: LabelingProblem) -> float:
         """Return ‖W‖²."""
         return float(np.square(self.W).sum())
+
+
+def _snapped(values: Floats, bounds: Floats) -> Floats:
+    """Return the values, with each that is a rounding of its bound put at that bound."""
+    near, values = np.flatnonzero((values < bounds) & (values >= (1 - AT_BOUND) * bounds)), +values
+    roundings = {bound: _roundings(bound) for bound in set(bounds[near].tolist())}
+    at = [p for p in near if values[p] in roundings[bounds[p]]]
+    values[at] = bounds[at]
+    return values
 
 
 def _roundings(C: float) -> list[float]:

@@ -28,7 +28,7 @@ class Reading:
 
     The lead is the score of the truth less the rival's, and F holds the sets' inner products.
     Slacks cost C·ξ for each "pair", C·ξ once for each "sample", or C·ξ² if "squared". If C is None,
-    it is fitted.
+    it is fitted. The column `weights` multiplies C for each sample.
     """
 
     X: Matrix
@@ -37,11 +37,16 @@ class Reading:
     divisor: Any
     target: Any
     C: float | None
+    weights: Floats
     slacks: str = "pair"
+
+    def per_weight(self, alpha: Floats) -> Floats:
+        """Return multipliers over their samples' weights, so that they are bounded by C."""
+        return alpha / np.where(self.weights, self.weights, 1)
 
 
 class Fit(NamedTuple):
-    """The residual of the conditions, with the C and the multipliers that leave it."""
+    """The residual of the conditions, with the C and the multipliers per weight that leave it."""
 
     residual: Floats
     C: float
@@ -66,7 +71,8 @@ class Multiplied:
 
     def fit(self, reading: Reading) -> Fit:
         """Return how far one projected gradient step on the dual would move each multiplier."""
-        alpha, size = self.alpha, abs(self.alpha).max()
+        alpha = reading.per_weight(self.alpha)
+        size = abs(alpha).max()
         slack = np.where(
             reading.is_rival, np.nan_to_num(reading.target - self.margins(reading)), -np.inf
         )
@@ -87,7 +93,7 @@ class Multiplied:
     def usage(self, reading: Reading, groups: Ints) -> Floats:
         """Return, for each group of pairs, its greatest multiplier as a share of the greatest."""
         used = np.zeros(groups.max() + 1)
-        np.maximum.at(used, groups, abs(self.alpha))
+        np.maximum.at(used, groups, abs(reading.per_weight(self.alpha)))
         return used / used.max()
 
 
@@ -138,14 +144,19 @@ class Weighted:
         return shares
 
     def _weights(self, reading: Reading, alpha: Floats) -> Floats:
-        return (reading.X.T @ (_by_set(alpha / reading.divisor, self.truth) @ self.phi)).T.ravel()
+        sums = _by_set(reading.weights * alpha / reading.divisor, self.truth)
+        return (reading.X.T @ (sums @ self.phi)).T.ravel()
 
     def _atoms(self, reading: Reading, rows: Ints, sets: Ints) -> Floats:
         """Return the flat W of a unit multiplier on each of these pairs."""
         if len(rows) > MAX_UNKNOWNS or len(rows) * self.W.size > MAX_ENTRIES:
             raise Unaffordable
         divisors = np.broadcast_to(reading.divisor, reading.is_rival.shape)[rows, sets]
-        u = (self.phi[self.truth[rows]] - self.phi[sets]) / divisors[:, None]
+        u = (
+            (self.phi[self.truth[rows]] - self.phi[sets])
+            / divisors[:, None]
+            * reading.weights[rows]
+        )
         return (u[:, :, None] * dense(reading.X[rows])[:, None, :]).reshape(len(rows), self.W.size)
 
 

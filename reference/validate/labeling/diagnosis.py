@@ -108,10 +108,8 @@ def _margins_by_similarity(table: Table) -> Iterator[Hypothesis]:
     """Yield the function of F that the margins are where 0 < α < C."""
     if not isinstance(table.candidate, Multiplied):
         return
-    share, F = (
-        table.candidate.alpha / table.candidate.alpha.max(),
-        table.right.F[table.truth].round(9),
-    )
+    alpha = table.right.per_weight(table.candidate.alpha)
+    share, F = alpha / alpha.max(), table.right.F[table.truth].round(9)
     free = (share > UNUSED) & (share < 1 - UNUSED)
     values = np.unique(F[free])
     if not 1 < len(values) <= free.sum() - 3:
@@ -131,7 +129,8 @@ def _bias(table: Table) -> Iterator[Hypothesis]:
     """Yield a constant in each label, or each label set, that brings the free margins to 1."""
     if not isinstance(table.candidate, Multiplied):
         return
-    right, share = table.right, table.candidate.alpha / table.candidate.alpha.max()
+    alpha = table.right.per_weight(table.candidate.alpha)
+    right, share = table.right, alpha / alpha.max()
     rows, columns = np.nonzero((share > UNUSED) & (share < 1 - UNUSED))
     short = ((1 - table.candidate.margins(right)) * right.divisor)[rows, columns]
     for marks in (1.0 * table.sets, right.F[:, :MAX_BIASES]):
@@ -206,8 +205,8 @@ def _is_first_step(table: Table) -> bool:
     """Return whether all margins are short or all α equal, as after one step from 0."""
     is_rival = table.right.is_rival
     if isinstance(table.candidate, Multiplied) and is_rival.any():
-        alpha = table.candidate.alpha[is_rival]
-        if np.ptp(alpha) <= UNUSED * alpha.max():
+        alphas = table.candidate.alpha, table.right.per_weight(table.candidate.alpha)
+        if any(np.ptp(alpha[is_rival]) <= UNUSED * alpha[is_rival].max() for alpha in alphas):
             return True
     return bool((table.candidate.margins(table.right)[is_rival] < 1 - UNUSED).all())
 
@@ -224,7 +223,9 @@ def _by_certificate(
 
         count = len(given.values)
         inquiry = Inquiry(excess, np.full(count, gap(problem) / math.sqrt(count)))
-        others = misreadings.problems(problem, [given.values.max() / problem.C])
+        c = problem.row_weights[given.rows]
+        top = (given.values / np.where(c, c, np.inf)).max()
+        others = misreadings.problems(problem, [top / problem.C])
         inquiry.consider(Hypothesis(claim, gap(other)) for claim, other in others)
     inquiry.complete = False
     return inquiry.findings()

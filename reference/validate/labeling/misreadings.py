@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from reference.problems import LabelingProblem
 from reference.problems.labeling import SIMILARITIES
+from reference.validate import weights
 from reference.validate.hypotheses import Claim
 from reference.validate.labeling.conditions import Reading, Weighted
 from reference.validate.labeling.table import Table
@@ -48,7 +49,8 @@ def price(problem: LabelingProblem, other: float) -> Claim:
 def problems(
     problem: LabelingProblem, factors: list[float]
 ) -> Iterator[tuple[Claim, LabelingProblem]]:
-    """Yield the problems with other rivals, another similarity, or these multiples of C."""
+    """Yield the problems with other weights, rivals or similarity, or these multiples of C."""
+    yield from weights.misread(problem)
     for name in sorted(RIVALS.keys() - {problem.rivals}):
         yield RIVALS[name], replace(problem, rivals=name)
     for name in sorted({*SIMILARITIES} - {problem.similarity}):
@@ -59,8 +61,13 @@ def problems(
 
 def readings(table: Table) -> Misreadings:
     """Yield each misreading, the commonest first."""
-    for kind in (_rivals, _margins, _slacks, _features, _similarities):
+    for kind in (_weights, _rivals, _margins, _slacks, _features, _similarities):
         yield from kind(table, table.right)
+
+
+def _weights(table: Table, right: Reading) -> Misreadings:
+    for claim, other in weights.misread(table.problem):
+        yield claim, Table(other, table.given).right
 
 
 def _rivals(table: Table, right: Reading) -> Misreadings:

@@ -106,13 +106,14 @@ def _ties(solution: Any, X: Matrix, tol: float, objective: float) -> Floats:
     row. A lead that is a billionth of what one sample can add to a score is a tie in any case.
     """
     problem = solution.problem
-    rows = np.flatnonzero(arrays.row_norms(problem.X))
+    rows = np.flatnonzero((arrays.row_norms(problem.X) > 0) & (problem.row_weights > 0))
     if not len(rows):
         return np.full(X.shape[0], np.inf)
     some = problem.X[rows[:: 1 + len(rows) // BATCH]]
     best, length = solution.predict(some).astype(bool), np.median(arrays.row_norms(some))
     usual = min(1, np.median(_leads(solution, some, ~best, best)))
     price = problem.C if isinstance(problem, LabelingProblem) else 1 / problem.ridge
+    price *= np.median(problem.row_weights[rows])
     share = min(math.sqrt(tol * max(2 * objective, 100)), 0.05)
     width = max(share * usual, 1e-9 * min(1, price * length**2))
     return width * np.minimum(1, arrays.row_norms(X) / length)
@@ -130,23 +131,26 @@ def _least_excess(optimum: Optimum, X: Matrix, predicted: Bools, leads: Floats) 
     moves = np.divide(leads, np.sqrt(h), out=np.zeros(len(h)), where=h > 0)
     excess = (moves - math.sqrt(gap)).clip(0) ** 2
     if is_mml and _are_training_rows(problem, X):
-        # For feasible α, eq. (4) at W less eq. (5) at α is at least (C - α) ξ for any one pair. A
-        # rival that is predicted has ξ ≥ 1.
+        # For feasible α, eq. (4) at W less eq. (5) at α is at least (C·c - α) ξ for any one pair.
+        # A rival that is predicted has ξ ≥ 1.
         alpha, Y = optimum.solution.multipliers, problem.Y
         same = (alpha.rivals == predicted[alpha.rows]).all(axis=1)
-        spare = problem.C - np.bincount(alpha.rows[same], alpha.values[same], len(Y))
+        spent = np.bincount(alpha.rows[same], alpha.values[same], len(Y))
+        spare = problem.C * problem.row_weights - spent
         counts = (Y & predicted).sum(axis=1), Y.sum(axis=1), predicted.sum(axis=1)
         excess = np.maximum(excess, (is_rival(*counts, problem.rivals) & (h > 0)) * spare - gap)
     return excess / optimum.scale
 
 
 def _leverages(problem: Any, X: Matrix) -> Floats:
-    """Return an upper bound on xᵀ(XᵀX + ridge·I)⁻¹x for each row x."""
+    """Return an upper bound on xᵀ(Σ_i c_i x_i x_iᵀ + ridge·I)⁻¹x for each row x."""
     h, d = arrays.row_norms(X) ** 2 / problem.ridge, X.shape[1]
+    c = problem.row_weights
     if _are_training_rows(problem, X):
-        h = np.minimum(h, 1)
+        h = h / np.maximum(c * h, 1)  # At most 1 / c_i.
     if d <= MAX_SIDE and max(X.shape[0], len(problem.Y)) * d <= MAX_SIDE**2:
-        R = np.linalg.qr(np.vstack([dense(problem.X), math.sqrt(problem.ridge) * np.eye(d)]), "r")
+        rows = np.sqrt(c)[:, None] * dense(problem.X)
+        R = np.linalg.qr(np.vstack([rows, math.sqrt(problem.ridge) * np.eye(d)]), "r")
         exact = np.square(solve_triangular(R, dense(X).T, trans="T")).sum(axis=0)
         h = np.minimum(h, 2 * exact)  # Doubled, to outweigh rounding.
     return h

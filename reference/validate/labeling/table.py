@@ -25,7 +25,7 @@ class Table:
         Y, (m, L) = problem.Y, problem.Y.shape
         if L > MAX_LABELS or m * 2**L > MAX_PAIRS:
             raise Unaffordable
-        self.problem = problem
+        self.problem, self.given = problem, given
         self.sets = sets = given.sets if isinstance(given, Embedded) else all_sets(L)
         self.sizes = sets.sum(axis=1)
         self.counts = 1.0 * sets @ sets.T, self.sizes[:, None], self.sizes
@@ -43,13 +43,14 @@ class Table:
             alpha[given.rows, [column[A.tobytes()] for A in given.rivals]] = given.values
             self.candidate = Multiplied(alpha * self._live * (self.apart > 0), self.truth)
             F = self.similarity(problem.similarity)
-        rivals = self.rivals(problem.rivals)
-        self.right = Reading(problem.X, F, rivals, self.distances(F), 1.0, problem.C)
+        rivals, weights = self.rivals(problem.rivals), problem.row_weights[:, None]
+        self.right = Reading(problem.X, F, rivals, self.distances(F), 1.0, problem.C, weights)
 
     def rivals(self, name: str) -> Bools:
         """Return which pairs have a constraint."""
         shared, s, t = self.counts
-        return self._live & is_rival(shared[self.truth], s[self.truth], t, name)
+        live = self._live & (self.problem.row_weights[:, None] > 0)
+        return live & is_rival(shared[self.truth], s[self.truth], t, name)
 
     def similarity(self, name: str) -> Floats:
         """Return the inner products of the sets."""

@@ -2,11 +2,14 @@
 
 They are linear in most of what a bug changes. So a hypothesis is a set of *atoms*, matrices in the
 shape of W, and least squares finds how much of each would make the conditions hold.
+
+With shared weights v, the subgradient is at W less v, and its sum over the tasks is 2·shared·v.
 """
 
 import copy
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +18,10 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import lsq_linear
 
 from reference.certificate.multitask.losses import hinge_gradient, squared_gradient
-from reference.certificate.multitask.penalty import Penalty
 from reference.problems.checks import Floats
 from reference.validate.hypotheses import Unaffordable
-from reference.validate.multitask.norms import Norm, TraceNorm
+from reference.validate.multitask import shared
+from reference.validate.multitask.norms import Norm, Penalty, SparseNorm, TraceNorm
 from reference.validate.multitask.objectives import Objective
 
 MAX_ENTRIES = 10**7  # Of a stack of atoms.
@@ -45,9 +48,11 @@ class Conditions:
     def __init__(self, objective: Objective, V: Floats) -> None:
         self.objective, self.V, self.penalty = objective, V, objective.penalty
         self.d = len(V) - objective.intercept
-        self.trace = TraceNorm(V[: self.d])
-        self.norm: Norm = self.trace
-        self.weigh = _metric(objective, self.trace.value)
+        self.own, self.v = _split(objective, V[: self.d])
+        self.lengths = np.sqrt(sum((t.X * t.X).sum(axis=0) for t in objective.terms))[:, None]
+        self.trace = TraceNorm(self.own)
+        self.norm = self._norm(self.penalty)
+        self.weigh = _metric(objective, self.norm.value)
         self.M, self.slopes, kinks, sizes = np.zeros(V.shape), [], [], []
         for term in objective.terms:
             z = term.X @ V[:, term.columns]
@@ -70,10 +75,17 @@ class Conditions:
             atom[:, term.columns] = term.X[[i]].T @ (term.s[i] * term.y[[i]])
 
     def under(self, penalty: Penalty | None = None, norm: Norm | None = None) -> "Conditions":
-        """Return the conditions with other weights, or with another norm for the trace norm."""
+        """Return the conditions with other weights, or with another norm in place of theirs."""
         other = copy.copy(self)
-        other.penalty, other.norm = penalty or self.penalty, norm or self.norm
+        other.penalty = penalty or self.penalty
+        other.norm = norm or (self._norm(penalty) if penalty and any(penalty.norms) else self.norm)
         return other
+
+    def _norm(self, penalty: Penalty) -> Norm:
+        if not penalty.is_sparse:
+            return self.trace
+        share = abs(penalty.l1) / (abs(penalty.l21) + abs(penalty.l1))
+        return SparseNorm(self.own, share, self.lengths[: self.d])
 
     def atoms(self, count: int) -> Floats:
         """Return a stack of zeros to fill."""
@@ -83,13 +95,14 @@ class Conditions:
 
     def level(self, penalty: Penalty) -> float:
         """Return the penalty's slope in the norm."""
-        return 2 * penalty.trace_squared * self.norm.value + penalty.trace
+        return (
+            2 * penalty.trace_squared * self.norm.value + penalty.trace + penalty.l21 + penalty.l1
+        )
 
     def pull(self, penalty: Penalty) -> Floats:
         """Return the penalty's least subgradient."""
         pull = np.zeros(self.V.shape)
-        W = self.V[: self.d]
-        pull[: self.d] = self.level(penalty) * self.norm.direction + 2 * penalty.ridge * W
+        pull[: self.d] = self.level(penalty) * self.norm.direction + 2 * penalty.ridge * self.own
         return pull
 
     def fit(self, atoms: Floats | None = None, levels: Floats | None = None) -> Fit:
@@ -100,12 +113,17 @@ class Conditions:
         base, every = self.M - self.pull(self.penalty), np.concatenate([atoms, self.kinks])
         amounts = _least_squares(self.seen(every, has_kink), -self.seen(base, has_kink), len(atoms))
         residual, amounts = base + np.tensordot(amounts, every, 1), amounts[: len(atoms)]
+        taken = np.zeros(self.V.shape)  # What the kink adds to the least subgradient.
         if has_kink:
             free = self.norm.kinked(residual[: self.d])
-            residual[: self.d] += (
-                self.norm.excess(free, max(level + float(amounts @ levels), 0)) - free
-            )
-        weighed, terms = self.weigh(residual), self.loss_size() + self.size(self.pull(self.penalty))
+            taken[: self.d] = free - self.norm.excess(free, max(level + float(amounts @ levels), 0))
+        residual, pull = residual - taken, self.pull(self.penalty)
+        weighed, terms = self.weigh(residual), self.loss_size() + self.size(pull)
+        if self.v is not None:
+            T = len(self.objective.terms)
+            unmet = (pull + taken).reshape(len(pull), T, -1).sum(axis=1)
+            unmet[: self.d] -= 2 * self.penalty.shared * self.v
+            weighed = np.hypot(weighed, np.tile(self.weigh(unmet / T), T))
         left = float(np.linalg.norm(weighed))
         return Fit(amounts, residual, weighed, left if left <= terms / 2 else math.inf)
 
@@ -125,6 +143,8 @@ class Conditions:
         atoms = np.array([-self.pull(direction) for direction in directions])
         fit = self.fit(atoms, np.array([self.level(direction) for direction in directions]))
         found = Penalty(*(np.array(self.penalty) + fit.amounts @ np.array(directions)).tolist())
+        if self.v is not None:  # The condition on v depends on the weights that were found.
+            fit = self.under(found, self.norm).fit()
         return found, fit.left if self.level(found) >= 0 else math.inf
 
     def fit_few(self, atoms: Floats, most: int) -> Fit:
@@ -160,21 +180,37 @@ class Conditions:
         return self.weigh(A).reshape(*A.shape[:-2], self.V.size)
 
 
+def _split(objective: Objective, W: Floats) -> tuple[Floats, Floats | None]:
+    """Return the part of W that R falls on, and the best v if there are shared weights."""
+    if not objective.penalty.shared:
+        return W, None
+    T = len(objective.terms)
+    v = _best_v(W.tobytes(), W.shape, T, objective.penalty)
+    own = W - np.tile(v, T)
+    is_noise = any(objective.penalty.norms) and abs(own).max() <= 1e-6 * abs(W).max()
+    return 0 * own if is_noise else own, v
+
+
+@lru_cache(maxsize=1)  # Most hypotheses change the loss alone.
+def _best_v(W: bytes, shape: tuple[int, ...], T: int, penalty: Penalty) -> Floats:
+    return shared.split(np.frombuffer(W).reshape(shape), T, penalty).v
+
+
 def _metric(objective: Objective, norm: float) -> Callable[[Floats], Floats]:
     """Return a map that weighs residuals by the inverse root of a typical task's curvature.
 
     Otherwise one large feature, or a large mean, would hide every other condition.
     """
-    alpha, beta, gamma = objective.penalty
-    ridge, terms = (alpha + gamma + beta / (norm or 1)) or 1e-300, objective.terms
+    R, terms = objective.penalty, objective.terms
+    ridge = (R.trace_squared + R.ridge + (R.trace + R.l21 + R.l1) / (norm or 1)) or 1e-300
     parts = [sp.diags_array(np.sqrt(t.s / len(terms))) @ t.X for t in terms]
     n, d = sum(len(t.s) for t in terms), parts[0].shape[1]
     if (n + d) * d * d > MAX_QR_WORK:
         scale = np.sqrt(sum((X * X).sum(axis=0) for X in parts) + ridge)
         return lambda A: A / scale[:, None]
     parts = [X.toarray() if sp.issparse(X) else X for X in parts]
-    R = np.linalg.qr(np.vstack([*parts, math.sqrt(ridge) * np.eye(d)]), "r")
-    inverse = solve_triangular(R, np.eye(d), trans="T")
+    root = np.linalg.qr(np.vstack([*parts, math.sqrt(ridge) * np.eye(d)]), "r")
+    inverse = solve_triangular(root, np.eye(d), trans="T")
     return lambda A: inverse @ A
 
 

@@ -28,8 +28,8 @@ def of_multitask(optimum: Optimum, point: Point, suboptimality: float) -> list[F
     if evident := _all_positive(problem, point):
         return [evident]
     right = objectives.of_multitask(problem)
-    V, best = (np.vstack(p) if problem.intercept else p.W for p in (point, ours))
-    mistakes = variants.of_multitask(problem, right, point)
+    V, best = (p.stacked if problem.intercept else p.W for p in (point, ours))
+    mistakes = variants.of_multitask(problem, right, point, ours.v)
     has_signs = problem.classes is not None and problem.n_outputs == 1
     return diagnose(right, V, best, mistakes, suboptimality, has_signs=has_signs)
 
@@ -57,7 +57,7 @@ def diagnose(
         return nothing.findings()
 
     terms, where = right.terms, ""
-    equations = sum(min(len(t.rows), len(V)) * (t.columns.stop - t.columns.start) for t in terms)
+    equations = sum(min(len(t.rows), len(V)) * len(t.columns) for t in terms)
     inquiry = Inquiry(
         suboptimality, here.fit().weighed, equations, is_first_step=_is_first_step(here)
     )
@@ -67,19 +67,23 @@ def diagnose(
         inquiry.consider(layouts.moves(here, best, has_signs))
     inquiry.consider(penalties.fitted(here), fitted=0)
     inquiry.consider(_variants(right, mistakes), fitted=0)
-    inquiry.consider(chain(places.held_entries(here), penalties.other_forms(here)))
-    for read_off in (
-        places.row_weights,
-        places.penalty_weights,
-        penalties.diagonal,
-        penalties.spectral,
-        places.shifted_targets,
-    ):
-        inquiry.consider(read_off(here))
+    if right.penalty.shared:  # Another form of penalty would have another v.
+        read_offs = [places.held_entries(here), places.row_weights(here)]
+    else:
+        inquiry.consider(penalties.other_norms(here), fitted=0)
+        read_offs = [
+            chain(places.held_entries(here), penalties.other_forms(here)),
+            places.row_weights(here),
+            places.penalty_weights(here),
+            penalties.diagonal(here),
+            penalties.spectral(here),
+        ]
+    for read_off in (*read_offs, places.shifted_targets(here)):
+        inquiry.consider(read_off)
     if not inquiry.is_settled:
         with suppress(Unaffordable):
             where, faults = places.locate(here, best)
-            where = where or penalties.covariance(here)
+            where = where or ("" if right.penalty.shared else penalties.covariance(here))
             inquiry.consider(faults)
     return inquiry.findings(where)
 

@@ -8,7 +8,7 @@ import numpy as np
 from reference.errors import InputError
 from reference.problems import MultiTaskProblem
 from reference.validate import arrays, reported
-from reference.validate.multitask import diagnosis, linear
+from reference.validate.multitask import diagnosis, linear, shared
 from reference.validate.multitask.linear import Point
 from reference.validate.optimum import Optimum, Request
 from reference.validate.verdict import Finding, Verdict, explained
@@ -32,29 +32,44 @@ def check(
     b = np.zeros(W.shape[1])
     if intercept is not None:
         b = arrays.shaped(intercept, "intercept", b.shape, "one for each column of W")
-    covariances = reported.read_covariances(W, D, Omega)
+    covariances = reported.read_covariances(problem, W, D, Omega)
     objective = reported.read_objective(objective)
 
     optimum = request.optimum(problem)
     for name, array in (("W", W), ("intercept", b)):
         if not arrays.usable(array):
             return optimum.diverged(name, request.tol), []
-    verdict = _judge(optimum, Point(W, b), request, intercept is not None)
-    return verdict, reported.faults(problem, W, verdict, objective, covariances, optimum.scale)
+    point, doubt = _with_best_v(optimum, Point(W, b), request.tol)
+    verdict = _judge(optimum, point, doubt, request, intercept is not None)
+    scale = optimum.scale + doubt / request.tol
+    return verdict, reported.faults(problem, W, verdict, objective, covariances, scale)
 
 
-def _judge(optimum: Optimum, point: Point, request: Request, has_intercepts: bool) -> Verdict:
+def _with_best_v(optimum: Optimum, point: Point, tol: float) -> tuple[Point, float]:
+    """Return the point with its v, if it needs one, and the most that a better v could gain."""
+    problem, penalty = optimum.problem, linear.penalty(optimum.problem)
+    if not penalty.shared:
+        return point, 0.0
+    enough = min(tol, 1e-6) / 1e4 * optimum.scale
+    v, doubt = shared.split(point.W, problem.n_tasks, penalty, optimum.solution.v, enough)
+    return point._replace(v=v), doubt
+
+
+def _judge(
+    optimum: Optimum, point: Point, doubt: float, request: Request, has_intercepts: bool
+) -> Verdict:
+    """The objective is at most that at the point's v, and at least `doubt` less."""
     problem, ours, tol = optimum.problem, Point.of(optimum.solution), request.tol
     value, distance = linear.objective(problem, point), None
     if optimum.is_unique:
         distance = arrays.distance(np.linalg.norm(point.W - ours.W), np.linalg.norm(ours.W))
     candidate = linear.as_solution(problem, point)
-    verdict = optimum.verdict(optimum.excess(value), value, tol, distance, candidate)
+    verdict = optimum.verdict(optimum.excess(value, doubt), value, tol, distance, candidate)
 
     if verdict.status != "fail":
         return _without_stray_intercepts(optimum, point, verdict)
     if isinstance(problem, MultiTaskProblem) and problem.intercept and not has_intercepts:
-        completed = optimum.excess(linear.objective(problem, Point(point.W, ours.b)))
+        completed = optimum.excess(linear.objective(problem, point._replace(b=ours.b)))
         if completed.status(tol) == "pass":
             sentence = "W is optimal, but no intercepts came with it. Give them too."
             return explained(verdict, [Finding("missing_intercept", sentence)], "undecided")
@@ -75,10 +90,10 @@ def _without_stray_intercepts(optimum: Optimum, point: Point, verdict: Verdict) 
         return verdict
     try:
         free = replace(problem, intercept=True)
-        values = [linear.objective(free, Point(point.W, b)) for b in (point.b, -point.b)]
+        values = [linear.objective(free, point._replace(b=b)) for b in (point.b, -point.b)]
         change = max(values) - verdict.objective
     except InputError:  # With intercepts the optimum is not attained. No slope is above 2.
-        change = 2 * problem.loss_scale * len(problem.y) * abs(point.b).max()
+        change = 2 * linear.row_scales(problem).sum() * abs(point.b).max()
     status = optimum.relative(change, change).status(verdict.tol)
     if status == "pass":
         return verdict

@@ -7,34 +7,41 @@ import numpy as np
 import scipy.sparse as sp
 
 from reference import api
+from reference.certificate.multitask import penalty as certified
 from reference.certificate.multitask.losses import LOSSES
-from reference.certificate.multitask.penalty import Penalty
-from reference.certificate.weighted import PENALTIES
 from reference.problems import MultiTaskProblem, WeightedMultiTaskProblem
 from reference.problems.checks import Floats
 from reference.solutions import MultiTaskSolution, WeightedSolution
-from reference.validate import arrays
+from reference.validate import arrays, wording
+from reference.validate.multitask.norms import Penalty
 
 PLAIN = 1e-12  # Where rounding may take a greater share of an objective, the certificate is asked.
 
 
 class Point(NamedTuple):
-    """Weights W, and an intercept for each of their columns."""
+    """Weights W, an intercept for each of their columns, and perhaps the part v that they share."""
 
     W: Floats
     b: Floats
+    v: Floats | None = None
 
     @classmethod
     def of(cls, solution: Any) -> "Point":
         """Return the point that a solution stands at."""
-        return cls(solution.W, getattr(solution, "intercept", np.zeros(solution.W.shape[1])))
+        b = getattr(solution, "intercept", np.zeros(solution.W.shape[1]))
+        return cls(solution.W, b, getattr(solution, "v", None))
+
+    @property
+    def stacked(self) -> Floats:
+        """W, with the intercepts as a last row."""
+        return np.vstack([self.W, self.b])
 
 
 def read_weights(problem: Any, W: Any) -> Floats:
     """Return W in the shape that the problem needs."""
     if isinstance(problem, WeightedMultiTaskProblem):
-        columns = problem.n_tasks * (1 + problem.n_classes)
-        layout = "a gate column for each task, then each task's classes side by side"
+        columns, inner = problem.n_columns, " and then for each inner node" * bool(problem.parents)
+        layout = f"a gate column for each task{inner}, then each task's classes side by side"
     else:
         columns = problem.n_tasks * problem.n_outputs
         layout = "a column for each task" + " and class" * (problem.n_outputs > 1)
@@ -44,7 +51,7 @@ def read_weights(problem: Any, W: Any) -> Floats:
 def as_solution(problem: Any, point: Point) -> Any:
     """Return the point as a solution. Its intercepts count only if the problem has them."""
     if isinstance(problem, MultiTaskProblem):
-        return MultiTaskSolution(problem, point.W, point.b * problem.intercept)
+        return MultiTaskSolution(problem, point.W, point.b * problem.intercept, v=point.v)
     return WeightedSolution(problem, point.W)
 
 
@@ -52,7 +59,8 @@ def objective(problem: Any, point: Point) -> float:
     """Return the objective at the point, raised by what rounding may have taken from it."""
     if not arrays.usable(point.W):
         return math.inf
-    if isinstance(problem, MultiTaskProblem) and not sp.issparse(problem.X):
+    is_plain = isinstance(problem, MultiTaskProblem) and not sp.issparse(problem.X)
+    if is_plain and not (problem.l21 or problem.l1 or problem.shared):
         value, error = _plain_objective(problem, point)
         if error <= PLAIN * value:
             return value + error
@@ -65,17 +73,25 @@ def _plain_objective(problem: MultiTaskProblem, point: Point) -> tuple[float, fl
     X, task, loss = problem.X, problem.task_index, LOSSES[problem.loss]
     W = point.W.T.reshape(problem.n_tasks, problem.n_outputs, -1)[task]
     b = (point.b * problem.intercept).reshape(problem.n_tasks, -1)[task]
-    s = problem.loss_scale / (np.bincount(task)[task] if problem.task_mean else np.ones(len(task)))
+    s, R = (
+        row_scales(problem),
+        certified.Penalty(problem.trace_squared, problem.trace, problem.ridge),
+    )
     z, sizes = np.einsum("id,ikd->ik", X, W) + b, np.einsum("id,ikd->ik", abs(X), abs(W)) + abs(b)
     doubt = (X.shape[1] + 2) * np.finfo(float).eps * sizes
-    value = (s * loss.value(problem.targets, z)).sum() + Penalty(*penalty(problem)).upper_bound(
-        point.W
-    )
+    value = (s * loss.value(problem.targets, z)).sum() + R.upper_bound(point.W)
     return float(value), float(s @ loss.rise(problem.targets, z, doubt) + 1e-14 * value)
 
 
-def penalty(problem: Any) -> tuple[float, float, float]:
-    """Return the weights of ‖W‖_*², ‖W‖_* and ‖W‖_F²."""
+def row_scales(problem: MultiTaskProblem) -> Floats:
+    """Return the factor s_t c_i of each row's loss."""
+    c, task = problem.row_weights, problem.task_index
+    totals = np.bincount(task, c)[task] if problem.task_mean else 1
+    return problem.loss_scale * (c / np.where(totals, totals, 1))
+
+
+def penalty(problem: Any) -> Penalty:
+    """Return the weights of the problem's penalty."""
     if isinstance(problem, MultiTaskProblem):
-        return problem.trace_squared, problem.trace, problem.ridge
-    return PENALTIES[problem.penalty](problem.lam)
+        return Penalty(*(getattr(problem, name) or 0.0 for name in Penalty._fields))
+    return Penalty(**{wording.PENALTIES[problem.penalty]: problem.lam})

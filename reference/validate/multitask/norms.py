@@ -1,12 +1,12 @@
-"""The subgradients of a norm at W.
+"""The weights of a penalty, and the subgradients of its norm at W.
 
-Each is `direction` plus any matrix of dual norm at most 1 in the space where the norm has a kink.
-`kinked` projects a stack of matrices on that space, and `excess` gives what a matrix there has
-beyond a level of the dual norm.
+Each subgradient is `direction` plus any matrix of dual norm at most 1 in the space where the norm
+has a kink. `kinked` projects a stack of matrices on that space, and `excess` gives what a matrix
+there has beyond a level of the dual norm.
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +14,35 @@ from reference.problems.checks import Floats
 
 # Parts of W below this share of the largest count as 0. That only drops some conditions.
 SMALL = 1e-3
+
+
+class Penalty(NamedTuple):
+    """The weights of a `MultiTaskProblem`, with 0 for a term that it lacks."""
+
+    trace_squared: float = 0.0
+    trace: float = 0.0
+    l21: float = 0.0
+    l1: float = 0.0
+    ridge: float = 0.0
+    shared: float = 0.0
+
+    @property
+    def norms(self) -> "Penalty":
+        """The terms that have a kink."""
+        return self._replace(ridge=0.0, shared=0.0)
+
+    @property
+    def is_spectral(self) -> bool:
+        return bool(self.trace_squared or self.trace)
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.l21 or self.l1)
+
+
+def lengths(A: Floats, axis: int | tuple[()] | None) -> Floats:
+    """Return the 2-norms along an axis, which is kept."""
+    return np.sqrt(np.square(A).sum(axis=axis, keepdims=True))
 
 
 class Norm(Protocol):
@@ -51,23 +80,41 @@ class TraceNorm:
 
 
 class GroupNorm:
-    """The sum of the 2-norms along an axis, or of the absolute values if the axis is ()."""
+    """The sum of the 2-norms along an axis, or of the absolute values if the axis is ().
 
-    def __init__(self, W: Floats, axis: int | tuple[()]) -> None:
+    With `units` for the features' lengths, a small weight on a large feature is not taken for 0.
+    """
+
+    def __init__(self, W: Floats, axis: int | tuple[()], units: Any = 1.0) -> None:
         self.axis = axis
-        norms = self._norms(W)
-        self.zero, self.value = norms <= SMALL * norms.max(), float(norms.sum())
-        self.direction = W / np.where(self.zero, np.inf, norms)
+        norms, effects = lengths(W, axis), lengths(W * units, axis)
+        self.zero = (norms <= SMALL * norms.max()) & (effects <= SMALL * effects.max())
+        self.value, self.direction = float(norms.sum()), W / np.where(self.zero, np.inf, norms)
 
     def kinked(self, A: Floats) -> Floats:
         return A * self.zero
 
     def excess(self, A: Floats, level: float) -> Floats:
-        norms = self._norms(A)
+        norms = lengths(A, self.axis)
         return A * (norms - level).clip(0) / np.where(norms, norms, 1)
 
-    def _norms(self, A: Floats) -> Floats:
-        return np.sqrt(np.square(A).sum(axis=self.axis, keepdims=True))
+
+class SparseNorm:
+    """The mean of the ℓ2,1 and ℓ1 norms, in which the second has this share."""
+
+    def __init__(self, W: Floats, share: float, units: Any) -> None:
+        self.share, self.rows, self.entries = share, GroupNorm(W, 1, units), GroupNorm(W, (), units)
+        self.value = (1 - share) * self.rows.value + share * self.entries.value
+        self.direction = (1 - share) * self.rows.direction + share * self.entries.direction
+        self.zero = self.rows.zero | (self.entries.zero & (share > 0))
+        self.direction[self.rows.zero[:, 0]] = 0
+
+    def kinked(self, A: Floats) -> Floats:
+        return A * self.zero
+
+    def excess(self, A: Floats, level: float) -> Floats:
+        A = self.entries.excess(A, self.share * level)
+        return np.where(self.rows.zero, self.rows.excess(A, (1 - self.share) * level), A)
 
 
 class Confined:

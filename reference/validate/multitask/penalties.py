@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reference.certificate.multitask.penalty import Penalty
 from reference.problems.checks import Floats
 from reference.validate.hypotheses import EXACT, Claim, Hypothesis
 from reference.validate.multitask.conditions import Conditions
-from reference.validate.multitask.norms import Confined, GroupNorm, TraceNorm
+from reference.validate.multitask.norms import Confined, GroupNorm, Norm, Penalty, TraceNorm
 from reference.validate.wording import figures
 
 NONE, RIDGE = Penalty(), Penalty(ridge=1)
@@ -23,6 +22,11 @@ GROUPS: dict[int | tuple[()], tuple[str, str]] = {
     0: ("the sum of the 2-norms of W's columns", "as when only the diagonal of Omega is kept"),
     (): ("the sum of the absolute values of W", "as when entries are shrunk, not singular values"),
 }
+SPARSE = {
+    1: "That is l21: a feature is dropped from all the tasks at once.",
+    0: "That is l21 over the wrong axis: it should drop features, which are W's rows.",
+    (): "That is l1: each entry is shrunk alone.",
+}
 
 
 def times(penalty: Penalty, factor: float) -> Penalty:
@@ -32,7 +36,8 @@ def times(penalty: Penalty, factor: float) -> Penalty:
 
 def named(here: Conditions, n: int, T: int) -> Iterator[Hypothesis]:
     """Yield the weights that the usual slips lead to, for n samples in T tasks."""
-    own = alpha, beta, gamma = here.penalty
+    own = here.penalty
+    alpha, beta, gamma = own.trace_squared, own.trace, own.ridge
 
     def tried(cause: str, other: Penalty, remark: str) -> Hypothesis:
         claim = Claim(cause, f"for {here.objective.weights(other)}", remark)
@@ -53,11 +58,12 @@ def named(here: Conditions, n: int, T: int) -> Iterator[Hypothesis]:
     for text, top in (("1/(2 weight)", 1 / 2), ("1/weight", 1)):
         remark = f"That is {text}, as when the weight is inverted by passing it to a library as C."
         yield tried("inverted_weight", own._replace(**{name: top / weight}), remark)
-    if not (alpha or beta):
+    for name, cause in (("ridge", "no_ridge"), ("l21", "other_norm"), ("l1", "other_norm")):
+        if (weight := getattr(own, name)) and any((rest := own._replace(**{name: 0})).norms):
+            claim = Claim(cause, f"for the problem without {name}={weight:.4g}")
+            yield Hypothesis(claim, here.under(rest).fit().left)
+    if own.shared or not (alpha or beta):
         return
-    if gamma:
-        claim = Claim("no_ridge", f"for the problem without ridge={gamma:.4g}")
-        yield Hypothesis(claim, here.under(own._replace(ridge=0)).fit().left)
     if not (alpha and beta):
         slope = 2 * here.norm.value  # Of the square, at this W.
         cause, what, same = (
@@ -77,7 +83,7 @@ def named(here: Conditions, n: int, T: int) -> Iterator[Hypothesis]:
             (1 / 2, ", at half the weight"),
         ):
             remark = f"On this data that is the same as {same}." * (factor == 1)
-            other = Penalty(factor * beta, factor * alpha, gamma)
+            other = Penalty(factor * beta, factor * alpha, ridge=gamma)
             yield Hypothesis(
                 Claim(cause, f"for the {what}{half}", remark), here.under(other).fit().left
             )
@@ -90,16 +96,18 @@ def named(here: Conditions, n: int, T: int) -> Iterator[Hypothesis]:
 def fitted(here: Conditions) -> Iterator[Hypothesis]:
     """Yield the best weights under each way of varying them."""
     own = here.penalty
-    spectral = own._replace(ridge=0) if here.level(own) else Penalty(trace=1)
+    norms = own.norms if here.level(own) else Penalty(trace=1)
     trials = [
         (NONE, [own]),
         (own._replace(ridge=0), [RIDGE]),
-        (Penalty(ridge=own.ridge), [spectral]),
+        (Penalty(ridge=own.ridge), [norms]),
+        (NONE, [RIDGE]),
+        (NONE, [norms, RIDGE]),
     ]
-    for base, directions in [*trials, (NONE, [RIDGE]), (NONE, [spectral, RIDGE])]:
+    for base, directions in trials[:1] if own.shared else trials:
         found, left = here.under(base).fit_weights(*directions)
         claim = reweighted(here, found)
-        if here.level(own) and not here.level(found):
+        if here.level(own) and not here.level(found) and not own.is_sparse:
             claim = INDEPENDENT._replace(how=f"{INDEPENDENT.how}, with ridge={found.ridge:.4g}")
         yield Hypothesis(claim, left, len(directions))
 
@@ -115,17 +123,30 @@ def reweighted(here: Conditions, found: Penalty) -> Claim:
     return Claim(cause, f"for {here.objective.weights(found)}", remark, is_heavier)
 
 
-def other_forms(here: Conditions) -> Iterator[Hypothesis]:
-    """Yield penalties of other forms, and subspaces that W is confined to."""
-    own, W, trace = here.penalty, here.V[: here.d], here.trace
-    spectral = own._replace(ridge=0) if here.level(own) else Penalty(trace=1)
+def other_norms(here: Conditions) -> Iterator[Hypothesis]:
+    """Yield each other norm, at the weight of the true one and at the best weight."""
+    own, W = here.penalty, here.own
+    norms: dict[tuple[str, str], Norm] = {}
+    if own.is_sparse:
+        norms["the trace norm", "Singular values are shrunk, not rows or entries."] = here.trace
     for axis, (what, when) in GROUPS.items():
-        rest = Penalty(ridge=own.ridge * bool(here.level(own)))
-        _, left = here.under(rest, GroupNorm(W, axis)).fit_weights(spectral)
-        yield Hypothesis(
-            Claim("other_norm", f"for a penalty on {what}", f"That is {when}."), left, 1
-        )
+        remark = SPARSE[axis] if own.is_sparse else f"That is {when}."
+        norms[what, remark] = GroupNorm(W, axis, here.lengths[: here.d])
+    form = own.norms if own.trace_squared else Penalty(trace=here.level(own))
+    rest = Penalty(ridge=own.ridge * any(form))
+    for (what, remark), norm in norms.items():
+        claim = Claim("other_norm", f"for a penalty on {what}", remark)
+        if any(form):
+            yield Hypothesis(claim, here.under(form._replace(ridge=own.ridge), norm).fit().left)
+        found, left = here.under(rest, norm).fit_weights(form if any(form) else Penalty(trace=1))
+        if own.is_sparse:
+            claim = claim._replace(how=f"{claim.how}, of weight {found.trace:.4g}")
+        yield Hypothesis(claim, left, 1)
 
+
+def other_forms(here: Conditions) -> Iterator[Hypothesis]:
+    """Yield quadratic penalties of other forms, and subspaces that W is confined to."""
+    own, W, trace = here.penalty, here.own, here.trace
     for how, pull in {
         "a penalty on the distance of W's columns from their mean": W
         - W.mean(axis=1, keepdims=True),
@@ -136,7 +157,7 @@ def other_forms(here: Conditions) -> Iterator[Hypothesis]:
         yield Hypothesis(Claim("other_norm", f"for {how}"), here.under(NONE).fit(atom).left, 1)
 
     rank = len(trace.sigma)
-    if not here.level(own):
+    if not own.is_spectral:
         return
     if rank < min(W.shape):
         remark = "Singular values are dropped, or never regained."
@@ -163,7 +184,7 @@ def diagonal(here: Conditions) -> Iterator[Hypothesis]:
     W = here.V[: here.d]
     for axis, (whom, matrix) in enumerate([("feature", "D"), ("task", "Omega")]):
         count = W.shape[axis]
-        if here.level(here.penalty) and count > 1:
+        if here.penalty.is_spectral and count > 1:
             atoms = here.atoms(count)
             atoms[:, : here.d] = -2 * W * np.expand_dims(np.eye(count), 2 - axis)
             fit = here.under(NONE).fit(atoms)
@@ -181,7 +202,7 @@ def covariance(here: Conditions) -> str:
     W, M = here.V[: here.d], here.M[: here.d]
     for name, A, B in (("Omega", W, M), ("D", W.T, M.T)):
         if (
-            here.level(here.penalty)
+            here.penalty.is_spectral
             and not len(here.kinks)
             and min(W.shape) > 2
             and len(A) >= A.shape[1]
@@ -196,6 +217,8 @@ def covariance(here: Conditions) -> str:
 
 def spectral(here: Conditions) -> Iterator[Hypothesis]:
     """If M has W's singular vectors, its singular values are the slopes of a spectral penalty."""
+    if here.penalty.is_sparse:
+        return
     for norm in (TraceNorm(here.V[: here.d], small=1e-10), here.trace):
         atoms = here.atoms(len(norm.sigma))
         atoms[:, : here.d] = -norm.U.T[:, :, None] * norm.Vt[:, None, :]

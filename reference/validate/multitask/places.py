@@ -75,7 +75,7 @@ def row_weights(here: Conditions) -> Iterator[Hypothesis]:
     atoms = here.atoms(len(subsets))
     for t, (term, G) in enumerate(zip(here.objective.terms, here.slopes, strict=True)):
         inside = subsets[:, rows.term == t]
-        for k, column in enumerate(range(term.columns.start, term.columns.stop)):
+        for k, column in enumerate(term.columns):
             atoms[:, :, column] += (inside * G[:, k]) @ term.X
     amounts, left, fitted = _few(here, atoms)
     weights = (1 + amounts @ subsets).round(6)
@@ -116,7 +116,7 @@ def shifted_targets(here: Conditions) -> Iterator[Hypothesis]:
         atoms = here.atoms(len(subsets) * here.V.shape[1])
         for stack, subset in zip(np.split(atoms, len(subsets)), subsets, strict=True):
             for t, term in enumerate(terms):
-                for column in range(term.columns.start, term.columns.stop):
+                for column in term.columns:
                     stack[column, :, column] = (term.s * subset[rows.term == t]) @ term.X
         how = "for targets that are shifted by a constant in each task, as by centring them"
         if groups:
@@ -189,7 +189,7 @@ def _blocks(here: Conditions) -> dict[str, dict[str, Any]]:
             "the intercepts"
         ] * here.objective.intercept
         blocks["features"] = {name: (j, every) for j, name in enumerate(names)}
-    starts = np.array([t.columns.start for t in terms if t.groups is not None])
+    starts = np.array([t.columns[0] for t in terms if t.groups is not None])
     if len(starts) > 1:
         K = terms[-1].y.shape[1]
         blocks["classes"] = {f"column {k} of each task": (every, starts + k) for k in range(K)}
@@ -209,7 +209,9 @@ def _few(here: Conditions, atoms: Floats) -> tuple[Floats, float, int]:
 def _left_outside(here: Conditions, inside: Bools) -> float:
     """Return the residual outside some entries, if it is small beside the terms there too."""
     rank = len(here.trace.sigma)
-    kink = (here.d - rank) * (here.V.shape[1] - rank) * bool(here.level(here.penalty))
+    kink = (here.d - rank) * (here.V.shape[1] - rank) * here.penalty.is_spectral
+    if here.penalty.is_sparse:
+        kink = int(here.norm.kinked(1.0 * ~inside[: here.d]).sum())
     if inside.size - inside.sum() - kink < 2 or inside.sum() * inside.size > MAX_ENTRIES:
         return np.inf
     atoms = here.atoms(int(inside.sum()))
@@ -221,8 +223,7 @@ def _left_outside(here: Conditions, inside: Bools) -> float:
 
 def _units(here: Conditions) -> Floats:
     """Return a column of 1 over each feature's length."""
-    squares = sum((term.X * term.X).sum(axis=0) for term in here.objective.terms)
-    return 1 / np.sqrt(np.where(squares, squares, 1))[:, None]
+    return 1 / np.where(here.lengths, here.lengths, 1)
 
 
 def _are_on_the_way(here: Conditions, best: Floats | None, names: list[str]) -> bool:

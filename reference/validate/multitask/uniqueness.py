@@ -1,8 +1,10 @@
 """Whether a linear model has only one optimal W.
 
-Ridge makes the objective strictly convex in W. Without it, a smooth loss still fixes the training
-scores, and so the gradient M. Every optimum is then -USVᵀ for a symmetric S, where U and V are the
-singular vectors of M at its largest singular value. W is unique if the scores determine S.
+Ridge makes the objective strictly convex in W, with shared weights too. Without it, a smooth loss
+still fixes the scores of the rows that have weight, and so the gradient M, and any shared weights.
+Under a trace norm the rest of every optimum is then -USVᵀ for a symmetric S, where U and V are the
+singular vectors of M at its largest singular value. Under a sparse penalty it is 0 wherever M is
+short of the penalty's slope. W is unique if the scores determine what is left.
 """
 
 from typing import Any
@@ -10,47 +12,70 @@ from typing import Any
 import numpy as np
 
 from reference.problems import MultiTaskProblem
-from reference.problems.checks import Floats, Ints
-from reference.validate.multitask import linear
+from reference.problems.checks import Floats
+from reference.solutions.expansion import dense
+from reference.validate.multitask import linear, objectives
+from reference.validate.multitask.norms import Penalty, lengths
+from reference.validate.multitask.objectives import Term
 
 TIED = 1e-3  # Singular values this close to the largest count as equal to it, to be safe.
 MAX_RANK = 40  # The test takes the eigenvalues of a matrix whose side is about half the square.
+MAX_FEATURES = 1000  # That one task uses, under a sparse penalty.
 SINGULAR = 1e-10
 
 
 def is_unique(problem: Any, solution: Any) -> bool:
     """Return True if the optimal W is unique, and False if it is not, or may not be."""
-    if linear.penalty(problem)[2]:
+    penalty, is_linear = linear.penalty(problem), isinstance(problem, MultiTaskProblem)
+    if penalty.ridge:
         return True
-    if getattr(problem, "loss", None) == "hinge" or solution.dual is None:
+    if (is_linear and problem.loss == "hinge") or solution.dual is None:
         return False
-    U, sigma, Vt = np.linalg.svd(gradient(problem, solution.dual), full_matrices=False)
+    if penalty.l1 and problem.n_outputs > 1:  # A softmax and ℓ1 may both allow a common shift.
+        return False
+    objective = (objectives.of_multitask if is_linear else objectives.of_weighted)(problem)
+    M, G, d = np.zeros(solution.W.shape), solution.dual, len(solution.W)
+    for t in objective.terms:
+        M[:, t.columns] = (t.X.T @ (G[t.rows] if is_linear else G[np.ix_(t.rows, t.columns)]))[:d]
+    if penalty.is_sparse:
+        return _by_support(objective.terms, M, penalty)
+    return _by_subspace(objective.terms, M)
+
+
+def _by_subspace(terms: list[Term], M: Floats) -> bool:
+    U, sigma, Vt = np.linalg.svd(M, full_matrices=False)
     k = int((sigma >= (1 - TIED) * sigma[0]).sum())
     if k > MAX_RANK or sigma[0] == 0:
         return False
-    Z, gram = problem.X @ U[:, :k], np.zeros((k * k, k * k))
-    for rows, columns in _blocks(problem):
-        A = Z[rows] - (Z[rows].mean(axis=0) if getattr(problem, "intercept", False) else 0)
-        gram += np.kron(A.T @ A, Vt[:k, columns] @ Vt[:k, columns].T)
+    gram, size = np.zeros((k * k, k * k)), 0.0
+    for term in terms:
+        Z = term.X[:, : len(M)] @ U[:, :k]
+        A, V = _seen(Z, term, len(M)), Vt[:k, term.columns]
+        gram += np.kron(A.T @ A, V @ V.T)
+        size += term.s @ np.square(Z).sum(axis=1)
     i, j = np.triu_indices(k)
     on_symmetric = gram[i * k + j] + gram[j * k + i]
     values = np.linalg.eigvalsh(on_symmetric[:, i * k + j] + on_symmetric[:, j * k + i])
-    return bool(values[0] > SINGULAR * np.square(Z).sum())
+    return bool(values[0] > SINGULAR * size)
 
 
-def gradient(problem: Any, G: Floats) -> Floats:
-    """Return the loss's gradient in W, from its gradient G in the scores."""
-    if not isinstance(problem, MultiTaskProblem):
-        return problem.X.T @ G
-    return np.hstack([problem.X[rows].T @ G[rows] for rows, _ in _blocks(problem)])
+def _by_support(terms: list[Term], M: Floats, penalty: Penalty) -> bool:
+    """Return whether the features that each task may use are independent on its rows."""
+    beyond = (abs(M) - (1 - TIED) * penalty.l1).clip(0)
+    may_use = (beyond > 0) & (lengths(beyond, 1) >= (1 - TIED) * penalty.l21)
+    for term in terms:
+        features = np.flatnonzero(may_use[:, term.columns].any(axis=1))
+        if len(features) > min(len(term.rows), MAX_FEATURES):
+            return False
+        Z = dense(term.X[:, features])
+        A = _seen(Z, term, len(M)) / np.sqrt(term.s @ np.square(Z)).clip(1e-300)
+        if np.linalg.eigvalsh(A.T @ A).min(initial=1) <= SINGULAR:
+            return False
+    return True
 
 
-def _blocks(problem: Any) -> list[tuple[Ints, slice]]:
-    """Return the rows that each loss reads, with its columns of W."""
-    if isinstance(problem, MultiTaskProblem):
-        order, K = np.argsort(problem.task_index, kind="stable"), problem.n_outputs
-        tasks = np.split(order, np.bincount(problem.task_index).cumsum()[:-1])
-        return [(rows, slice(t * K, (t + 1) * K)) for t, rows in enumerate(tasks)]
-    T, K, member = problem.n_tasks, problem.n_classes, problem.membership
-    experts = [(np.flatnonzero(member[:, t]), slice(T + t * K, T + (t + 1) * K)) for t in range(T)]
-    return [(np.flatnonzero(member.any(axis=1)), slice(T)), *experts]
+def _seen(Z: Floats, term: Term, d: int) -> Floats:
+    """Return changes in a term's scores under its weights, less what an intercept can undo."""
+    if term.X.shape[1] > d and len(Z):
+        Z = Z - np.average(Z, axis=0, weights=term.s)
+    return np.sqrt(term.s)[:, None] * Z

@@ -4,7 +4,9 @@ Each is another objective, whose conditions are then read like the true one's. N
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +15,10 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from reference.certificate.multitask.losses import LOSSES
+from reference.errors import InputError
 from reference.problems import MultiTaskProblem
 from reference.problems.checks import Floats, Matrix
-from reference.validate import arrays
+from reference.validate import arrays, weights
 from reference.validate.hypotheses import Claim
 from reference.validate.multitask import objectives
 from reference.validate.multitask.linear import Point
@@ -51,9 +54,24 @@ class Variant(NamedTuple):
     V: Floats
 
 
-def of_multitask(problem: MultiTaskProblem, right: Objective, point: Point) -> Iterator[Variant]:
-    """Yield the mistakes that a multi-task problem allows."""
-    V = np.vstack(point) if problem.intercept else point.W
+def of_multitask(
+    problem: MultiTaskProblem, right: Objective, point: Point, v: Floats | None
+) -> Iterator[Variant]:
+    """Yield the mistakes that a multi-task problem allows. `v` is the optimum's."""
+    V = point.stacked if problem.intercept else point.W
+    for claim, other in chain(weights.misread(problem), _other_sharing(problem)):
+        yield Variant(claim, objectives.of_multitask(other), V)
+    if v is not None:
+        remark = "W holds only each task's departure from them: give the sum."
+        claim = Claim("no_shared", "once the optimum's shared weights are added", remark)
+        yield Variant(
+            claim, right, V + np.pad(np.tile(v, problem.n_tasks), ((0, len(V) - len(v)), (0, 0)))
+        )
+    if problem.task_mean and problem.sample_weight is not None:
+        s = problem.loss_scale * problem.row_weights
+        s /= np.bincount(problem.task_index)[problem.task_index]
+        how = "for a loss that is divided by each task's count of rows, not by their weights' sum"
+        yield Variant(Claim("weights_normalized", how), right.changed(s=lambda t: s[t.rows]), V)
     cause, how = ("summed_loss", "summed") if problem.task_mean else ("averaged_loss", "averaged")
     toggled = objectives.of_multitask(replace(problem, task_mean=not problem.task_mean))
     yield Variant(Claim(cause, f"for a loss that is {how} over each task's samples"), toggled, V)
@@ -61,10 +79,25 @@ def of_multitask(problem: MultiTaskProblem, right: Objective, point: Point) -> I
     yield from losses(right, V, problem.loss)
     yield from _labels(problem, right, V)
     yield from data(right, V)
-    if problem.n_tasks > 1:
-        yield from _tasks(right, V)
-    if problem.n_tasks > 1 and problem.loss == "squared" and not sp.issparse(problem.X):
+    if problem.n_tasks == 1 or problem.sample_weight is not None:  # The rest give rows one weight.
+        return
+    yield from _tasks(right, V)
+    if problem.loss == "squared" and not sp.issparse(problem.X):
         yield from _table_of_targets(right, V)
+
+
+def _other_sharing(problem: MultiTaskProblem) -> Iterator[tuple[Claim, MultiTaskProblem]]:
+    """Yield the problem without its shared weights, and at the prices that slips lead to."""
+    if (price := problem.shared) is None:
+        return
+    claim = Claim(
+        "no_shared", "for the problem without shared weights", "The shared part is missing."
+    )
+    yield claim, replace(problem, shared=None)
+    for factor in dict.fromkeys((problem.n_tasks, 1 / problem.n_tasks, 2, 1 / 2)):
+        claim = Claim("shared_weight", f"for shared={factor * price:.4g} instead of {price:.4g}")
+        with suppress(InputError):  # The price is past the range of a problem's numbers.
+            yield claim, replace(problem, shared=factor * price)
 
 
 def losses(right: Objective, V: Floats, loss: str) -> Iterator[Variant]:
@@ -139,17 +172,19 @@ def _intercepts(problem: MultiTaskProblem, right: Objective, point: Point) -> It
             b = np.array([_best_intercept(term, right.slope, point.W) for term in right.terms])
         claim = Claim("intercept", "for the problem with intercepts")
         yield Variant(claim, replace(free, intercept=True), np.vstack([point.W, b]))
+    if problem.shared:  # Its v would have to cover the intercepts too.
+        return
     remark = "A column of ones in X does that; the intercepts should be left out of the penalty."
     claim = Claim("penalized_intercept", "for a penalty that covers the intercepts", remark)
-    yield Variant(claim, replace(free, intercept=False), np.vstack(point))
+    yield Variant(claim, replace(free, intercept=False), point.stacked)
 
 
 def _best_intercept(term: Term, slope: Slope, W: Floats) -> float:
     z = term.X @ W[:, term.columns]
-    reach = abs(z).max() + abs(term.y).max() + 30
+    reach = abs(z).max(initial=0) + abs(term.y).max(initial=0) + 30
 
     def total(b: float) -> float:
-        return float(slope(term.y, z + b).sum())
+        return float(term.s @ slope(term.y, z + b)[:, 0])
 
     return brentq(total, -reach, reach, disp=False) if total(-reach) < 0 < total(reach) else 0.0
 

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from reference.dual.multitask.mixture import Mixture
 from reference.problems import WeightedMultiTaskProblem
 from reference.problems.checks import Floats
+from reference.validate import weights
 from reference.validate.hypotheses import Claim, Hypothesis
 from reference.validate.multitask import diagnosis, objectives, penalties, variants
 from reference.validate.multitask.conditions import Conditions
@@ -37,6 +38,7 @@ def of_stage_2(problem: WeightedMultiTaskProblem, W: Floats, fall: float) -> lis
     mistakes = [
         Variant(first, objectives.of_weighted(problem), W),
         Variant(Claim("normalizer", f"for the {other} normalizer"), _stage_2(problem, other), W),
+        *(Variant(c, _stage_2(p, problem.normalizer), W) for c, p in weights.misread(problem)),
     ]
     found = diagnosis.diagnose(_stage_2(problem, problem.normalizer), W, None, mistakes, fall)
     return [Finding(cause, text.replace(" optimal ", " stationary ")) for cause, text in found]
@@ -45,39 +47,43 @@ def of_stage_2(problem: WeightedMultiTaskProblem, W: Floats, fall: float) -> lis
 def _stage_1(
     problem: WeightedMultiTaskProblem, right: Objective, W: Floats
 ) -> Iterator[Variant | Hypothesis]:
-    (n, T), K = problem.membership.shape, problem.n_classes
-    gate, *experts = right.terms
+    T, K, c = problem.n_tasks, problem.n_classes, problem.row_weights
+    gates, experts = right.terms[:-T], right.terms[-T:]
+    for claim, other in weights.misread(problem):
+        yield Variant(claim, objectives.of_weighted(other), W)
+    if problem.parents:
+        yield from _flattened(problem, right, W)
     for how, parts in {
-        "one penalty on the gate and another on the experts": ([gate], experts),
-        "a penalty of its own on the gate and on each expert": [[term] for term in right.terms],
+        "one penalty on the gate and another on the experts": [gates, experts],
+        "a penalty of its own on the gate and on each expert": [gates, *([t] for t in experts)],
     }.items():
         left = math.hypot(*(_alone(right, W, part).fit().left for part in parts))
         yield Hypothesis(
             Claim("separate_penalties", f"for {how}", "One penalty covers all of W."), left
         )
-    for name, free, rest in (("gate", [gate], experts), ("experts", experts, [gate])):
+    for name, free, rest in (("gate", gates, experts), ("experts", experts, gates)):
         left = math.hypot(
             _alone(right, W, free).under(penalties.NONE).fit().left,
             _alone(right, W, rest).fit().left,
         )
         yield Hypothesis(Claim("separate_penalties", f"with no penalty on the {name}"), left)
 
-    y, everyone = np.eye(K)[problem.class_index], np.arange(n)
-    pooled = [t._replace(rows=everyone, X=problem.X, y=y, s=np.ones(n)) for t in experts]
+    y, rows = np.eye(K)[problem.class_index], np.flatnonzero(c)
+    pooled = [t._replace(rows=rows, X=problem.X[rows], y=y[rows], s=c[rows]) for t in experts]
     yield Variant(
         Claim("task_rows", "for experts that each learn from every row"),
-        replace(right, terms=[gate, *pooled]),
+        replace(right, terms=[*gates, *pooled]),
         W,
     )
-    counts = problem.membership.sum(axis=1)[gate.rows].astype(float)
-    whole = [t._replace(s=np.ones(len(t.s))) for t in experts]
+    counts = problem.membership.sum(axis=1)
+    whole = right.changed(s=lambda term: term.s * counts[term.rows]).terms
     claim = Claim(
         "task_rows",
         "for rows that count in full for each of their tasks",
         "They should be split equally.",
     )
-    for own in (gate, gate._replace(s=counts)):
-        yield Variant(claim, replace(right, terms=[own, *whole]), W)
+    for own in (gates, whole[:-T]):
+        yield Variant(claim, replace(right, terms=[*own, *whole[-T:]]), W)
     claim = Claim(
         "averaged_loss", "for a loss that is averaged over the rows of the gate and of each expert"
     )
@@ -86,13 +92,14 @@ def _stage_1(
     def joint(shares: Floats, Z: Floats) -> Floats:  # One softmax over the pairs (task, class).
         scores = Z[:, :T].repeat(K, axis=1) + Z[:, T:]
         G = shares.sum(axis=1, keepdims=True) * softmax(scores, axis=1) - shares
-        return np.hstack([G.reshape(n, T, K).sum(axis=2), G])
+        return np.hstack([G.reshape(len(G), T, K).sum(axis=2), G])
 
-    shares = problem.membership / problem.membership.sum(axis=1, keepdims=True).clip(1)
-    claim = Claim("normalizer", "for the joint normalizer", "Stage 1 always has the nested one.")
-    yield Variant(
-        claim, _whole(problem, (shares[:, :, None] * y[:, None]).reshape(n, -1), joint), W
-    )
+    if not problem.parents:
+        pairs = (problem.membership / counts.clip(1)[:, None])[:, :, None] * y[:, None]
+        claim = Claim(
+            "normalizer", "for the joint normalizer", "Stage 1 always has the nested one."
+        )
+        yield Variant(claim, _whole(problem, pairs.reshape(len(y), -1), joint), W)
     for normalizer in IS_JOINT:
         claim = Claim(
             "stage2",
@@ -104,6 +111,20 @@ def _stage_1(
     yield from variants.data(right, W)
 
 
+def _flattened(problem: WeightedMultiTaskProblem, right: Objective, W: Floats) -> Iterator[Variant]:
+    """Yield gates of one softmax in place of the tree's."""
+    T, r = problem.n_tasks, objectives.shares(problem)
+    remark = "The tree is flattened: only siblings share a softmax."
+    for what, count, q in [
+        ("the leaves", T, r),
+        ("all the nodes", problem.n_nodes, r),
+        ("all the nodes, with each row counted along its path", problem.n_nodes, r @ problem.paths),
+    ]:
+        terms = [objectives.gate("the gate", problem.X, q, np.arange(count)), *right.terms[-T:]]
+        claim = Claim("flat_tree", f"for one softmax over {what}", remark)
+        yield Variant(claim, replace(right, terms=terms), W)
+
+
 def _stage_2(problem: WeightedMultiTaskProblem, normalizer: str) -> Objective:
     def slope(y: Floats, Z: Floats) -> Floats:
         return Mixture(y[:, None], IS_JOINT[normalizer]).expand(Z).gradient
@@ -113,15 +134,13 @@ def _stage_2(problem: WeightedMultiTaskProblem, normalizer: str) -> Objective:
 
 def _whole(problem: WeightedMultiTaskProblem, y: Floats, slope: Slope) -> Objective:
     """Return an objective with one loss, of every row and every column of W."""
-    n, columns = len(y), slice(0, problem.n_tasks * (1 + problem.n_classes))
-    term = Term("the data", np.arange(n), columns, problem.X, y, np.ones(n))
+    rows, columns = np.flatnonzero(c := problem.row_weights), np.arange(problem.n_columns)
+    term = Term("the data", rows, columns, problem.X[rows], y[rows], c[rows])
     return replace(objectives.of_weighted(problem), terms=[term], slope=slope)
 
 
 def _alone(right: Objective, W: Floats, terms: list[Term]) -> Conditions:
-    """Return the conditions of adjacent terms, as if they were the whole problem."""
-    first, stop = terms[0].columns.start, terms[-1].columns.stop
-    moved = [
-        t._replace(columns=slice(t.columns.start - first, t.columns.stop - first)) for t in terms
-    ]
-    return Conditions(replace(right, terms=moved), W[:, first:stop])
+    """Return the conditions of some terms, as if they were the whole problem."""
+    columns = np.unique(np.concatenate([term.columns for term in terms]))
+    moved = [term._replace(columns=columns.searchsorted(term.columns)) for term in terms]
+    return Conditions(replace(right, terms=moved), W[:, columns])

@@ -75,12 +75,14 @@ def _log_errors(given: Floats, right: Floats) -> Floats:
 def _least_excess(optimum: Optimum, X: Matrix, given: Floats, right: Floats) -> float:
     """Bound from below the suboptimality of any W that gives these probabilities.
 
-    |Δp| and |Δ ln p| / 2 are at most ‖x‖ ‖ΔW‖, and ridge·‖W - W*‖² ≤ objective - optimum.
+    The gradient of ln p, or of ln(1 - p), in the scores is a difference of two distributions for
+    each level of gates and for the experts. So with k of those, 2|Δp| and |Δ ln p| are at most
+    √(2k) ‖x‖ ‖ΔW‖. And ridge·‖W - W*‖² ≤ objective - optimum.
     """
-    errors = np.maximum(abs(given - right), (given > 1e-6) * _log_errors(given, right) / 2)
-    lengths = arrays.row_norms(X)
+    errors = np.maximum(2 * abs(given - right), (given > 1e-6) * _log_errors(given, right))
+    lengths = arrays.row_norms(X) * math.sqrt(2 * (optimum.problem.paths.sum(axis=1).max() + 1))
     moved = (errors.max(axis=1)[lengths > 0] / lengths[lengths > 0]).max(initial=0)
-    root = math.sqrt(linear.penalty(optimum.problem)[2])
+    root = math.sqrt(linear.penalty(optimum.problem).ridge)
     beyond = max(0, root * moved - math.sqrt(optimum.upper - optimum.lower))
     return optimum.relative(beyond**2, math.inf).low
 

@@ -29,7 +29,7 @@ def check(
 ) -> tuple[Verdict, list[Finding]]:
     """Return the verdict on W, and what is wrong with the other parts."""
     W, objective = linear.read_weights(problem, W), reported.read_objective(objective)
-    covariances = reported.read_covariances(W, D, Omega)
+    covariances = reported.read_covariances(problem, W, D, Omega)
     formula, tol, time_limit = wording.formula(problem), request.tol, request.time_limit
     if not arrays.usable(W):
         verdict = Verdict("fail", math.inf, math.inf, 0.0, math.inf, None, formula, tol)
