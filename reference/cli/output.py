@@ -24,6 +24,7 @@ METRICS = {
     "macro_f": "macro F",
     "error_rate": "error rate",
     "explained_variance": "explained variance",
+    "auc": "AUC",
     "rmse": "RMSE",
     "leave_one_out_error": "leave-one-out error",
 }

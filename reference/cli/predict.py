@@ -5,13 +5,15 @@ import csv
 import io
 import json
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from reference.cli import data_options, model_file
-from reference.cli.output import BARS, Exit, plain_warnings, require_output
+from reference.cli.output import BARS, Exit, plain_warnings
 from reference.errors import InputError
+from reference.io.dataset import Dataset
 from reference.io.names import as_list
 from reference.io.reading import read_for_model
 from reference.saving import atomic
@@ -30,6 +32,8 @@ def register(commands: Any) -> None:
     model_file.add_arguments(parser, answers=False)
     add = parser.add_argument
     add("--keep", metavar="COLUMN", nargs="+", default=[], help="columns to copy to the output")
+    add("--probabilities", action="store_true", help="add each class's probability")
+    add("--scores", action="store_true", help="add each label's or class's probability or margin")
     add("--out", metavar="FILE", help="where to write (default: standard output)")
 
 
@@ -37,16 +41,10 @@ def run(arguments: argparse.Namespace) -> int:
     """Predict, and write a row for each row of the file."""
     from reference.training import applying  # This loads scikit-learn.
 
-    if arguments.out is not None:
-        require_output(arguments.out, arguments.data, arguments.model)
     with plain_warnings():
         model = model_file.open_model(arguments)
         data = applying.read(model, arguments.data, data_options.reading(arguments), answers=False)
-        names = ["prediction" if model.label_names is None else "labels"]
-        if applying.lacks_tasks(model, data):
-            names = [f"prediction {task}" for task in model.estimator.tasks_]
-        predicted = zip(names, applying.predict(model, data, BARS), strict=True)
-        predictions = {name: _cells(model, column) for name, column in predicted}
+        predictions = _predictions(model, data, arguments)
         columns = {"row": list(range(1, size(data) + 1))}
         if model.needs_tasks and data.tasks is not None and "task" not in arguments.keep:
             columns["task"] = _tasks(model, data.tasks)
@@ -67,6 +65,31 @@ def run(arguments: argparse.Namespace) -> int:
         with atomic.replacing(arguments.out) as stream:  # Excel needs the mark to read UTF-8.
             stream.write(text.encode("utf-8" if arguments.json else "utf-8-sig", "replace"))
     return Exit.DONE
+
+
+def _predictions(model: Any, data: Dataset, arguments: argparse.Namespace) -> dict[str, list[Any]]:
+    """Return the columns that come from the model."""
+    from reference.training import applying
+    from reference.training.model import scores
+
+    estimator, columns = model.estimator, {}
+    kind = "probability" if hasattr(estimator, "predict_proba") else "score"
+    if arguments.probabilities and kind != "probability":
+        raise InputError(
+            "only the logistic and multinomial losses and wmtl give probabilities; for labels or "
+            "the hinge loss, use --scores"
+        )
+    extra = [partial(scores, estimator)] * (arguments.scores or arguments.probabilities)
+    results = applying.predict(model, data, estimator.predict, *extra, progress=BARS)
+    tasks = [f" {task}" for task in estimator.tasks_] if applying.lacks_tasks(model, data) else [""]
+    for task, (predicted, *tables) in zip(tasks, results, strict=True):
+        heading = f"prediction{task}" if model.label_names is None else "labels"
+        columns[heading] = _cells(model, predicted)
+        for table in tables:
+            names = model.label_names or _cells(model, estimator.classes_)
+            for name, column in zip(names, table.T.tolist(), strict=True):
+                columns[f"{kind}{task and task + ':'} {name}"] = column
+    return columns
 
 
 def _cells(model: Any, predicted: Any) -> list[Any]:

@@ -1,15 +1,18 @@
 """`reference train`: fit a certified model to a data file, and save it."""
 
 import argparse
-import dataclasses
 from typing import Any
 
 from reference import api
 from reference.cli import data_options, model_options, output, runs
 from reference.cli.data_options import count, positive
+from reference.errors import InputError
 from reference.saving import save
+from reference.training.catalogue import Model
 
 SETTINGS = "weighting", "analyzer", "ngrams", "values", "test_fraction", "folds", "seed"
+CHOICES = "standardize", "bias", "kernel", "gamma", "degree", "coef0"
+_AS_GIVEN = "the problem on the features"
 
 
 def register(commands: Any) -> None:
@@ -25,12 +28,19 @@ def register(commands: Any) -> None:
         add = parser.add_argument_group("the model").add_argument
         advice = "one value, or several to choose from (default: a grid that suits the data)"
         add(*model.flags, dest="values", type=positive, nargs="+", metavar="VALUE", help=advice)
-        model_options.add_options(add, model.variants + model.extras)
+        options = model.variants + model.extras
+        model_options.add_options(add, tuple(name for name in options if name != "shared"))
+        if not model.labeling:
+            pairs = "balanced, or a factor for the rows of some classes, as in yes=5"
+            add("--class-weight", nargs="+", metavar="CLASS=WEIGHT", help=pairs)
+        searched = f"Validated if not given, but off if {model.flags[0]} is given."
+        _add_choices(parser.add_argument_group("choices", searched).add_argument, model)
+        _add_kernel(parser.add_argument_group("kernels").add_argument)
         add = parser.add_argument_group("splitting and solving").add_argument
         add("--test-fraction", type=_fraction, metavar="F", help="hold out rows for evaluate")
         add("--seed", type=_seed, default=0, help="of the splits (default: 0)")
-        if model.weight.grid:
-            add("--folds", type=_folds, default=3, metavar="K", help="of the search (default: 3)")
+        add("--group", metavar="COLUMN", help="keep the rows that share its value on one side")
+        add("--folds", type=_folds, default=3, metavar="K", help="of the search (default: 3)")
         add("--tol", type=positive, help="the gap to reach (default: 1e-9)")
         add("--time-limit", type=positive, metavar="SECONDS", help="for each fit")
 
@@ -39,7 +49,6 @@ def run(arguments: argparse.Namespace) -> int:
     """Train, save and report."""
     from reference.training.fitting import train  # This loads scikit-learn.
 
-    output.require_output(arguments.out, arguments.data, arguments.label_file)
     model = arguments.model
     with output.plain_warnings():
         training = train(
@@ -48,7 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
             data_options.reading(arguments),
             selection=data_options.selection(arguments),
             progress=output.BARS,
-            **model_options.given(arguments, *SETTINGS, "tol", "time_limit"),
+            class_weight=_class_weight(vars(arguments).get("class_weight")),
+            **model_options.given(arguments, *SETTINGS, *CHOICES, "tol", "time_limit"),
             **model_options.given(arguments, *model.variants, *model.extras),
         )
     save(training.model, arguments.out)
@@ -61,11 +71,16 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _print_json(training: Any, result: runs.Run, out: str) -> None:
     model, found, problem = training.model, training.search, result.solution.problem
+    features, search = model.features, None
+    if found:
+        trials = [settings | {"score": score} for settings, score in found.trials]
+        search = vars(found) | {"best": found.best, "score": found.score, "trials": trials}
     output.print_json(
         {"model": model.name, "problem": repr(problem), "out": out, "rows": problem.X.shape[0]}
-        | {"held_out": training.held_out, "features": model.features.width}
-        | {"parameters": model.estimator.get_params()}
-        | {"search": found and dataclasses.asdict(found) | {"best": found.best}}
+        | {"held_out": training.held_out, "features": features.width}
+        | {"parameters": model.estimator.get_params(), "search": search}
+        | {"preparation": {"standardize": features.scales is not None, "bias": features.bias > 0}}
+        | {"certificate_covers": _covered(model)}
         | result.record()
     )
 
@@ -76,15 +91,84 @@ def _print(training: Any, result: runs.Run, out: str) -> None:
         lengths = "-".join(map(str, sorted({terms.shortest, terms.longest})))
         weighting = "TF" if features.idf is None else "TF-IDF"
         print(f"{weighting} of {features.width:,} {terms.analyzer} {lengths}-grams\n")
-    if found := training.search:
-        table = [[found.parameter, output.METRICS[found.metric], ""]]
+    if training.search:
+        _print_search(training.search)
+    print(result.solution.problem)
+    runs.print_runs([result])
+    if (covered := _covered(training.model)) != _AS_GIVEN:
+        print(f"\nThe bounds are for {covered}.")
+    print("\nThe model's file holds the training data, so share it only as you would the data.")
+    print(f"Saved {out}." + f" {held_out:,} rows are held out for evaluate." * bool(held_out))
+
+
+def _print_search(found: Any) -> None:
+    """Print the best weight under each of the other settings, and each weight under the best."""
+    weight, metric, chosen = found.parameter, output.METRICS[found.metric], found.chosen
+    others = [name for name in chosen if len({t.settings[name] for t in found.trials}) > 1]
+    others = [name for name in others if name != weight]
+    if others:
+        kinds: dict[tuple[Any, ...], list[Any]] = {}
+        for trial in found.trials:
+            kinds.setdefault(tuple(trial.settings[name] for name in others), []).append(trial)
+        table = [[*others, weight, metric, ""]]
+        for trials in kinds.values():
+            sign = -1 if found.metric == "mean_f" else 1
+            best = min(trials, key=lambda trial: (sign * trial.score, trial.settings != chosen))
+            cells = [_word(best.settings[name]) for name in (*others, weight)]
+            table.append([*cells, f"{best.score:.4f}", "chosen" * (best.settings == chosen)])
+        output.print_table(table)
+        print()
+    if len(found.values) > 1:
+        table = [[weight, metric, ""]]
         for value, score in zip(found.values, found.scores, strict=True):
             table.append([f"{value:.3g}", f"{score:.4f}", "chosen" * (value == found.best)])
         output.print_table(table)
         print()
-    print(result.solution.problem)
-    runs.print_runs([result])
-    print(f"\nSaved {out}." + f" {held_out:,} rows are held out for evaluate." * bool(held_out))
+    if found.baseline is not None:
+        print(f"The baseline, which ignores the features, scores {found.baseline:.4f}.")
+    flags = [
+        f"--{name}" if value is True else f"--{name} {value:g}"
+        for name, value in chosen.items()
+        if value
+    ]
+    print(f"Chosen: {' '.join(flags)}\n")
+
+
+def _word(value: Any) -> str:
+    return "yes" if value is True else f"{value:.3g}" if value else "no"
+
+
+def _covered(model: Any) -> str:
+    """Return what the certificate is about."""
+    features, kernel = model.features, getattr(model.estimator, "kernel_map_", None)
+    columns = "the standardised columns" if features.scales is not None else "the features"
+    if kernel is not None:
+        n, r = kernel.projection.shape
+        return (
+            f"the problem on the {r:,} features that factor the {kernel.kernel} kernel's matrix of "
+            f"the {n:,} training rows. They do not cover the rounding in that matrix or its factors"
+        )
+    if features.bias:
+        return f"the problem on {columns} and a constant column of {features.bias:g}, the bias"
+    return f"the problem on {columns}"
+
+
+def _add_choices(add: Any, model: Model) -> None:
+    switch: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+    add("--standardize", **switch, help="give each column variance 1, and mean 0 unless sparse")
+    add("--bias", **switch, help="add a constant column, whose weight is penalised")
+    if "shared" in model.variants:
+        shared = "shrink the tasks towards shared weights v, which cost PRICE times |v|^2"
+        add("--shared", type=positive, nargs="?", const=True, metavar="PRICE", help=shared)
+        add("--no-shared", dest="shared", action="store_const", const=False, help="have none")
+
+
+def _add_kernel(add: Any) -> None:
+    kernels = "linear", "rbf", "poly", "precomputed"
+    add("--kernel", choices=kernels, help="default: linear; the others take up to 5,000 rows")
+    add("--gamma", type=positive, help="in exp(-gamma |x - z|^2), or poly (default: validated)")
+    add("--degree", type=count, help="in (gamma x.z + coef0)^degree (default: 3)")
+    add("--coef0", type=float, help="in the same (default: 1)")
 
 
 def _add_features(add: Any) -> None:
@@ -110,3 +194,15 @@ def _folds(text: str) -> int:
     if count(text) < 2:
         raise argparse.ArgumentTypeError("one fold leaves nothing to train on; give 2 or more")
     return int(text)
+
+
+def _class_weight(words: list[str] | None) -> str | dict[str, float] | None:
+    if words is None or words == ["balanced"]:
+        return None if words is None else "balanced"
+    try:
+        pairs = [word.rsplit("=", 1) for word in words]
+        return {name: float(weight) for name, weight in pairs}
+    except ValueError as error:
+        raise InputError(
+            f"--class-weight is {' '.join(words)!r}; give balanced, or pairs such as yes=5"
+        ) from error

@@ -115,10 +115,14 @@ def _check_model(model: TrainedModel) -> None:
     problem = model.estimator.solution_.problem
     kernel_map = getattr(model.estimator, "kernel_map_", None)
     width = problem.X.shape[1] if kernel_map is None else kernel_map.n_inputs
-    require(model.features.width == width, "the features do not fit the solution")
+    require(model.features.n_outputs == width, "the features do not fit the solution")
     L = problem.Y.shape[1] if hasattr(problem, "Y") else None
     fits = (None if model.label_names is None else len(model.label_names)) == L
     require(fits, "the label names do not fit the solution")
+    if (units := model.source.units) is not None:
+        rows = model.source.rows
+        fits = len(rows) == problem.X.shape[0] and fields.within(rows, 0, len(units))
+        require(fits and fields.within(units, 0, len(units)), "the units do not fit the rows")
 
 
 _LABELER = {"classes_": LABELS, "multilabel_": FLAG}
@@ -185,13 +189,18 @@ FEATURES = Record(
         "terms": optional(TERMS),
         "idf": optional(VECTOR),
         "unit_rows": FLAG,
+        "means": added(VECTOR),
+        "scales": added(VECTOR),
+        "bias": added(NUMBER, 0.0),
+        "columns": added(INDICES),
     },
 )
 SOURCE = Record(
     "source",
     Source,
     dict.fromkeys(("text", "labels", "label_separator", "targets", "task"), SETTING)
-    | {"has_tasks": FLAG, "ignored_labels": NAMES, "digest": TEXT, "rows": INDICES},
+    | {"has_tasks": FLAG, "ignored_labels": NAMES, "digest": TEXT, "rows": INDICES}
+    | {"weights": added(SETTING), "units": added(INDICES)},
 )
 TRAINED_MODEL = Record(
     "trained-model",

@@ -1,7 +1,7 @@
 """Run a trained model on a data file."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,27 +39,32 @@ def lacks_tasks(model: TrainedModel, data: Dataset) -> bool:
     return model.needs_tasks and data.tasks is None and len(model.estimator.tasks_) > 1
 
 
-def predict(model: TrainedModel, data: Dataset, progress: Progress = SILENT) -> list[Any]:
-    """Return a list of one array of predictions, or of one for each task if `lacks_tasks`."""
-    parts = [slice(start, start + BATCH_ROWS) for start in range(0, size(data), BATCH_ROWS)]
-    batches = [
-        (model.features.transform(inputs(data)[part]), part)
-        for part in progress.steps(parts, "making features")
-    ]
-    if model.features.terms and (blank := sum((np.diff(X.indptr) == 0).sum() for X, _ in batches)):
+def predict(
+    model: TrainedModel, data: Dataset, *methods: Callable[..., Any], progress: Progress = SILENT
+) -> list[list[Any]]:
+    """Call each of `methods` as the estimator's `predict` is called, on a batch of rows at a time.
+
+    The result has an array for each method: in one list, or in one for each task if `lacks_tasks`.
+    """
+    every_task = lacks_tasks(model, data)
+    given = {} if every_task else model.task_argument(data.tasks)
+    batches, blank = [], 0
+    for start in progress.steps(range(0, size(data), BATCH_ROWS), "predicting"):
+        part = slice(start, start + BATCH_ROWS)
+        X = model.features.transform(inputs(data)[part])
+        if model.features.terms:
+            blank += int((np.diff(X.indptr) == bool(model.features.bias)).sum())
+        arguments = [{name: tasks[part] for name, tasks in given.items()}]
+        if every_task:
+            arguments = [{"tasks": [task] * X.shape[0]} for task in model.estimator.tasks_]
+        batches.append([[method(X, **tasks) for method in methods] for tasks in arguments])
+    if blank:
         warnings.warn(
             f"no term that the model knows is in {blank:,} of the texts, so their predictions "
             "rest on nothing",
             stacklevel=2,
         )
-
-    def column(tasks: Any) -> Any:
-        predicted = []
-        for X, part in progress.steps(batches, "predicting"):
-            argument = model.task_argument(None if tasks is None else tasks[part])
-            predicted.append(model.estimator.predict(X, **argument))
-        return np.concatenate(predicted)
-
-    if lacks_tasks(model, data):
-        return [column([task] * size(data)) for task in model.estimator.tasks_]
-    return [column(data.tasks)]
+    return [
+        [np.concatenate(parts) for parts in zip(*of_task, strict=True)]
+        for of_task in zip(*batches, strict=True)
+    ]

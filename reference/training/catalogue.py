@@ -4,7 +4,7 @@ The estimators are imported on first use, because scikit-learn is slow to load.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -28,15 +28,16 @@ class Weight:
     """The number that sets how strongly a model is regularised.
 
     `name` is the estimator's parameter. `grid` holds the usual candidates, the most regularised
-    first, for features of total variance 1; they follow that variance to this `power`. Without a
-    grid, the estimator chooses for itself.
+    first and in equal ratios, for features of total variance 1. They follow that variance to this
+    `power`, and the variance of a regression's targets to the `target_power`.
     """
 
     name: str
     meaning: str
     default: float
-    grid: tuple[float, ...] = ()
-    power: int = 1
+    grid: tuple[float, ...]
+    power: float = 1
+    target_power: float = 0
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,8 @@ def _sparse(name: str, title: str) -> Model:
     def pose(X: Any, y: Any, tasks: Any, lam: float, **options: Any) -> Problem:
         return MultiTaskProblem(X, y, tasks, **{name: lam}, **options)
 
-    return _multitask(name, title, ("--lam",), pose)
+    weight = replace(LAM, grid=(100, 10, 1, 0.1, 0.01), power=0.5, target_power=0.5)
+    return replace(_multitask(name, title, ("--lam",), pose), weight=weight)
 
 
 def _are_words(data: Dataset) -> bool:
@@ -195,7 +197,7 @@ _MODELS = (
         ("ridge", "fridge"),
         "ridge regression in F-space",
         labeling=True,
-        weight=Weight("ridge", "the penalty's weight", FSpaceRidgeProblem.ridge),
+        weight=Weight("ridge", "the penalty's weight", FSpaceRidgeProblem.ridge, (3.16, 1, 0.316)),
         flags=("--ridge",),
         problem=lambda data, ridge: FSpaceRidgeProblem(
             data.X, data.Y, ridge=ridge, sample_weight=data.weights

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import StandardScaler, normalize
 
 from reference.errors import InputError
 from reference.io import limits
 from reference.io.dataset import Dataset
 from reference.problems import checks
-from reference.problems.checks import Floats, Matrix
+from reference.problems.checks import Floats, Ints, Matrix
+from reference.solutions.expansion import dense
 
 MAX_NGRAM = 10
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters, which have no spaces between words.
@@ -49,7 +51,7 @@ class Terms:
     ) -> "Terms":
         """Fill in what is None: words, or 1 to 3 characters if a fifth of the text is unspaced."""
         if analyzer is None:
-            unspaced = sum(len(_UNSPACED.findall(_folded(text))) for text in texts)
+            unspaced = sum(len(_UNSPACED.findall(folded(text))) for text in texts)
             analyzer = "char" if 5 * unspaced > sum(map(len, texts)) else "word"
         return cls(analyzer, *(ngrams or (1, 3 if analyzer == "char" else 1)))
 
@@ -58,7 +60,7 @@ class Terms:
         return CountVectorizer(
             analyzer=self.analyzer,
             ngram_range=(self.shortest, self.longest),
-            preprocessor=_folded,
+            preprocessor=folded,
             token_pattern=r"\b\w\w+\b" if self.analyzer == "word" else None,
             vocabulary=vocabulary,
         )
@@ -66,9 +68,20 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Count `terms` if the input is text, multiply by `idf` if there is one, and scale the rows.
+    """The steps from `width` inputs to X, in the order of the attributes. Each may be absent.
 
-    `names` is the vocabulary, or the names of the input's columns if it has any.
+    Attributes
+    ----------
+    names : list of str
+        The vocabulary, or the names of the input's columns if it has any.
+    terms, idf, unit_rows
+        What is counted in a text, the factor of each count, and whether rows get length 1.
+    means, scales : arrays of shape (width,)
+        Subtracted from the columns, and then their divisors. Sparse data has no `means`.
+    bias : float
+        The value of a last, constant column, or 0 for none. Its weight is penalised like any other.
+    columns : array of int
+        Of a precomputed kernel, the columns that belong to the training rows. The rest are dropped.
     """
 
     width: int
@@ -76,12 +89,27 @@ class Features:
     terms: Terms | None
     idf: Floats | None = field(repr=False)
     unit_rows: bool
+    means: Floats | None = field(default=None, repr=False)
+    scales: Floats | None = field(default=None, repr=False)
+    bias: float = 0.0
+    columns: Ints | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if any(part is not None and len(part) != self.width for part in (self.names, self.idf)):
-            raise InputError(f"names or idf does not have {self.width} entries")
+        for name in ("names", "idf", "means", "scales"):
+            if (part := getattr(self, name)) is not None and len(part) != self.width:
+                raise InputError(f"{name} does not have {self.width} entries")
+        if self.scales is not None and not (self.scales > 0).all():
+            raise InputError("a scale is not positive")
+        checks.number(self.bias, "bias", zero=True)
+        if self.columns is not None and not np.isin(self.columns, range(self.width)).all():
+            raise InputError("a column is outside the input")
         if self.terms and len(set(self.names or ())) != self.width:
             raise InputError(f"the vocabulary does not have {self.width} distinct terms")
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of X's columns."""
+        return self.width + bool(self.bias) if self.columns is None else len(self.columns)
 
     def transform(self, inputs: Any) -> Matrix:
         """Return X for a list of texts, or for a matrix or a data frame of numbers."""
@@ -100,7 +128,35 @@ class Features:
     def weigh(self, counts: Matrix) -> Matrix:
         """Return X from the counts of terms, or from the input's own numbers."""
         X = counts if self.idf is None else counts @ sp.diags_array(self.idf)
-        return unit_rows(X) if self.unit_rows and X.shape[0] else X
+        return self.finish(unit_rows(X) if self.unit_rows and X.shape[0] else X)
+
+    def finish(self, X: Matrix) -> Matrix:
+        """Take the steps from `means` on."""
+        if self.means is not None:
+            X = dense(X) - self.means
+        if self.scales is not None:
+            X = X @ sp.diags_array(1 / self.scales) if sp.issparse(X) else X / self.scales
+        if self.bias:
+            parts = [X, np.full((X.shape[0], 1), self.bias)]
+            X = sp.hstack(parts, format="csr") if sp.issparse(X) else np.hstack(parts)
+        return X if self.columns is None else X[:, self.columns]
+
+    def prepared(
+        self, X: Matrix, data: Dataset, *, standardize: bool, bias: bool, precomputed: bool
+    ) -> "Features":
+        """Learn the steps from `means` on, from the training rows `data` and their X so far."""
+        if precomputed:
+            return replace(self, columns=data.rows)
+        features = self
+        if standardize:
+            scaler = StandardScaler(with_mean=False).fit(X, sample_weight=data.weights)
+            means = None if sp.issparse(X) else scaler.mean_
+            features = replace(self, means=means, scales=scaler.scale_)
+        if bias:  # As long as a typical row, so that its penalty is slight in any units.
+            X = features.finish(X)
+            length = np.sqrt(np.average((X * X).sum(axis=1), weights=data.weights))
+            features = replace(features, bias=float(f"{length or 1:.1g}"))
+        return features
 
 
 @dataclass(frozen=True)
@@ -150,5 +206,6 @@ class Recipe:
         return features, features.weigh(counts)
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """Return a text without its differences of letter case and width."""
     return unicodedata.normalize("NFKC", text).lower()

@@ -6,22 +6,31 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import is_classifier
+import numpy as np
+from sklearn.base import is_regressor
 
 from reference.errors import InputError
+from reference.estimators import FSpaceRidge
+from reference.io.dataset import Dataset, take
+from reference.io.names import likeness, listed
 from reference.io.reading import read_dataset
-from reference.training import search, splits
+from reference.problems.checks import Ints
+from reference.training import search, splits, validation
 from reference.training.catalogue import Model
+from reference.training.choices import Given
 from reference.training.features import Recipe
 from reference.training.model import ROLES, Source, TrainedModel, digest
 from reference.training.progress import SILENT, Progress
-from reference.training.search import Search
-from reference.training.selection import Selection, require_answers, size, take
+from reference.training.search import Point
+from reference.training.selection import Selection, require_answers, size
+from reference.training.validation import Search, Trial
+
+KERNEL_OPTIONS = {"gamma": ("rbf", "poly"), "degree": ("poly",), "coef0": ("poly",)}
 
 
 @dataclass(frozen=True)
 class Training:
-    """A trained model, the search for its weight, and the seconds that its last fit took."""
+    """A trained model, the search for its settings, and the seconds that its last fit took."""
 
     model: TrainedModel
     search: Search | None
@@ -39,6 +48,10 @@ def train(
     analyzer: str | None = None,
     ngrams: Sequence[int] | None = None,
     values: Sequence[float] | None = None,
+    standardize: bool | None = None,
+    bias: bool | None = None,
+    shared: float | bool | None = None,
+    class_weight: str | Mapping[str, float] | None = None,
     test_fraction: float | None = None,
     folds: int = 3,
     seed: int = 0,
@@ -54,36 +67,53 @@ def train(
     require_answers(whole, path, labeling=model.labeling)
     if model.labeling and not whole.label_names:
         raise InputError(f"no row of {path} has a label; check the column in --labels")
-    estimator, weight = model.estimator(whole, **options), model.weight
+    estimator = model.estimator(whole, **options)
+    _require_kernel(whole, options)
+    if class_weight is not None:
+        estimator.set_params(class_weight=_class_weight(class_weight, estimator, whole))
+    given = Given(values, standardize, bias, shared, options.get("gamma"), options.get("intercept"))
 
-    classes = whole.y if is_classifier(estimator) else None
-    groups = splits.strata([] if model.labeling else [whole.tasks, classes], size(whole))
     rows = selection.chosen_rows(whole)
+    if not rows.size:
+        raise InputError(f"the first rows of {path} have no target; give more --rows")
+    units = splits.units(whole, warn=bool(test_fraction))
+    strata = _strata(model, estimator, whole, units, any_task=bool(shared))
     if test_fraction:
-        rows = rows[splits.training_rows(groups[rows], test_fraction, seed)]
+        rows = rows[splits.training_rows(strata[rows], test_fraction, seed, units[rows])]
     data = take(selection.with_chosen_labels(whole), rows)
     recipe = Recipe.suiting(data, weighting, analyzer, ngrams, selection.unit_rows)
     features, X = recipe.fit(data)
 
-    found, tried = None, search.candidates(weight, values, X)
-    chosen: Any = tried[0] if len(tried) == 1 else values
-    if weight.grid and len(tried) > 1:
-        parts = list(splits.folds(groups[rows], folds, seed))
-        found = search.cross_validate(model, estimator, tried, recipe, data, parts, progress)
-        chosen = found.best
+    choices = given.choices(model.weight, estimator, recipe, data)
+    found, settings = None, search.start(choices)
+    if any(choice.is_open for choice in choices):
+        try:
+            parts = list(splits.folds(strata[rows], folds, seed, units[rows]))
+        except splits.TooFewRows:
+            if (
+                not isinstance(estimator, FSpaceRidge)
+                or data.groups is not None
+                or "gamma" in settings
+            ):
+                raise
+            warnings.warn(
+                f"there are too few distinct rows for {folds} folds, so only the ridge is chosen, "
+                "by leaving out one row at a time",
+                stacklevel=2,
+            )
+            settings = {"ridge": values, "standardize": bool(standardize), "bias": bool(bias)}
+        else:
+            found = validation.cross_validate(
+                estimator, choices, recipe, data, units[rows], parts, progress
+            )
+            settings = found.chosen
+            _warn(found)
+    features = validation.prepared(features, X, data, estimator, settings)
     started = time.perf_counter()
-    search.fit(model, estimator.set_params(**{weight.name: chosen}), X, data, progress)
+    validation.fit(estimator, settings, features.finish(X), data, progress)
     seconds = time.perf_counter() - started
-    if not weight.grid and len(estimator.ridges_):
-        ridges, errors = estimator.ridges_[::-1].tolist(), estimator.loo_errors_[::-1].tolist()
-        found = Search(weight.name, "leave_one_out_error", ridges, errors)
-    # Little changes beyond an estimator's own candidates, so they are not in `tried`.
-    if found and len(tried) > 2 and found.best in (tried[0], tried[-1]):
-        warnings.warn(
-            f"the best value, {found.best:g}, is at an end of the search; try --{weight.name} "
-            "with values beyond it",
-            stacklevel=2,
-        )
+    if len(getattr(estimator, "ridges_", ())):
+        found = _left_out(estimator, settings)
 
     source = Source(
         **{role: reading.get(role) for role in ROLES},
@@ -91,7 +121,82 @@ def train(
         ignored_labels=sorted(set(whole.label_names or ()) - set(data.label_names or ())),
         digest=digest(whole),
         rows=rows,
+        weights=reading.get("weights"),
+        units=units if units.max() + 1 < len(units) else None,
     )
     names = data.label_names if model.labeling else None
     trained = TrainedModel(model.name, estimator, features, names, source)
-    return Training(trained, found, size(whole) - len(rows), seconds)
+    return Training(trained, found, len(source.held_out(size(whole))), seconds)
+
+
+def _strata(model: Model, estimator: Any, data: Dataset, units: Ints, *, any_task: bool) -> Ints:
+    """Return the strata. Whole tasks are held out if they are the groups, and the model allows."""
+    n, counted = size(data), None if data.weights is None else data.weights > 0
+    if model.labeling:
+        return splits.strata([counted], n)
+    tasks = splits.strata([data.tasks], n)
+    any_task = any_task or getattr(estimator, "rule", "fix") != "fix"
+    if (
+        any_task
+        and data.groups is not None
+        and splits.strata([tasks, units], n).max() == max(tasks)
+    ):
+        tasks = np.zeros(n, np.intp)
+    return splits.strata([tasks, None if is_regressor(estimator) else data.y, counted], n)
+
+
+def _left_out(ridge: FSpaceRidge, settings: Point) -> Search:
+    """Return the estimator's own search, which needs no folds."""
+    values, errors = ridge.ridges_[::-1].tolist(), ridge.loo_errors_[::-1].tolist()
+    trials = [Trial(settings | {"ridge": v}, e) for v, e in zip(values, errors, strict=True)]
+    chosen = settings | {"ridge": ridge.ridge_}
+    return Search("ridge", "leave_one_out_error", values, errors, chosen, trials)
+
+
+def _warn(found: Search) -> None:
+    if not found.beats_baseline:
+        warnings.warn(
+            "the model does not clearly beat the baseline, which ignores the features: in "
+            f"validation it scores {found.score:.4g}, and the baseline {found.baseline:.4g}",
+            stacklevel=3,
+        )
+    if found.at_limit:
+        warnings.warn(
+            f"the best value, {found.best:g}, is at an end of the search; try "
+            f"--{found.parameter} with values beyond it",
+            stacklevel=3,
+        )
+
+
+def _require_kernel(data: Dataset, options: Mapping[str, Any]) -> None:
+    kernel = options.get("kernel")
+    for name, kernels in KERNEL_OPTIONS.items():
+        if name in options and kernel not in kernels:
+            raise InputError(
+                f"--{name} needs --kernel {' or '.join(kernels)}; add that, or drop it"
+            )
+    if kernel == "precomputed" and data.X is not None and data.rows is not None:
+        n, d = data.rows.max() + 1, data.X.shape[1]
+        if n != d:
+            raise InputError(
+                f"the file has {n:,} rows and {d:,} features, but a precomputed kernel needs a "
+                "column for each row, in the same order"
+            )
+
+
+def _class_weight(given: str | Mapping[str, float], estimator: Any, data: Dataset) -> Any:
+    """Return "balanced", or the weights under the classes as the data holds them."""
+    if not hasattr(estimator, "class_weight"):
+        raise InputError(
+            "--class-weight needs classes, but the loss is squared; give --loss logistic, or "
+            "weigh the rows with --weights"
+        )
+    if isinstance(given, str):
+        return given
+    classes = np.unique(np.asarray(data.y)).tolist()
+    names = {likeness(str(k)): k for k in classes} | {str(k): k for k in classes}
+    for name in given:
+        if name not in names and likeness(name) not in names:
+            shown = [str(k).removesuffix(".0") for k in classes]
+            raise InputError(f"--class-weight names {name!r}, but the classes are {listed(shown)}")
+    return {names[name if name in names else likeness(name)]: k for name, k in given.items()}

@@ -1,38 +1,66 @@
-"""How good predictions are, and the plain predictions to compare them with."""
+"""How good predictions are, and the plain predictions to compare them with.
+
+A row of weight k counts as k rows.
+"""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from reference.problems.categories import Labels, encode, locate_tasks
 from reference.problems.checks import Bools, Floats
 from reference.solutions.decoding import similarities
 
 
-def labeling(truth: Bools, predicted: Bools) -> dict[str, float]:
+class Metric(NamedTuple):
+    """A figure that a search can rank by: the `score` of the mean of the rows' `losses`."""
+
+    name: str
+    losses: Callable[[Any, Any], Floats]
+    score: Callable[[float], float]
+
+    def figure(self, truth: Any, predicted: Any, weights: Floats | None) -> dict[str, float]:
+        """Return the figure under its name."""
+        return {self.name: self.score(np.average(self.losses(truth, predicted), weights=weights))}
+
+
+MEAN_F = Metric(
+    "mean_f", lambda A, B: 1 - similarities(A == 1, B == 1, "dice"), lambda loss: float(1 - loss)
+)
+ERROR_RATE = Metric("error_rate", lambda y, z: (y != z).astype(float), float)
+RMSE = Metric("rmse", lambda y, z: (y - z) ** 2, math.sqrt)
+
+
+def labeling(truth: Bools, predicted: Bools, weights: Floats | None = None) -> dict[str, float]:
     """Return the figures for label sets. Macro F is over the labels that occur in `truth`."""
-    hits, total = (truth & predicted).sum(axis=0), truth.sum(axis=0) + predicted.sum(axis=0)
-    occurs = truth.any(axis=0)
-    return {
-        "mean_f": float(similarities(truth, predicted, "dice").mean()),
-        "exact_match": float((truth == predicted).all(axis=1).mean()),
+    c = np.ones(len(truth)) if weights is None else weights
+    hits, total, occurs = c @ (truth & predicted), c @ truth + c @ predicted, c @ truth > 0
+    return MEAN_F.figure(truth, predicted, weights) | {
+        "exact_match": float(np.average((truth == predicted).all(axis=1), weights=weights)),
         "micro_f": float(2 * hits.sum() / total.sum()) if total.any() else 1.0,
         "macro_f": float((2 * hits[occurs] / total[occurs]).mean()) if occurs.any() else math.nan,
     }
 
 
-def classification(truth: Labels, predicted: Labels) -> dict[str, float]:
-    """Return the share of rows that are wrong."""
-    return {"error_rate": float(np.mean(truth != predicted))}
-
-
-def regression(truth: Floats, predicted: Floats) -> dict[str, float]:
+def regression(truth: Floats, predicted: Floats, weights: Floats | None = None) -> dict[str, float]:
     """Return 1 - (mean squared error) / (variance of all the targets), and the error's root."""
-    error = float(np.mean((truth - predicted) ** 2))
-    explained = 1 - error / float(truth.var()) if np.ptp(truth) else math.nan
-    return {"explained_variance": explained, "rmse": math.sqrt(error)}
+    error = RMSE.figure(truth, predicted, weights)
+    variance = np.average((truth - np.average(truth, weights=weights)) ** 2, weights=weights)
+    varies = np.ptp(truth if weights is None else truth[weights > 0]) and variance
+    explained = float(1 - error["rmse"] ** 2 / variance) if varies else math.nan
+    return {"explained_variance": explained, **error}
+
+
+def auc(truth: Labels, classes: Labels, scores: Floats, weights: Floats | None = None) -> float:
+    """Return how often a row of the second class outscores one of the first. A tie counts half."""
+    c = np.ones(len(truth)) if weights is None else weights
+    rows = np.isin(truth, classes) & (c > 0)
+    if len(np.unique(truth[rows])) < 2:
+        return math.nan
+    return float(roc_auc_score(truth[rows] == classes[1], scores[rows], sample_weight=c[rows]))
 
 
 def on_labels(Y: Any, names: Sequence[str], wanted: Sequence[str]) -> Bools:
@@ -42,14 +70,25 @@ def on_labels(Y: Any, names: Sequence[str], wanted: Sequence[str]) -> Bools:
     return padded[:, [position.get(name, -1) for name in wanted]]
 
 
-def commonest(values: Any) -> Any:
-    """Return the commonest value or row, or the least of several."""
-    distinct, counts = np.unique(values, axis=0, return_counts=True)
-    return distinct[counts.argmax()]
+def plain(
+    answers: Any, weights: Floats | None, n: int, tasks: tuple[Any, Any] | None, *, numbers: bool
+) -> Any:
+    """Return n predictions that ignore the features: the mean answer, or else the commonest.
 
+    `tasks` are those of the answers and of the n rows. With them, each task goes by its own answers
+    if it has any.
+    """
+    c = np.ones(len(answers)) if weights is None else weights
 
-def by_task(y: Labels, tasks: Labels, new_tasks: Any, summary: Any) -> Labels:
-    """Return, for each of `new_tasks`, the `summary` of that task's training targets."""
-    labels, index = encode(tasks, "tasks")
-    summaries = np.array([summary(y[index == t]) for t in range(len(labels))])
-    return summaries[locate_tasks(new_tasks, labels, np.empty(len(new_tasks)))]
+    def summary(rows: Any) -> Any:
+        if numbers:
+            return np.average(answers[rows], weights=c[rows])
+        distinct, index = np.unique(answers[rows], axis=0, return_inverse=True)
+        return distinct[np.bincount(index, c[rows]).argmax()]  # The least of several.
+
+    counted = np.flatnonzero(c)
+    if tasks is None:
+        return np.array([summary(counted)])[np.zeros(n, np.intp)]
+    labels, index = encode(tasks[0][counted], "tasks")
+    summaries = [*(summary(counted[index == t]) for t in range(len(labels))), summary(counted)]
+    return np.array(summaries)[locate_tasks(tasks[1], labels, np.empty(n), unseen=True)]

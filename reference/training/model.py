@@ -3,7 +3,9 @@
 import hashlib
 import json
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from reference.errors import InputError
 from reference.estimators import WeightedMultiTaskClassifier
 from reference.io.dataset import Dataset
 from reference.io.names import listed
+from reference.problems import tree
 from reference.problems.categories import Labels
-from reference.problems.checks import Ints
+from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions import Certificate
 from reference.training.features import Features
 
@@ -38,19 +41,47 @@ def digest(data: Dataset) -> str:
     return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
 
 
+def nodes(estimator: Any) -> Labels:
+    """Return the tasks that a row can name: those of the estimator, and any above them."""
+    return tree.node_labels(estimator.tasks_, getattr(estimator, "inner_tasks_", None))
+
+
+def scores(estimator: Any, X: Matrix, **tasks: Any) -> Floats:
+    """Return the probabilities of an estimator's labels or classes, or else their margins."""
+    if hasattr(estimator, "predict_proba"):
+        return estimator.predict_proba(X, **tasks)
+    if not hasattr(estimator, "decision_function"):
+        raise InputError("the model predicts numbers, so it has no scores but its predictions")
+    Z = estimator.decision_function(X, **tasks)
+    return np.column_stack([-Z, Z]) if Z.ndim == 1 else Z
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
-    """The training file: the roles given to its columns, its `digest`, and the `rows` in use."""
+    """The training file: the roles given to its columns, its `digest`, and the `rows` in use.
+
+    `units` has a number for each sample, the same for those that a split must keep together. It is
+    None where each stands alone.
+    """
 
     text: str | list[str] | None
     labels: str | list[str] | None
     label_separator: str | None
     targets: str | list[str] | None
-    task: str | None
+    task: str | list[str] | None
     has_tasks: bool
     ignored_labels: list[str]
     digest: str
     rows: Ints
+    weights: str | None = None
+    units: Ints | None = None
+
+    def held_out(self, n: int) -> Ints:
+        """Return those of the file's n samples that are not trained on, nor tied to one that is."""
+        units = np.arange(n) if self.units is None else self.units
+        if len(units) != n:
+            raise InputError("the model's record of its training rows is damaged; train again")
+        return np.flatnonzero(~np.isin(units, units[self.rows]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,10 +123,20 @@ class TrainedModel:
 
     def predict(self, inputs: Any, tasks: Any = None) -> Labels:
         """Return (n, L) of 0/1, or n values or classes, for n texts or n rows of numbers."""
+        return self._apply(self.estimator.predict, inputs, tasks)
+
+    def scores(self, inputs: Any, tasks: Any = None) -> Floats:
+        """Return a column for each label or class: its probability, if the model has those.
+
+        Otherwise the score is a margin, which is positive where the label or class is predicted.
+        """
+        return self._apply(partial(scores, self.estimator), inputs, tasks)
+
+    def _apply(self, method: Callable[..., Any], inputs: Any, tasks: Any) -> Any:
         X = self.features.transform(inputs)
         if tasks is None and self.needs_tasks and len(self.estimator.tasks_) > 1:
             raise InputError("the model has several tasks and needs each row's; give tasks")
-        return self.estimator.predict(X, **self.task_argument(tasks))
+        return method(X, **self.task_argument(tasks))
 
     def task_argument(self, tasks: Any) -> dict[str, Any]:
         """Return the estimator's `tasks=`, if it needs one. The task 7 is also the task "7"."""
@@ -104,7 +145,7 @@ class TrainedModel:
         array = np.asarray(tasks, object)
         if sp.issparse(tasks) or (array.ndim == 2 and array.shape[1] > 1):  # wMTL's n x T of 0/1.
             return {"tasks": tasks}
-        known = {str(task): task for task in self.estimator.tasks_.tolist()}
+        known = {str(task): task for task in nodes(self.estimator).tolist()}
         matched = [known.get(str(task), task) for task in array.ravel().tolist()]
         unknown = [task for task in matched if str(task) not in known]
         if unknown and isinstance(self.estimator, WeightedMultiTaskClassifier):
@@ -113,9 +154,15 @@ class TrainedModel:
                 stacklevel=2,
             )
             return {"tasks": [task if str(task) in known else None for task in matched]}
-        if unknown:
+        if unknown and self.estimator.shared is None:
             raise InputError(
                 f"the task {unknown[0]!r} was not in training, which had {listed(list(known))}; "
-                "correct it, drop its rows, or train again with some of them"
+                "correct it, drop its rows, or train again with some of them or with --shared"
             )
+        if unknown:
+            warnings.warn(
+                f"the task {unknown[0]!r} was not in training, so such rows get the shared weights",
+                stacklevel=2,
+            )
+            return {"tasks": np.array(matched, object)}
         return {"tasks": matched}

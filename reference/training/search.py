@@ -1,99 +1,70 @@
-"""Fit an estimator, and choose its C or λ by cross-validation."""
+"""A coordinate search: settle one choice at a time, and tune the weight afresh for each value."""
 
-import itertools
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone, is_regressor
-from sklearn.preprocessing import StandardScaler
-
-from reference import api
-from reference.errors import ConvergenceWarning
-from reference.estimators.base import reporting
-from reference.io.dataset import Dataset
-from reference.problems.checks import Ints, Matrix
-from reference.training import metrics
-from reference.training.catalogue import Model, Weight
-from reference.training.features import Recipe
-from reference.training.model import inputs
-from reference.training.progress import Progress
-from reference.training.selection import take
-
-TOL = 1e-3  # Fits that only rank the candidates need no more.
+Point = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Search:
-    """Candidates for a parameter, the most regularised first, and the `metric` of each."""
+class Choice:
+    """The `values` that one setting may take, in order, and the positions of those tried `first`.
 
-    parameter: str
-    metric: str
-    values: list[float]
-    scores: list[float]
+    The others are tried only as neighbours of the best so far. None has no neighbours.
+    """
+
+    name: str
+    values: Sequence[Any]
+    first: Sequence[int] = (0,)
+
+    @classmethod
+    def among(cls, name: str, *values: Any) -> "Choice":
+        """Return a choice of which every value is tried. One value forces it."""
+        return cls(name, values, range(len(values)))
 
     @property
-    def best(self) -> float:
-        """The winner. A tie goes to the simpler model."""
-        choose = np.argmax if self.metric == "mean_f" else np.argmin
-        return self.values[choose(self.scores)]
+    def is_open(self) -> bool:
+        """Whether there is anything to choose."""
+        return len(self.values) > 1
 
 
-def candidates(weight: Weight, given: Sequence[float] | None, X: Matrix) -> list[float]:
-    """Return the values to try, the most regularised first. The defaults follow X's scale."""
-    variance = StandardScaler(with_mean=False).fit(X).var_.sum()
-    scale = 10 ** (weight.power * np.round(np.log10(variance or 1.0)))
-    usual = (float(f"{value * scale:.1g}") for value in weight.grid)
-    return sorted(set(given or usual), reverse=weight.power > 0)
+def start(choices: Sequence[Choice]) -> Point:
+    """Return the point from which the search sets out."""
+    return {choice.name: choice.values[choice.first[0]] for choice in choices}
 
 
-def fit(model: Model, estimator: Any, X: Matrix, data: Dataset, progress: Progress) -> None:
-    """Fit the estimator to X and the answers in `data`."""
-    with progress.gap("solving", estimator.tol or api.DEFAULT_TOL["dual"]) as show, reporting(show):
-        estimator.fit(X, *((data.Y,) if model.labeling else (data.y, data.tasks)))
+def minimise(loss: Callable[[Point], float], choices: Sequence[Choice], slight: float) -> Point:
+    """Return the best point found. The first choice is the weight. A tie goes to the earlier point.
 
+    `loss` should remember its answers. A gain of no more than `slight` is not pursued.
+    """
+    weight, *others = choices
 
-def cross_validate(
-    model: Model,
-    estimator: Any,
-    values: list[float],
-    recipe: Recipe,
-    data: Dataset,
-    folds: list[tuple[Ints, Ints]],
-    progress: Progress,
-) -> Search:
-    """Score each value on the validation rows of all folds. Each fold learns its own features."""
-    tol, short = max(TOL, estimator.tol or 0), 0
-    predictions: dict[float, list[Any]] = {value: [] for value in values}
-    trials = list(itertools.product(folds, values))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        for rows, value in progress.steps(trials, "searching"):
-            if value == values[0]:  # A new fold.
-                train, validation = (take(data, part) for part in rows)
-                features, X = recipe.fit(train)
-                new = features.transform(inputs(validation))
-                tasks = {} if model.labeling else {"tasks": validation.tasks}
-                trial = clone(estimator).set_params(tol=tol, warm_start=True)
-            fit(model, trial.set_params(**{model.weight.name: value}), X, train, progress)
-            short += not (trial.certificate_ or trial.solution_.stage1.certificate).gap <= tol
-            predictions[value].append(trial.predict(new, **tasks))
-    if short:
-        warnings.warn(
-            f"{short} of the search's {len(trials)} fits ended above a gap of {tol:g}, so its "
-            "scores are rough; try a longer --time-limit",
-            stacklevel=2,
-        )
-    scored = take(data, np.concatenate([validation for _, validation in folds]))
-    truth: Any
-    measure: Any
-    if model.labeling:
-        truth, measure, metric = scored.Y, metrics.labeling, "mean_f"
-    elif is_regressor(estimator):
-        truth, measure, metric = scored.y, metrics.regression, "rmse"
-    else:
-        truth, measure, metric = scored.y, metrics.classification, "error_rate"
-    scores = [measure(truth, np.concatenate(parts))[metric] for parts in predictions.values()]
-    return Search(model.weight.name, metric, values, scores)
+    def climb(
+        point: Point, choice: Choice, first: Sequence[int], tune: Callable[[Point], Point]
+    ) -> Point:
+        """Try the positions `first`, and go on past an end of them while that is the best."""
+        tried: dict[int, Point] = {}
+        best, waiting = first[0], list(first)
+        while waiting:
+            i = waiting.pop(0)
+            if i in tried or not 0 <= i < len(choice.values):
+                continue
+            tried[i] = tune(tried.get(best, point) | {choice.name: choice.values[i]})
+            gain = loss(tried[best]) - loss(tried[i])
+            best = i if gain > 0 else best
+            goes_on = i == first[-1] or (i not in first and gain > slight)
+            if goes_on and choice.values[best] is not None:
+                waiting = [best - 1, best + 1]
+        return tried[best]
+
+    def tuned(point: Point) -> Point:
+        here = weight.values.index(point[weight.name])
+        return climb(point, weight, [here], dict)
+
+    point = climb(start(choices), weight, weight.first, dict)
+    for choice in others:
+        if choice.is_open:
+            point = climb(point, choice, choice.first, tuned)
+    return point

@@ -12,7 +12,7 @@ from reference.problems.checks import Ints
 
 @dataclass(frozen=True)
 class Selection:
-    """The first rows (in all, of each task, or of each class in it), and the commonest labels.
+    """The first rows (of the file, of each task, or of each class in it), and the commonest labels.
 
     A count that is None, or past the data's, takes it all.
     """
@@ -44,7 +44,8 @@ class Selection:
         """Return the positions of the chosen rows."""
         n, limit = size(data), self.rows_per_task or self.rows_per_class
         if not limit:
-            return np.arange(min(self.rows or n, n))
+            rows = np.arange(n) if data.rows is None else data.rows
+            return np.flatnonzero(rows < min(self.rows or np.inf, rows.max(initial=0) + 1))
         if data.tasks is not None and data.tasks.ndim > 1:
             raise InputError(
                 "a row can have several tasks here, so none has its own rows; use --rows"

@@ -9,6 +9,7 @@ import numpy as np
 
 from reference.io.dataset import Dataset
 from reference.io.names import likeness, listed
+from reference.training.model import nodes
 
 
 def respelled(data: Dataset, model: Any) -> Dataset:
@@ -21,7 +22,7 @@ def respelled(data: Dataset, model: Any) -> Dataset:
         data = replace(data, y=np.array(_matched(data.y.tolist(), classes)))
     if model.needs_tasks and data.tasks is not None and data.tasks.ndim == 1:
         given = list(map(str, data.tasks.tolist()))
-        if (tasks := _matched(given, model.estimator.tasks_)) != given:
+        if (tasks := _matched(given, nodes(model.estimator))) != given:
             data = replace(data, tasks=np.array(tasks))
     return data
 

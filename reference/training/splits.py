@@ -1,12 +1,34 @@
-"""Seeded splits that keep each task, and each class in it, on the training side."""
+"""Seeded splits that part no unit, and keep each task, and each class in it, on the training side.
 
+A unit is a set of samples that would give one another away: those from one row of the file, those
+with the same text or features, and those of one group. A stratum is a set of samples that every
+side should have its share of.
+"""
+
+import hashlib
+import re
+import warnings
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from reference.errors import InputError
+from reference.io.dataset import Dataset
 from reference.problems.checks import Ints
+from reference.training.features import folded
+from reference.training.selection import size
+
+# Rows of numbers are categories, which new rows will repeat, if there are fewer distinct ones than
+# this, or if on average a task has each of its own more often than this.
+FEW = 10
+
+
+class TooFewRows(InputError):
+    """The samples cannot be split as asked."""
 
 
 def strata(keys: list[Any], n: int) -> Ints:
@@ -15,34 +37,107 @@ def strata(keys: list[Any], n: int) -> Ints:
     return np.unique(np.column_stack([np.zeros(n, int), *codes]), axis=0, return_inverse=True)[1]
 
 
-def training_rows(groups: Ints, test_fraction: float, seed: int) -> Ints:
-    """Return the rows that remain once a fraction of each group is held out."""
-    order, rank, size = _shuffled(groups, seed)
-    spare = np.flatnonzero(rank > 0)
-    if not spare.size:
-        raise InputError("there are too few rows to hold any out; leave out --test-fraction")
-    # A random offset for each group shares out the rounding among them.
-    offset = np.random.default_rng(seed).random(groups.max() + 1)[groups[order]]
-    last_first = spare[np.argsort(-((rank + offset) / size)[spare], kind="stable")]
-    return np.sort(np.delete(order, last_first[: max(1, round(test_fraction * len(groups)))]))
+def units(data: Dataset, *, warn: bool = False) -> Ints:
+    """Return the number of each sample's unit, counted in the order of their first samples."""
+    n, copies = size(data), _copies(data)
+    if data.texts is None:
+        distinct, in_tasks = len(np.unique(copies)), strata([copies, data.tasks], n).max() + 1
+        if distinct < FEW or n > FEW * in_tasks:
+            if warn and distinct < (n if data.rows is None else len(np.unique(data.rows))):
+                warnings.warn(
+                    f"the features take only {distinct:,} distinct values, so rows that repeat "
+                    "them are not taken for copies, and may be split; if they are, give --group",
+                    stacklevel=2,
+                )
+            copies = np.arange(n)
+    firsts = []
+    for key in (copies, data.rows, data.groups):
+        if key is not None:
+            _, first, index = np.unique(key, return_index=True, return_inverse=True)
+            firsts.append(first[index])
+    links = np.tile(np.arange(n), len(firsts)), np.concatenate(firsts)
+    graph = sp.csr_array((np.ones(len(links[0])), links), (n, n))
+    return connected_components(graph, directed=False)[1].astype(np.intp)
 
 
-def folds(groups: Ints, k: int, seed: int) -> Iterator[tuple[Ints, Ints]]:
-    """Yield the training and validation rows of k folds. A group of one row always trains."""
-    order, _, size = _shuffled(groups, seed)
-    dealt = order[size > 1]
-    if len(dealt) < k:
-        raise InputError(
-            f"there are too few rows for {k} folds; give fewer --folds, or one --C or --lam"
-        )
-    for fold in range(k):
-        yield np.setdiff1d(order, dealt[fold::k]), np.sort(dealt[fold::k])
-
-
-def _shuffled(groups: Ints, seed: int) -> tuple[Ints, Ints, Ints]:
-    """Return the rows group by group, with the place of each in its group, and the group's size."""
-    order = np.random.default_rng(seed).permutation(len(groups))
-    order = order[np.argsort(groups[order], kind="stable")]
-    ordered = groups[order]
+def training_rows(strata: Ints, test_fraction: float, seed: int, units: Ints | None = None) -> Ints:
+    """Return the rows that remain once about this fraction of each stratum is held out."""
+    units, stratum, order, anchors = _shuffled(strata, units, seed)
+    ordered = stratum[order]
     rank = np.arange(len(order)) - np.searchsorted(ordered, ordered)
-    return order, rank, np.bincount(groups)[ordered]
+    # A random offset for each stratum shares out the rounding among them.
+    offset = np.random.default_rng(seed).random(strata.max() + 1)[ordered]
+    last_first = order[np.argsort(-(rank + offset) / np.bincount(stratum)[ordered], kind="stable")]
+    spare = last_first[~np.isin(last_first, anchors)]
+    if not spare.size:
+        raise TooFewRows(
+            f"there are too few rows to hold any out{_because(units)}; leave out --test-fraction"
+        )
+    held = np.bincount(units)[spare].cumsum()
+    count = 1 + np.abs(held - round(test_fraction * len(units))).argmin()
+    return np.flatnonzero(~np.isin(units, spare[:count]))
+
+
+def folds(
+    strata: Ints, k: int, seed: int, units: Ints | None = None
+) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the training and validation rows of k folds. A stratum's only unit always trains."""
+    units, _, order, anchors = _shuffled(strata, units, seed)
+    has_others = np.bincount(strata, units != anchors[strata], len(anchors)) > 0
+    dealt = order[~np.isin(order, anchors[~has_others])]
+    parts = []
+    for fold in range(min(k, len(dealt))):
+        held = np.isin(units, dealt[fold::k])
+        held &= ~np.isin(units, anchors[np.setdiff1d(strata, strata[~held])])
+        if held.any():
+            parts.append((np.flatnonzero(~held), np.flatnonzero(held)))
+    if len(parts) < k:
+        raise TooFewRows(
+            f"there are too few rows for {k} folds{_because(units)}; give fewer --folds, or one "
+            "value to fit with no search"
+        )
+    yield from parts
+
+
+def _shuffled(strata: Ints, units: Ints | None, seed: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """Return the units renumbered, the rarest stratum of each, their order, and the anchors.
+
+    The order is stratum by stratum. A stratum's anchor is a unit that can keep it in training.
+    """
+    units = np.arange(len(strata)) if units is None else np.unique(units, return_inverse=True)[1]
+    rarest_first = np.argsort(np.bincount(strata)[strata], kind="stable")
+    stratum = strata[rarest_first[np.unique(units[rarest_first], return_index=True)[1]]]
+    order = np.random.default_rng(seed).permutation(len(stratum))
+    rows = np.argsort(np.argsort(order)[units], kind="stable")
+    present, first = np.unique(strata[rows], return_index=True)
+    anchors = np.full(strata.max() + 1, -1)
+    anchors[present] = units[rows[first]]
+    return units, stratum, order[np.argsort(stratum[order], kind="stable")], anchors
+
+
+def _because(units: Ints) -> str:
+    if units.max() + 1 == len(units):
+        return ""
+    return (
+        f" (a row of the file, its copies and its group stay together, which leaves "
+        f"{units.max() + 1:,} parts, and each task and class must stay in training)"
+    )
+
+
+def _copies(data: Dataset) -> Ints:
+    """Return the first sample with the same words or numbers. An empty one is a copy of none."""
+    if data.texts is not None:
+        words = (re.findall(r"\w+", folded(text)) or text.split() for text in data.texts)
+        contents = (" ".join(each).encode(errors="surrogatepass") for each in words)
+    else:
+        X = sp.csr_array(data.X, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        contents = (X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr))
+    seen: dict[bytes, int] = {}
+    return np.array(
+        [
+            seen.setdefault(hashlib.sha256(content).digest(), i) if content else i
+            for i, content in enumerate(contents)
+        ]
+    )

@@ -1,0 +1,132 @@
+"""What `train` may choose, and which values it tries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import is_regressor
+from sklearn.preprocessing import StandardScaler
+
+from reference.errors import InputError, TooLargeError
+from reference.estimators.kernels import MAX_ROWS
+from reference.io.dataset import Dataset
+from reference.problems.checks import Matrix
+from reference.training.catalogue import Weight
+from reference.training.features import Recipe
+from reference.training.search import Choice, Point
+from reference.training.selection import size
+
+WIDENING = 1000  # How far past either end of its usual values a search may go.
+
+
+class Relative(NamedTuple):
+    """A value in the data's own units: `factor` times the features' total variance to a `power`."""
+
+    factor: float
+    power: float
+
+
+def resolved(point: Point, X: Matrix) -> Point:
+    """Return the point with a round number for each value that is relative to X."""
+    variance = StandardScaler(with_mean=False).fit(X).var_.sum()
+    return {
+        name: float(f"{value.factor * _decade(variance, value.power):.1g}")
+        if isinstance(value, Relative)
+        else value
+        for name, value in point.items()
+    }
+
+
+@dataclass(frozen=True)
+class Given:
+    """The choices that were made by hand. None leaves one open, and `shared=True` only its price.
+
+    Values of the weight suit one preparation, so with them the others default to the plain model.
+    """
+
+    values: Sequence[float] | None = None
+    standardize: bool | None = None
+    bias: bool | None = None
+    shared: float | bool | None = None
+    gamma: float | None = None
+    intercept: bool | None = None
+
+    def choices(
+        self, weight: Weight, estimator: Any, recipe: Recipe, data: Dataset
+    ) -> list[Choice]:
+        """Return the choices in the order in which they are settled, the weight first."""
+        self._require_kernel_fits(estimator, recipe, data)
+        free, kernel = self.values is None, estimator.kernel
+        offset = free and self.intercept is not False  # Centring moves the origin, as a bias does.
+
+        def switch(name: str, offered: bool, first: bool = True) -> Choice:
+            if (forced := getattr(self, name)) is not None or not offered:
+                return Choice.among(name, bool(forced))
+            return Choice.among(name, first, not first)
+
+        scalable = offset and not recipe.unit_rows and kernel != "precomputed"
+        has_intercept = getattr(estimator, "fit_intercept", False)
+        found = [
+            self._weight(weight, estimator, data),
+            switch("standardize", scalable, first=not sp.issparse(data.X)),
+            switch("bias", offset and kernel == "linear" and not has_intercept),
+        ]
+        if kernel not in ("linear", "precomputed"):
+            gammas = _ladder("gamma", (0.316, 1, 3.16), -1)
+            usual = Choice("gamma", gammas.values, gammas.first[1:2])
+            found.append(usual if self.gamma is None else Choice.among("gamma", self.gamma))
+        if "shared" in estimator.get_params():
+            found.append(self._shared(free and len(np.unique(np.asarray(data.tasks))) > 1))
+        return found
+
+    def _weight(self, weight: Weight, estimator: Any, data: Dataset) -> Choice:
+        if self.values is not None:
+            return Choice.among(weight.name, *sorted(set(self.values), reverse=weight.power > 0))
+        variance = np.var(np.asarray(data.y)) if is_regressor(estimator) else 1
+        unit = _decade(variance, weight.target_power)
+        return _ladder(weight.name, [value * unit for value in weight.grid], weight.power)
+
+    def _shared(self, offered: bool) -> Choice:
+        prices = [Relative(10.0**exponent, 1) for exponent in range(1, -5, -1)]
+        if self.shared is True:
+            return Choice("shared", prices, [2])
+        if self.shared is None and offered:
+            return Choice("shared", [None, *prices], [0, 3])
+        return Choice.among("shared", None if self.shared is False else self.shared)
+
+    def _require_kernel_fits(self, estimator: Any, recipe: Recipe, data: Dataset) -> None:
+        """Refuse now what the last fit would refuse after a long search."""
+        if (kernel := estimator.kernel) == "linear":
+            return
+        if getattr(estimator, "penalty", None) in ("l21", "l1"):
+            raise InputError(
+                f"{estimator.penalty} selects features, but a kernel's are fixed only up to a "
+                "rotation; leave out --kernel, or train mtfl, mtrl or stl"
+            )
+        if self.bias:
+            raise InputError("--bias adds a column, which does not suit a kernel; leave one out")
+        if kernel == "precomputed" and (self.standardize or recipe.unit_rows):
+            raise InputError(
+                "a precomputed kernel is used as it is; give a matrix of numbers, and leave out "
+                "--standardize, --unit-rows and --weighting"
+            )
+        if size(data) > MAX_ROWS:
+            raise TooLargeError(
+                f"there are {size(data):,} samples to train on, above the limit of {MAX_ROWS:,} "
+                "for a kernel; use fewer with --rows, or leave out --kernel"
+            )
+
+
+def _ladder(name: str, usual: Sequence[float], power: float) -> Choice:
+    """Return a choice among the usual factors, which goes on in their ratio at both ends."""
+    ratio = usual[1] / usual[0]
+    extra = round(np.log(WIDENING) / abs(np.log(ratio)))
+    values = [Relative(usual[0] * ratio**i, power) for i in range(-extra, len(usual) + extra)]
+    return Choice(name, values, range(extra, extra + len(usual)))
+
+
+def _decade(variance: float, power: float) -> float:
+    """Return the power of 10 that is nearest to a power of the variance."""
+    return float(10 ** np.round(power * np.log10(variance if 0 < variance < np.inf else 1.0)))

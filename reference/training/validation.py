@@ -1,0 +1,213 @@
+"""Fit an estimator, and settle its choices by cross-validation."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone, is_regressor
+
+from reference import api
+from reference.errors import ConvergenceWarning
+from reference.estimators.base import reporting
+from reference.estimators.class_weights import with_class_weight
+from reference.estimators.kernels import fit_map
+from reference.estimators.labeling import Labeler
+from reference.io.dataset import Dataset, take
+from reference.problems.checks import Floats, Ints, Matrix
+from reference.training import metrics, search
+from reference.training.choices import resolved
+from reference.training.features import Features, Recipe
+from reference.training.model import inputs
+from reference.training.progress import Progress
+from reference.training.search import Choice, Point
+
+TOL = 1e-3  # Fits that only rank the candidates need no more.
+SLIGHT = 1e-3  # A gain that is not worth pursuing, as a share of the baseline's loss.
+PREPARATION = "standardize", "bias"  # The choices that are no parameter of an estimator.
+
+
+class Trial(NamedTuple):
+    """A value for each choice, and its validated score."""
+
+    settings: Point
+    score: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """What was tried, in order, and the winner, with the `metric` of each and of the baseline.
+
+    `parameter` names the weight, and `values` and `scores` are its own under the other winners, the
+    most regularised first. The winner `beats_baseline` if it leads by over one standard error.
+    It is `at_limit` if no weight was left to try beyond it.
+    """
+
+    parameter: str
+    metric: str
+    values: list[float]
+    scores: list[float]
+    chosen: Point
+    trials: list[Trial]
+    baseline: float | None = None
+    beats_baseline: bool | None = None
+    at_limit: bool = False
+
+    @property
+    def best(self) -> float:
+        """The chosen weight."""
+        return self.chosen[self.parameter]
+
+    @property
+    def score(self) -> float:
+        """The winner's score. As the best of many, it flatters the winner a little."""
+        return self.scores[self.values.index(self.best)]
+
+
+def prepared(
+    features: Features, X: Matrix, data: Dataset, estimator: Any, settings: Point
+) -> Features:
+    """Return `features` with the preparation in `settings`, learnt from `data` and its X."""
+    switches = {name: settings[name] for name in PREPARATION}
+    return features.prepared(X, data, **switches, precomputed=estimator.kernel == "precomputed")
+
+
+def fit(estimator: Any, settings: Point, X: Matrix, data: Dataset, progress: Progress) -> None:
+    """Fit the estimator, under `settings`, to X and the answers in `data`."""
+    parameters = {name: value for name, value in settings.items() if name not in PREPARATION}
+    if hasattr(estimator, "parents"):
+        parameters["parents"] = data.parents
+    answers = (data.Y,) if isinstance(estimator, Labeler) else (data.y, data.tasks)
+    with progress.gap("solving", estimator.tol or api.DEFAULT_TOL["dual"]) as show, reporting(show):
+        estimator.set_params(**parameters).fit(X, *answers, sample_weight=data.weights)
+
+
+def cross_validate(
+    estimator: Any,
+    choices: Sequence[Choice],
+    recipe: Recipe,
+    data: Dataset,
+    units: Ints,
+    folds: Sequence[tuple[Ints, Ints]],
+    progress: Progress,
+) -> Search:
+    """Search the choices, scoring each point on the validation rows of all folds together."""
+    weights = data.weights
+    if getattr(estimator, "class_weight", None) is not None:
+        weights = with_class_weight(weights, estimator.class_weight, np.asarray(data.y))
+    scored = np.concatenate([validation for _, validation in folds])
+    shares = np.ones(len(scored)) if weights is None else weights[scored]
+    shares = shares / (shares.sum() or 1)
+    metric = metrics.MEAN_F if isinstance(estimator, Labeler) else metrics.ERROR_RATE
+    metric = metrics.RMSE if is_regressor(estimator) else metric
+    truth = np.asarray(data.Y if isinstance(estimator, Labeler) else data.y)
+
+    parts = [_Fold(estimator, recipe, data, *rows) for rows in folds]
+    tasks = data.tasks if baseline_has_tasks(estimator, data) else None
+    guesses = [
+        metrics.plain(
+            truth[train],
+            None if weights is None else weights[train],
+            len(validation),
+            None if tasks is None else (tasks[train], tasks[validation]),
+            numbers=is_regressor(estimator),
+        )
+        for train, validation in folds
+    ]
+    plain = metric.losses(truth[scored], np.concatenate(guesses))
+    tried: dict[tuple[Any, ...], tuple[Point, Floats]] = {}
+
+    def trial(point: Point) -> tuple[Point, Floats]:
+        if (key := tuple(point.values())) not in tried:
+            settings = parts[0].resolved(point)
+            steps = progress.steps(parts, f"trying candidate {len(tried) + 1}")
+            predicted = [part.predict(settings, progress) for part in steps]
+            tried[key] = settings, metric.losses(truth[scored], np.concatenate(predicted))
+        return tried[key]
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        best = search.minimise(lambda p: shares @ trial(p)[1], choices, SLIGHT * shares @ plain)
+    if short := sum(part.short for part in parts):
+        warnings.warn(
+            f"{short} of the search's {len(tried) * len(parts)} fits ended above a gap of "
+            f"{parts[0].tol:g}, so its scores are rough; try a longer --time-limit",
+            stacklevel=2,
+        )
+
+    chosen, losses = trial(best)
+    trials = [Trial(settings, metric.score(shares @ each)) for settings, each in tried.values()]
+    weight = choices[0]
+    along = (tuple((best | {weight.name: value}).values()) for value in weight.values)
+    curve = [tried[key] for key in along if key in tried]
+    return Search(
+        weight.name,
+        metric.name,
+        [settings[weight.name] for settings, _ in curve],
+        [metric.score(shares @ each) for _, each in curve],
+        chosen,
+        trials,
+        metric.score(shares @ plain),
+        _is_clear(plain - losses, shares, units[scored]),
+        len(weight.values) > 2 and best[weight.name] in (weight.values[0], weight.values[-1]),
+    )
+
+
+def baseline_has_tasks(estimator: Any, data: Dataset) -> bool:
+    """Tell whether the baseline knows each row's task. That of wMTL does not."""
+    return data.tasks is not None and hasattr(estimator, "shared")
+
+
+def _is_clear(gains: Floats, shares: Floats, units: Ints) -> bool:
+    """Tell whether the mean gain is above its standard error, with each unit as one observation."""
+    mean = shares @ gains
+    return bool(mean > np.linalg.norm(np.bincount(units, shares * (gains - mean))))
+
+
+class _Fold:
+    """One fold. All that is learnt, from the vocabulary to a kernel, is from its training rows."""
+
+    def __init__(
+        self, estimator: Any, recipe: Recipe, data: Dataset, train: Ints, validation: Ints
+    ) -> None:
+        self.estimator, self.train, held = estimator, take(data, train), take(data, validation)
+        self.features, X = recipe.fit(self.train)
+        self.plain = X, self.features.transform(inputs(held))
+        self.tasks = {} if isinstance(estimator, Labeler) else {"tasks": held.tasks}
+        self.tol, self.short = max(TOL, estimator.tol or 0), 0
+        self.preparation: list[Any] = []
+
+    def resolved(self, point: Point) -> Point:
+        """Return the point with its relative values in the units of this fold's features."""
+        if "gamma" in point:
+            X = self._linear(point)[0]
+            point = point | resolved({"gamma": point["gamma"]}, X)
+        self._prepare(point)
+        return resolved(point, self.X)
+
+    def predict(self, settings: Point, progress: Progress) -> Any:
+        """Fit under `settings`, and return the predictions for the validation rows."""
+        self._prepare(settings)
+        fit(self.trial, settings, self.X, self.train, progress)
+        certificate = self.trial.certificate_ or self.trial.solution_.stage1.certificate
+        self.short += not certificate.gap <= self.tol
+        return self.trial.predict(self.new, **self.tasks)
+
+    def _linear(self, settings: Point) -> list[Matrix]:
+        features = prepared(self.features, self.plain[0], self.train, self.estimator, settings)
+        return [features.finish(X) for X in self.plain]
+
+    def _prepare(self, settings: Point) -> None:
+        """Make the features, unless they are the last ones. A kernel is thus factored once."""
+        preparation = [settings.get(name) for name in (*PREPARATION, "gamma")]
+        if preparation == self.preparation:
+            return
+        self.preparation, given = preparation, self.estimator
+        self.X, self.new = self._linear(settings)
+        if given.kernel != "linear":
+            kernel = fit_map(self.X, given.kernel, settings.get("gamma"), given.degree, given.coef0)
+            self.X, self.new = kernel.transform(self.X), kernel.transform(self.new)
+        self.trial = clone(given).set_params(kernel="linear", tol=self.tol)
+        if hasattr(given, "warm_start"):
+            self.trial.set_params(warm_start=True)
