@@ -153,6 +153,7 @@ def test_the_working_set_honours_row_weights(problem):
     small = ref.solve(problem)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(labeling, "SMALL", 0)
+        patch.setattr(labeling, "AFFORDABLE", 0)
         large = ref.solve(problem)
         warm = ref.solve(problem, start=ref.solve(dataclasses.replace(problem, sample_weight=None)))
     assert not hasattr(large, "W")

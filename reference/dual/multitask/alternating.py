@@ -1,6 +1,6 @@
 """A head start for the squared loss: the papers' two closed forms in turn (ADMM).
 
-A ridge regression for each task alternates with a shrinkage of singular values. The subproblem is
+A ridge regression for each task alternates with the penalty's shrinkage. The subproblem is
 that of the method of multipliers, given one cheap pass in place of Newton's method.
 """
 
@@ -14,7 +14,6 @@ from reference.dual.multitask import direction
 from reference.dual.multitask.lagrangian import Lagrangian, Point
 from reference.dual.multitask.losses import Squared
 from reference.dual.multitask.model import Model
-from reference.dual.multitask.penalty import Penalty, singular_values
 from reference.problems.checks import Floats
 
 # The gap is measured, and ρ reviewed, after each batch of passes.
@@ -46,34 +45,24 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
         # Solving for the change from a recent W keeps the inverse's rounding out of the answer.
         recent, slope = W, model.add_slopes(M, 0, W)
         for _ in range(PASSES):
-            model.penalised(V)[:], v = _shrink(model.penalty, model.penalised(Y), rho)
+            model.penalised(V)[:] = model.penalty.shrunk(model.penalised(Y), rho)
             W = recent + inverse(rho * tied * (2 * V - Y - recent) - slope)
             V = np.where(tied, V, W)
             multiplier = model.penalised(rho * (Y - V))
             Y += RELAXATION * (W - V)
         upper = constant + np.vdot(V, _times(model, H, V) / 2 - c)
-        upper += model.price(V) + model.penalty.value(v)
+        upper += model.price(V) + model.penalty.at(model.penalised(V))
         M = _times(model, H, W) - c
         offset = constant - np.vdot(W, M + c) / 2 - model.price_conjugate(M)
-        lower = model.penalty.dual_value(offset, singular_values(model.penalised(M)))
+        lower = model.penalty.bound(offset, model.penalised(M))
         if upper - lower <= tol * upper or clock.expired:
             break
-        aim = BALANCE * norm(multiplier) / norm(model.penalised(V)) if v.any() else BALANCE**2 * rho
+        length = norm(model.penalised(V))
+        aim = BALANCE * norm(multiplier) / length if length else BALANCE**2 * rho
         if batch % 2 == 0 and aim > 0 and not aim / BALANCE < rho < aim * BALANCE:
             Y, rho = V + (Y - V) * rho / aim, aim
             inverse = _inverse(model, H, rho)
     return Point(Lagrangian(model, multiplier + rho * model.penalised(V - W), rho), W)
-
-
-def _shrink(penalty: Penalty, Y: Floats, rho: float) -> tuple[Floats, Floats]:
-    """Return the envelope's V and its singular values, by a Gram matrix: faster, but less exact."""
-    if len(Y) < Y.shape[1]:
-        V, v = _shrink(penalty, Y.T, rho)
-        return V.T, v
-    squares, Q = np.linalg.eigh(-Y.T @ Y)
-    s = np.sqrt(np.maximum(-squares, np.finfo(float).tiny))
-    v = penalty.shrink(rho * s, rho)
-    return Y @ ((Q * (v / s)) @ Q.T), v
 
 
 def _inverse(model: Model, H: Floats, rho: float) -> Callable[[Floats], Floats]:

@@ -11,11 +11,12 @@ from reference.dual.multitask import alternating, interior
 from reference.dual.multitask.lagrangian import Lagrangian, Point
 from reference.dual.multitask.model import Model
 from reference.dual.multitask.multipliers import PATIENCE, Scales, rounds
-from reference.dual.multitask.penalty import singular_values
+from reference.dual.multitask.sparsity.penalty import Sparsity
 from reference.problems.checks import Floats
 
 # The interior-point method goes first if a step takes up to CHEAP operations. Up to AFFORDABLE, it
 # takes over from the method of multipliers after STALLED rounds in a row with little progress.
+# Under a sparse penalty it never goes first, as its zeros are not exact.
 CHEAP, AFFORDABLE, STALLED = 10**8, 10**10, 5
 
 
@@ -78,7 +79,7 @@ def minimise(
         best = Best(Pair(W, model.objective(W), G, 0.0), tol, progress)
     with suppress(TimeoutError):
         clock.tick()
-        if work > CHEAP:
+        if work > CHEAP or isinstance(model.penalty, Sparsity):
             pairs = map(_from_point, _points(model, scales, W, G, tol / 4, clock))
             best.follow(pairs, STALLED if work <= AFFORDABLE else PATIENCE)
         if work <= AFFORDABLE:
@@ -105,8 +106,7 @@ def _from_point(point: Point) -> Pair:
 
 def _interior(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
     def pair(W: Floats, G: list[Floats]) -> Pair:
-        duals = [term.loss.dual(g) for term, g in zip(model.terms, G, strict=True)]
-        G, offset = [g for g, _ in duals], sum(offset for _, offset in duals)
+        G, offset = feasible(model, G)
         return Pair(W, model.objective(W), G, _dual_value(model, W, G, model.adjoint(G), offset))
 
     yield pair(best.W, best.G)
@@ -116,11 +116,21 @@ def _interior(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
 
 def _dual_value(model: Model, W: Floats, G: list[Floats], M: Floats, offset: float) -> float:
     """Estimate the dual value at G, once it is made feasible, from M = Aᵀ(G) and -L*(G)."""
+    return model.penalty.bound(net_offset(model, W, G, M, offset), model.penalised(M))
+
+
+def feasible(model: Model, G: list[Floats]) -> tuple[list[Floats], float]:
+    """Return a point near G at which L* is finite, and -L* there."""
+    duals = [term.loss.dual(g) for term, g in zip(model.terms, G, strict=True)]
+    return [g for g, _ in duals], sum(offset for _, offset in duals)
+
+
+def net_offset(model: Model, W: Floats, G: list[Floats], M: Floats, offset: float) -> float:
+    """Return -L*(G) less what the intercepts and the shared weights take from it."""
     if model.intercept:
         # Each task's G must sum to 0. Mending that costs about a score for each unit moved.
         sums = np.add.reduceat(G[0], [block.samples.start for block in model.blocks()])
         score = abs(model.scores(W)[0]).max()
         offset -= abs(sums).sum() * (score + abs(offset) / (abs(G[0]).sum() or 1))
         offset -= abs(W[:, -1]) @ abs(M[:, -1])
-    offset -= model.price_conjugate(M)
-    return model.penalty.dual_value(offset, singular_values(model.penalised(M)))
+    return offset - model.price_conjugate(M)

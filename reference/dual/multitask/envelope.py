@@ -25,7 +25,8 @@ class Envelope:
         # Where v > 0, ρ(s - v) would cancel; it equals the slope of R there.
         slope = penalty.beta + 2 * penalty.alpha * v.sum() + 2 * penalty.gamma * v
         self.g = np.minimum(slope, rho * s)
-        self.value = penalty.value(v) + self.g @ self.g / (2 * rho)
+        self.penalty_value = penalty.value(v)
+        self.value = self.penalty_value + self.g @ self.g / (2 * rho)
         self.gradient = self._compose(self.g)
 
     def minimiser(self) -> Floats:

@@ -1,7 +1,7 @@
 """Fewer features with the same inner products.
 
-Every penalty is unchanged by a rotation of the features, and an optimal W lies in the row space
-of X. So X can be replaced by XB, for orthonormal columns B that span that space.
+A penalty on singular values is unchanged by a rotation of the features, and an optimal W lies in
+the row space of X. So X can be replaced by XB, for orthonormal columns B that span that space.
 """
 
 from dataclasses import dataclass

@@ -16,7 +16,8 @@ from reference.dual.clock import Clock
 from reference.dual.multitask.losses import inner
 from reference.dual.multitask.model import CHUNK, Block, Model
 from reference.dual.multitask.newton import line_search
-from reference.dual.multitask.penalty import Barrier
+from reference.dual.multitask.penalty import Barrier, Penalty
+from reference.dual.multitask.sparsity import penalty as sparsity
 from reference.problems.checks import Floats
 
 # μ is divided by SHRINK once Newton's decrement is below CENTRED·μ, or after MAX_STEPS.
@@ -26,6 +27,7 @@ FLOOR = 1e-14
 # The relative change in μ from which the path's tangent is found.
 NUDGE = 1e-2
 REFINEMENTS = 2
+BARRIERS = {Penalty: Barrier, sparsity.Sparsity: sparsity.Barrier}
 
 
 def step_work(model: Model) -> int:
@@ -47,7 +49,7 @@ class Point:
         self.losses = [term.loss.barrier(mu) for term in model.terms]
         expansions = [loss.expand(Z) for loss, Z in zip(self.losses, self.Z, strict=True)]
         self.G = [expansion.gradient for expansion in expansions]
-        self.barrier = Barrier(model.penalty, model.penalised(W), mu)
+        self.barrier = BARRIERS[type(model.penalty)](model.penalty, model.penalised(W), mu)
         self.value = sum(expansion.value for expansion in expansions) + self.barrier.value
         self.value += model.price(W)
 
@@ -77,6 +79,8 @@ class System:
             for block in term.blocks:
                 own = slice(block.outputs.start * d, block.outputs.stop * d)
                 R[own, own] = _task_factor(block, root[block.samples], clock)
+                if model.intercept and term.loss.ignores_mean:
+                    R[own, own] = _with_mean_intercept_held(R[own, own], d)
         R = np.asfortranarray(model.gathered(R.reshape(size, -1, d)).reshape(size, size))
         of_v = np.arange(model.n_own * d, size)
         R[of_v, of_v] = np.resize(np.sqrt(2 * model.shared), len(of_v))
@@ -115,12 +119,13 @@ def path(
 ) -> Iterator[tuple[Floats, list[Floats]]]:
     """Yield primal and dual points along the central path, from a W with this duality gap."""
     # On the path, the gap is at most μ for each logarithm.
-    logarithms = 2 * (sum(block.X.shape[0] for block in model.blocks()) + min(model.shape))
+    kinks = min(model.shape) if isinstance(model.penalty, Penalty) else W.size
+    logarithms = 2 * (sum(block.X.shape[0] for block in model.blocks()) + kinks)
     point = Point(model, gap / logarithms, W, model.scores(W))
     while True:
         point, system = _centre(point, clock)
         W = min(point.W + system.step(point.gradient), point.W, key=model.objective)
-        # The barrier keeps singular values from 0. They are put there if that costs little.
+        # The barrier keeps what belongs at 0 from it. That is put there if it costs little.
         V = W.copy()
         model.penalised(V)[:] = point.barrier.truncated(model.penalised(W))
         harmless = model.objective(V) <= model.objective(W) + point.mu * logarithms
@@ -164,6 +169,13 @@ def _task_factor(block: Block, root: Floats, clock: Clock) -> Floats:
         rows = root[first : first + step, :, :, None] * X[:, None, None]
         R = _with_rows(R, rows.reshape(-1, size))
     return R
+
+
+def _with_mean_intercept_held(R: Floats, d: int) -> Floats:
+    """Give curvature to the one direction that has no slope either: all intercepts at once."""
+    row = np.zeros((1, len(R)))
+    row[0, d - 1 :: d] = abs(R[:, d - 1 :: d]).max()
+    return _with_rows(R, row)
 
 
 def _with_rows(R: Floats, rows: Floats) -> Floats:

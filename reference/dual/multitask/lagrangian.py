@@ -9,7 +9,11 @@ from functools import cached_property
 from reference.dual.multitask.envelope import Envelope
 from reference.dual.multitask.losses import inner
 from reference.dual.multitask.model import Model, squared_norm
+from reference.dual.multitask.penalty import Penalty
+from reference.dual.multitask.sparsity import penalty as sparsity
 from reference.problems.checks import Floats
+
+ENVELOPES = {Penalty: Envelope, sparsity.Sparsity: sparsity.Envelope}
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Point:
         self.losses = self.model.expand(self.Z)
         self.G = [loss.gradient for loss in self.losses]
         Y = self.model.penalised(W) + phi.multiplier / phi.rho
-        self.envelope = Envelope(self.model.penalty, Y, phi.rho)
+        self.envelope = ENVELOPES[type(self.model.penalty)](self.model.penalty, Y, phi.rho)
         self.value = sum(loss.value for loss in self.losses) + self.envelope.value
         self.value += self.model.price(W)
 
@@ -45,7 +49,7 @@ class Point:
 
     @cached_property
     def V(self) -> Floats:
-        """W shrunk, with its intercepts and v. Unlike W, it has exactly the rank of the optimum."""
+        """W shrunk, with its intercepts and v. Unlike W, it has the optimum's rank or zeros."""
         V = self.W.copy()
         self.model.penalised(V)[:] = self.envelope.minimiser()
         return V
@@ -53,7 +57,7 @@ class Point:
     @cached_property
     def objective(self) -> float:
         """The model's objective at V."""
-        return self.model.loss(self.V) + self.model.penalty.value(self.envelope.v)
+        return self.model.loss(self.V) + self.envelope.penalty_value
 
     @property
     def strain(self) -> float:

@@ -33,6 +33,11 @@ class Expansion:
 class Loss(ABC):
     """A sum over the rows of Z."""
 
+    @property
+    def ignores_mean(self) -> bool:
+        """Whether a constant may be added to a row of Z."""
+        return False
+
     @abstractmethod
     def expand(self, Z: Floats) -> Expansion:
         """Return the expansion at Z of the loss, or of its smooth stand-in if it has a kink."""
@@ -137,6 +142,10 @@ class Softmax(Loss):
     s: Floats
     basis: Floats | None
 
+    @property
+    def ignores_mean(self) -> bool:
+        return self.basis is None
+
     def value(self, Z: Floats) -> float:
         return -inner(self.s * self.y, log_softmax(self._to_classes(Z)))
 
@@ -186,7 +195,7 @@ def contrasts(K: int) -> Floats:
     """Return K - 1 orthonormal rows that each sum to 0, or one row of 0 if K is 1.
 
     A softmax ignores the mean of its K weight vectors, and removing that mean raises no singular
-    value of W. So an optimum lies in the span of these rows.
+    value of W. So an optimum lies in the span of these rows. The same holds for ℓ2,1, but not ℓ1.
     """
     return helmert(K) if K > 1 else np.zeros((1, 1))
 

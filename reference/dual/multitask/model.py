@@ -15,6 +15,7 @@ from scipy import sparse
 from reference.dual.clock import Clock
 from reference.dual.multitask.losses import Expansion, Loss
 from reference.dual.multitask.penalty import Penalty
+from reference.dual.multitask.sparsity.penalty import Sparsity
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 
 # Long products are taken this many samples at a time, so that the clock is read between them.
@@ -75,7 +76,7 @@ class Model:
     """The terms of L, and R. Scores and their gradients are lists, with a matrix for each term."""
 
     terms: list[Term]
-    penalty: Penalty
+    penalty: Penalty | Sparsity
     intercept: bool = False
     shared: Floats | float = 0.0
 

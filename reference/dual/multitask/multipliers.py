@@ -43,8 +43,8 @@ class Scales:
         losses = model.expand(model.scores(np.zeros(model.shape)))
         value = sum(loss.value for loss in losses) or 1.0
         slope = norm(model.adjoint([loss.gradient for loss in losses]))
-        length, R = float(value / (slope or value)), model.penalty
-        rho = 10 * (R.beta / length + 2 * R.alpha + 2 * R.gamma) if length else np.inf
+        length = float(value / (slope or value))
+        rho = 10 * model.penalty.stiffness(length) if length else np.inf
         if not rho < MAX_RHO:
             raise SolverError(
                 "the penalty's weights or loss_scale are so large that the solver's arithmetic "

@@ -53,6 +53,22 @@ class Penalty:
         inside = self.beta / m[0] if m[0] > self.beta else 1
         return max(offset - self.conjugate(m), inside * offset)
 
+    def bound(self, offset: float, M: Floats) -> float:
+        """Return `dual_value` for the matrix M."""
+        return self.dual_value(offset, singular_values(M))
+
+    def shrunk(self, Y: Floats, rho: float) -> Floats:
+        """Return the V that minimises R(V) + ρ‖V - Y‖²/2, by a Gram matrix: fast, but not exact."""
+        if len(Y) < Y.shape[1]:
+            return self.shrunk(Y.T, rho).T
+        squares, Q = np.linalg.eigh(-Y.T @ Y)
+        s = np.sqrt(np.maximum(-squares, np.finfo(float).tiny))
+        return Y @ ((Q * (self.shrink(rho * s, rho) / s)) @ Q.T)
+
+    def stiffness(self, length: float) -> float:
+        """Return R's slope per unit of ‖W‖, for a W of this length."""
+        return self.beta / length + 2 * self.alpha + 2 * self.gamma
+
 
 def singular_values(M: Floats) -> Floats:
     """Return the singular values of M from its smaller Gram matrix: the large ones are accurate."""

@@ -12,6 +12,8 @@ from reference.dual.multitask.features import Features
 from reference.dual.multitask.losses import Hinge, Loss, Softmax, Squared, contrasts
 from reference.dual.multitask.model import Model, Term, squared_norm
 from reference.dual.multitask.penalty import Penalty
+from reference.dual.multitask.sparsity import working_set
+from reference.dual.multitask.sparsity.penalty import Sparsity
 from reference.problems import MultiTaskProblem
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions import MultiTaskSolution
@@ -40,7 +42,8 @@ def solve(
 
     `start` is a solution for the same data, perhaps under other penalty weights.
     """
-    minimise = partial(convex.minimise, tol=tol, clock=Clock(time_limit), progress=progress)
+    method = working_set.minimise if problem.l21 or problem.l1 else convex.minimise
+    minimise = partial(method, tol=tol, clock=Clock(time_limit), progress=progress)
     (n, d), task, K = problem.X.shape, problem.task_index, problem.n_outputs
     s, sign = _loss_weights(problem), _only_class(problem)
     # Rows of no weight are left out, and so are tasks that an intercept fits. Those score with v.
@@ -86,11 +89,16 @@ def _solve(
         problem.task_index[rows], return_inverse=True, return_counts=True
     )
     T, K, c = len(tasks), problem.n_outputs, problem.row_weights[rows]
-    basis = contrasts(K) if K > 1 else np.eye(1)
+    basis = contrasts(K) if K > 1 and not problem.l1 else np.eye(K)
     X, centres = problem.X[rows], sparse.csr_array((T, problem.X.shape[1]))
     if problem.intercept:
         X, centres = _centred(X, task, c)
-    features = Features.of(X)
+    penalty: Penalty | Sparsity
+    if problem.l21 or problem.l1:
+        penalty, features = Sparsity(problem.l21, problem.l1, problem.ridge), Features(X, ())
+    else:
+        penalty = Penalty(problem.trace_squared, problem.trace, problem.ridge)
+        features = Features.of(X)
     X, d = features.X, features.X.shape[1]
     # The intercepts' feature is as long as a typical row, so that all of W has one scale.
     unit = np.sqrt(squared_norm(X) / len(rows)) or 1.0
@@ -101,8 +109,10 @@ def _solve(
         # A large mean would cost the residuals digits, so each task counts from its first target.
         base = y[np.cumsum(sizes) - sizes, 0]
         y = y - base[task, None]
-    term = Term.of(X, sizes, len(basis), LOSSES[problem.loss](y, s[:, None]))
-    penalty = Penalty(problem.trace_squared, problem.trace, problem.ridge)
+    loss = LOSSES[problem.loss](y, s[:, None])
+    if K > 1 and problem.l1:
+        loss = Softmax(y, s[:, None], None)
+    term = Term.of(X, sizes, len(basis), loss)
     model = Model([term], penalty, problem.intercept, problem.shared or 0.0)
 
     def reduced(W: Floats) -> Floats:
