@@ -35,6 +35,9 @@ Prose
     Write `$x$` inline (on one line) and `$$ ... $$` for a display; they become GitHub's safe forms.
     Common indentation is removed. A claim is a level-2 heading. Link to one as
     `[text](chapter-name.md#its-title)`; the full run checks every relative link and anchor.
+Lessons (proofs/lessons/) and figures (proofs/figures/)
+    A chapter opens with its `lesson`: the idea, and an example whose results the shipped functions
+    compute. `python -m proofs.figures` draws the images that the lessons show.
 Labels (proofs/claims.py)
     The run derives each label. A claim with no proof must be listed in `CITED`.
 Other claims (proofs/steps.py)

@@ -1,4 +1,4 @@
-"""What the proofs of both papers share."""
+"""Facts that the proofs of both papers use. Turn to them when a proof points here."""
 
 from proofs import Equation, Erratum, Guarantee
 from proofs.basics import entropy, matrices, sums

@@ -4,6 +4,7 @@ from typing import Any
 
 from proofs import Chapter, Proof, claim
 from proofs.basics.sums import add_up, dot, one_term, product, rewrite, scale
+from proofs.lessons import basics as lessons
 from proofs.logic import (
     At,
     Each,
@@ -23,9 +24,9 @@ from proofs.logic import (
 )
 
 INTRODUCTION = r"""
-    The logistic and softmax losses rest on one inequality, which this chapter proves from the rules
-    of the logarithm. A *distribution* is a list of numbers that are not negative and sum to 1. We
-    read $0 \ln 0$ as 0.
+    ## What this chapter proves
+
+    We prove that inequality from the rules of the logarithm alone. We read $0 \ln 0$ as 0.
 """
 
 
@@ -211,6 +212,7 @@ def shifted(K: Size, z: Reals, c: Real) -> Proof:
 CHAPTER = Chapter(
     "entropy",
     "Entropy and the softmax",
-    "The inequality behind the logistic and softmax losses.",
+    "The one inequality behind the logistic and softmax losses.",
     [INTRODUCTION, logarithm, quotient, one_outcome, gibbs, softmax, tangents, touching, shifted],
+    lessons.entropy,
 )

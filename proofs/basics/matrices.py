@@ -15,6 +15,7 @@ from proofs.basics.sums import (
     squared,
     squares,
 )
+from proofs.lessons import basics as lessons
 from proofs.logic import (
     Algebra,
     Array,
@@ -34,6 +35,8 @@ from proofs.logic import (
 )
 
 INTRODUCTION = r"""
+    ## Notation
+
     The multi-task penalty depends on a matrix through its singular values. This chapter takes only
     their existence on trust, and proves the rest. Write $\langle M, W \rangle$ for the sum of the
     entrywise products, and $\lVert W \rVert_F^2$ for $\langle W, W \rangle$.
@@ -376,6 +379,7 @@ def factored(
 CHAPTER = Chapter(
     "matrices",
     "Singular values",
-    "The inequalities behind the trace norm.",
+    "What singular values measure, and the inequalities behind the trace norm.",
     [INTRODUCTION, decomposition, coordinates, bessel, recovered, weighed, pairing, factored],
+    lessons.matrices,
 )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from proofs import Chapter, Proof, claim
+from proofs.lessons import basics as lessons
 from proofs.logic import (
     Algebra,
     Each,
@@ -22,6 +23,8 @@ from proofs.logic import (
 )
 
 INTRODUCTION = r"""
+    ## Notation
+
     Nearly every proof in these pages adds up an equation or an inequality over rows, features or
     labels. This chapter proves, once and by induction, that one may. Nothing here will surprise a
     reader, who can go straight to [the labeling problem](mml-measure.md) or to
@@ -212,6 +215,7 @@ def split(k: Size, n: Size, f: Reals) -> Proof:
 CHAPTER = Chapter(
     "sums",
     "Sums of any length",
-    "The inductions that the other chapters share.",
+    "How induction lets a machine prove a statement about any number of rows.",
     [INTRODUCTION, ordered, equal, split, pick, one_term, vanishing, cauchy],
+    lessons.sums,
 )

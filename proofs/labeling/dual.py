@@ -18,6 +18,7 @@ from proofs.basics.sums import (
     zero,
 )
 from proofs.labeling import code_space, constant, routes
+from proofs.lessons import labeling as lessons
 from proofs.logic import (
     Algebra,
     Have,
@@ -37,6 +38,8 @@ from reference.certificate.labeling import formulas
 from reference.dual.labeling import kernel
 
 INTRODUCTION = r"""
+    ## The training problem
+
     MML learns a matrix $W$ that sends a document $x$ to a point $Wx$ of [F-space](mml-f-space.md).
     The *score* of a label set $A$ is $\langle Wx, \phi(A) \rangle$, and the prediction is the set
     with the highest score. As every $\phi(A)$ has length 1, that is the set nearest to $Wx$.
@@ -319,7 +322,7 @@ def strong_duality() -> Proof:
 CHAPTER = Chapter(
     "mml-dual",
     "The margin problem and its dual",
-    "From eq. (4) to eqs. (5) and (6), and why a certificate can be trusted.",
+    "What MML's training minimises, and how a second problem, its dual, proves an answer optimal.",
     [
         INTRODUCTION,
         lagrangian,
@@ -331,4 +334,5 @@ CHAPTER = Chapter(
         code_space.scores,
         routes.evaluated,
     ],
+    lessons.dual,
 )

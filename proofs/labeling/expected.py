@@ -16,17 +16,19 @@ from proofs import (
 )
 from proofs.basics.sums import dot, rewrite, scale, squared, squares
 from proofs.labeling import paper
+from proofs.lessons import labeling as lessons
 from proofs.logic import Have, Reals, Size, Theorem, Twin, every, total
 from reference.certificate.labeling import formulas
 from reference.solutions import decoding
 
 INTRODUCTION = r"""
+    ## When the two aims part
+
     The paper's title promises to maximise $F$. [Eq. (4)](mml-dual.md) does something else: it tries
     to rank each training set first. The two aims part when no linear $W$ can do that for every
     document, and the best prediction is then a compromise that is never exactly right. This happens
     when the labels are uncertain, but also when they are not: with no bias term, the documents
-    $x = 1$ and $x = 1.1$ get the same prediction, whatever their labels. This chapter gives a small
-    example, and then the target that [ridge regression in F-space](mml-ridge.md) aims at.
+    $x = 1$ and $x = 1.1$ get the same prediction, whatever their labels.
 """
 
 # Two copies of the document x = 1, labelled {a} and {b}.
@@ -158,6 +160,7 @@ def expectation(n: Size, r: Size, pi: Reals, phi: Reals, F: Reals, A: Reals, z: 
 CHAPTER = Chapter(
     "mml-expected-f",
     "What MML maximises",
-    "A counterexample to the paper's title, and the target that would meet it.",
+    "Why MML can miss the best F-measure, and what a model should learn in order to reach it.",
     [INTRODUCTION, counterexample, expectation],
+    lessons.expected,
 )

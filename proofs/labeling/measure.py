@@ -8,6 +8,7 @@ import sympy
 from proofs import Agrees, Chapter, Equal, Proof, claim, symbolic
 from proofs.basics.sums import add_up, chosen, dot, rewrite, squared, vanishing, zero
 from proofs.labeling import paper
+from proofs.lessons import labeling as lessons
 from proofs.logic import (
     Cancel,
     Have,
@@ -29,16 +30,10 @@ from reference.dual.labeling import kernel
 from reference.solutions import decoding
 
 INTRODUCTION = r"""
-    A news story can be about politics and sport at once. *Multi-label classification* gives each
-    document a set of labels, and Maximal Margin Labeling (MML), by Kazawa, Izumitani, Taira and
-    Maeda, learns to do so from examples. Equation numbers in these chapters are those of their
-    Japanese paper, whose title means "A multi-labeling method for text that maximises F".
+    ## Notation
 
-    The usual approach trains one yes-or-no classifier for each label. MML instead treats each whole
-    set of labels as a class. There are then far too many classes to learn separately, so it places
-    them in a vector space where sets that overlap lie close together. This chapter defines the
-    overlap. The next ones [build the space](mml-f-space.md), [train in it](mml-dual.md),
-    [search it](mml-search.md) and ask [what the result maximises](mml-expected-f.md).
+    MML is by Kazawa, Izumitani, Taira and Maeda. Equation numbers in these chapters are those of
+    their Japanese paper, whose title means "A multi-labeling method for text that maximises F".
 
     | Symbol | Meaning |
     | --- | --- |
@@ -205,6 +200,7 @@ def accuracy(L: Size, A: Wholes, B: Wholes) -> Proof:
 CHAPTER = Chapter(
     "mml-measure",
     "Labeling and the F-measure",
-    "The problem, the notation, and eqs. (1) and (2).",
+    "How to give partial credit to a predicted set of labels, and why accuracy does that badly.",
     [INTRODUCTION, harmonic_mean, counts, accuracy, conventions],
+    lessons.measure,
 )

@@ -14,6 +14,7 @@ from proofs.basics.sums import (
     vanishing,
 )
 from proofs.labeling import code_ridge
+from proofs.lessons import labeling as lessons
 from proofs.logic import (
     Algebra,
     Array,
@@ -35,6 +36,8 @@ from reference.certificate import fridge as bounds
 from reference.dual import fridge
 
 INTRODUCTION = r"""
+    ## The model
+
     This model is not in the paper. It keeps [F-space](mml-f-space.md) and the
     [decoder](mml-search.md), and replaces the margins by least squares, so that $Wx$ estimates the
     [mean that determines the expected F](mml-expected-f.md#the-expected-f-is-a-score).
@@ -264,7 +267,7 @@ def estimate(
 CHAPTER = Chapter(
     "mml-ridge",
     "Ridge regression in F-space",
-    "A closed form that maximises an estimate of the expected F.",
+    "A model that aims at the expected F-measure, and is trained by one linear solve.",
     [
         INTRODUCTION,
         minimiser,
@@ -274,4 +277,5 @@ CHAPTER = Chapter(
         code_ridge.evaluated,
         code_ridge.decoder,
     ],
+    lessons.ridge,
 )

@@ -13,6 +13,7 @@ from proofs.basics.sums import (
     zero,
 )
 from proofs.labeling import code_space, paper
+from proofs.lessons import labeling as lessons
 from proofs.logic import (
     Array,
     At,
@@ -37,10 +38,12 @@ from reference.certificate.labeling import formulas
 from reference.solutions import decoding
 
 INTRODUCTION = r"""
+    ## The score in general
+
     As printed, [eq. (6)](mml-dual.md#scores-need-only-f) compares $2^L$ sets for each document, and
     eq. (4) has $2^L - 1$ constraints for each sample. The paper keeps the ten commonest labels of
     its web pages to save time. This chapter shows that neither list is needed, and that nothing is
-    lost by doing without them.
+    lost by doing without them. Finding the best set is called *decoding*.
 
     Fix a document $x$, and collect the terms of eq. (6) by the label set $B$ that they mention,
     whether as a truth or as a rival. For some numbers $\gamma_B$, most of them 0,
@@ -235,6 +238,7 @@ def classes(L: Size, z: Reals, T: Wholes, S: Wholes, inner: Real, outer: Real, A
 CHAPTER = Chapter(
     "mml-search",
     "Searching the label sets",
-    "Exact prediction, and the most violated rival, without listing the sets.",
+    "How sorting finds the best set of labels, without trying them all.",
     [INTRODUCTION, table, top, decoder, classes, code_space.table, code_space.decoder],
+    lessons.search,
 )

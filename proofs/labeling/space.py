@@ -19,6 +19,7 @@ from proofs.basics.sums import (
 )
 from proofs.labeling import code_space, paper
 from proofs.labeling.measure import counts
+from proofs.lessons import labeling as lessons
 from proofs.logic import (
     Algebra,
     At,
@@ -46,8 +47,9 @@ from reference.primal import embedding
 from reference.solutions import decoding
 
 INTRODUCTION = r"""
-    MML needs a vector $\phi(A)$ for each label set, such that inner products are
-    [F-measures](mml-measure.md). The paper calls the space of these vectors *F-space*, and states
+    ## The construction
+
+    The paper asks for vectors with
 
     $$\langle \phi(A), \phi(B) \rangle = F(A, B) + O(\epsilon), \qquad (3)$$
 
@@ -363,8 +365,8 @@ def pivots(n: Size, t: Reals, P: Reals, s: Size, j: Size) -> Proof:
 
 CHAPTER = Chapter(
     "mml-f-space",
-    "F-space",
-    "Vectors whose inner products are F-measures: eq. (3), with no error term.",
+    "F-space: label sets as vectors",
+    "How each set of labels becomes a vector, so that sets which overlap lie close together.",
     [
         INTRODUCTION,
         size_vectors,
@@ -376,4 +378,5 @@ CHAPTER = Chapter(
         code_space.assembled,
         code_space.certificate_space,
     ],
+    lessons.space,
 )

@@ -13,6 +13,7 @@ from proofs.basics.sums import (
     zero,
 )
 from proofs.labeling import code_space
+from proofs.lessons import labeling as lessons
 from proofs.logic import (
     Algebra,
     Array,
@@ -39,7 +40,9 @@ from proofs.logic import (
 from reference.certificate.labeling import listing
 
 INTRODUCTION = r"""
-    The upper bound needs the sum of the hinges over *all* rivals. Within a
+    ## The walk in general
+
+    A rival's *normaliser* is its distance from the true set in F-space. Within a
     [class](mml-search.md#rivals-fall-into-classes-with-one-normaliser-each), a rival's hinge is
     $\max(0, e)$ over the shared normaliser. Its *excess* $e$ is a constant plus its score, and it
     is *violated* if $e > 0$.
@@ -433,7 +436,9 @@ def branch(
 
 CHAPTER = Chapter(
     "mml-walk",
-    "Summing the hinges",
-    "Exact training, and a safe upper bound, without listing the rivals.",
+    "Adding up the cost of every rival",
+    "How the training objective is evaluated, although it has a term for every wrong set of "
+    "labels.",
     [INTRODUCTION, greatest, within, reaches, chord, mean, branch, code_space.rival_search],
+    lessons.walk,
 )

@@ -1,4 +1,8 @@
-"""The derivations of weighted multi-task learning (Hamaguchi, Shimbo and Matsumoto)."""
+"""Hamaguchi, Shimbo and Matsumoto's method for learning several related tasks together.
+
+The first two chapters give the models that the paper builds on, and the next three show how to
+certify their optimum. The paper's own model, wMTL, can be read straight after the first two.
+"""
 
 from proofs.multitask import (
     dual,

@@ -27,6 +27,7 @@ from proofs.basics.sums import (
     squares,
     zero,
 )
+from proofs.lessons import multitask as lessons
 from proofs.logic import (
     Array,
     At,
@@ -57,6 +58,8 @@ from reference.certificate.multitask import losses
 from reference.certificate.multitask import penalty as penalties
 
 INTRODUCTION = r"""
+    ## The objective in general
+
     One objective covers MTFL, MTRL and STL. Row $i$ has a loss $\ell_i$ and a weight $s_i > 0$,
     and task $t$ may have an intercept $b_t$ that is not penalised. In the paper, $s_i = 1$ and
     $b = 0$.
@@ -64,9 +67,8 @@ INTRODUCTION = r"""
     $$P(W, b) = \sum_i s_i\,\ell_i(z_i) + R(W), \qquad
     z_i = \langle x_i, w_t \rangle + b_t \ \text{ for } i \in t .$$
 
-    Any $W$ gives an upper bound on the optimum. For a lower bound, we replace
-    [each loss](mtl-losses.md) and [the penalty](mtl-shrinkage.md) by a tangent, with slopes that
-    cancel. What is left does not depend on $W$, and lies below $P$ everywhere.
+    The lower bound uses the tangents of [each loss](mtl-losses.md) and of
+    [the penalty](mtl-shrinkage.md).
 
     A *dual point* $G$ gives each row a slope $G_i$. Under the softmax loss, $z_i$ and $G_i$ have an
     entry for each class, and each task has that many columns of $W$.
@@ -448,8 +450,9 @@ def example() -> Proof:
 
 CHAPTER = Chapter(
     "mtl-dual",
-    "The multi-task dual",
-    "A lower bound from any slopes, and the certificate that it gives.",
+    "Bounding the multi-task optimum",
+    "How those tangents add up to a lower bound, and so tell how far any answer can be from the "
+    "optimum.",
     [
         INTRODUCTION,
         adjoint,
@@ -462,4 +465,5 @@ CHAPTER = Chapter(
         example,
         code_losses.bounds,
     ],
+    lessons.dual,
 )

@@ -21,6 +21,7 @@ from proofs.basics.sums import (
     rewrite,
     scale,
 )
+from proofs.lessons import multitask as lessons
 from proofs.logic import (
     Array,
     At,
@@ -50,9 +51,10 @@ from proofs.multitask.evaluated import code_losses
 from reference.certificate.multitask import losses as shipped
 
 INTRODUCTION = r"""
-    To prove that no $W$ does better than ours, we need a lower bound on the objective. A convex
-    function lies above each of its tangents, so tangents are the material for such a bound. The
-    paper has none of this; it is what the [dual and the certificate](mtl-dual.md) are built from.
+    ## Conjugates in general
+
+    The paper has none of this. It is what the [dual and the certificate](mtl-dual.md) are built
+    from.
 
     The *convex conjugate* of a function $\ell$ lists its tangents by their slope $g$:
 
@@ -364,6 +366,7 @@ def softmax(K: Size, y: Reals, z: Reals, g: Reals) -> Proof:
 CHAPTER = Chapter(
     "mtl-losses",
     "The losses and their conjugates",
-    "The tangents of the squared, hinge, logistic and softmax losses.",
+    "How to write down every tangent of a loss, which is the first half of a lower bound.",
     [INTRODUCTION, squared_loss, hinge, logistic, softmax_loss, softmax, code_losses.evaluated],
+    lessons.losses,
 )

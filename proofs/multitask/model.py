@@ -20,6 +20,7 @@ from proofs.basics.sums import (
     rewrite,
     scale,
 )
+from proofs.lessons import weighted as lessons
 from proofs.logic import (
     Algebra,
     Array,
@@ -43,9 +44,10 @@ from proofs.multitask.evaluated import code_model
 from reference.solutions.weighted import probabilities
 
 INTRODUCTION = r"""
-    MTFL and MTRL must be told the task of a row in order to predict. But a review may come with no
-    product category, or with two (§4). *Weighted multi-task learning* (wMTL) treats the task $l$ as
-    unknown, and averages over it:
+    ## The two models in general
+
+    A row may have no task, or several (§4). So wMTL treats the task $l$ as unknown, and averages
+    over it:
 
     $$p(y \mid x) = \sum_l p(l \mid x)\; p(y \mid x, l) .$$
 
@@ -279,7 +281,9 @@ def shift(T: Size, K: Size, g: Reals, e: Reals, c: Reals) -> Proof:
 
 CHAPTER = Chapter(
     "wmtl-model",
-    "The conditional logistic model",
-    "How wMTL predicts without a task, and why §5.1 holds two models and not one.",
+    "Predicting without the task: wMTL",
+    "How wMTL predicts when a row's task is unknown, and why the paper's formula holds two "
+    "different models.",
     [INTRODUCTION, normalised, joint, agreement, shift, code_model.evaluated],
+    lessons.model,
 )

@@ -10,6 +10,7 @@ from proofs.basics import entropy
 from proofs.basics.entropy import logarithm
 from proofs.basics.matrices import substituted
 from proofs.basics.sums import rewrite
+from proofs.lessons import multitask as lessons
 from proofs.logic import (
     Array,
     Cancel,
@@ -32,18 +33,11 @@ from reference.certificate.multitask import losses
 from reference.certificate.multitask.penalty import penalty_value
 
 INTRODUCTION = r"""
-    A shop wants to tell good reviews from bad ones for books, DVDs, electronics and kitchen goods.
-    One classifier for all four misses that "unpredictable" praises a novel and damns a toaster.
-    Four separate classifiers must each learn that "excellent" is good. *Multi-task learning* fits
-    one linear model for each *task*, and ties the models together through a shared penalty.
+    ## Notation
 
     These chapters follow Hamaguchi, Shimbo and Matsumoto's Japanese paper, whose title means
     "Weighted multi-task learning with a conditional logistic distribution". It numbers no
-    equations, so § refers to its sections. This chapter derives its objectives from probability,
-    and [the next](mtl-trace-norm.md) shows that its two penalties are one. Three more build the
-    dual that certifies an answer: [the losses](mtl-losses.md), [the penalty](mtl-shrinkage.md) and
-    [the bound](mtl-dual.md). The last two cover the paper's own model, which needs no task at
-    prediction time: [its probabilities](wmtl-model.md) and [its training](wmtl-training.md).
+    equations, so § refers to its sections.
 
     | Symbol | Meaning |
     | --- | --- |
@@ -249,6 +243,7 @@ def mtrl_weights() -> Proof:
 CHAPTER = Chapter(
     "mtl-priors",
     "From priors to penalties",
-    "The multi-task problem, its notation, and where its losses and penalties come from.",
+    "What multi-task learning is for, and how a belief about the weights becomes a penalty.",
     [INTRODUCTION, logistic_loss, ridge, matrix_normal, mtrl_weights, CLOSING],
+    lessons.priors,
 )

@@ -25,6 +25,7 @@ from proofs.basics.sums import (
     squares,
     zero,
 )
+from proofs.lessons import multitask as lessons
 from proofs.logic import (
     Algebra,
     Array,
@@ -54,6 +55,8 @@ from proofs.multitask.price import level
 from reference.certificate.multitask import penalty as certificate
 
 INTRODUCTION = r"""
+    ## The penalty in general
+
     [The last chapter](mtl-losses.md) found the tangents of the losses. This one finds those of
     [the penalty](mtl-trace-norm.md#what-follows),
 
@@ -395,7 +398,9 @@ def proximal(
 
 CHAPTER = Chapter(
     "mtl-shrinkage",
-    "The penalty and its conjugate",
-    "The tangents of the penalty, and how it lowers the rank.",
+    "How the penalty shrinks the weights",
+    "How the penalty removes weak directions from the weights, and its tangents, which are the "
+    "second half of a lower bound.",
     [INTRODUCTION, any_price, level, conjugate, ridge_alone, proximal, code_penalty.evaluated],
+    lessons.shrinkage,
 )

@@ -24,6 +24,7 @@ from proofs.basics.sums import (
     squares,
     zero,
 )
+from proofs.lessons import multitask as lessons
 from proofs.logic import (
     Algebra,
     Each,
@@ -44,6 +45,8 @@ from reference.certificate.multitask import penalty as certificate
 from reference.dual.multitask import penalty as dual
 
 INTRODUCTION = r"""
+    ## The three penalties
+
     The paper penalises the $d \times T$ weights $W$ in three ways, each with a second matrix that
     is learned too. ([The first chapter](mtl-priors.md) gives the notation.)
 
@@ -221,7 +224,8 @@ def trace_forms(
 CHAPTER = Chapter(
     "mtl-trace-norm",
     "Three penalties, one trace norm",
-    r"The closed forms of $D$ and $\Omega$, and why MTFL and MTRL share one penalty.",
+    "Why learning shared features, a feature covariance or a task covariance all come to one "
+    "penalty, which rewards tasks for sharing directions.",
     [
         INTRODUCTION,
         row_norm,
@@ -230,4 +234,5 @@ CHAPTER = Chapter(
         code_penalty.closed_forms,
         code_penalty.programs,
     ],
+    lessons.trace_norm,
 )

@@ -24,6 +24,7 @@ from proofs.basics.sums import (
     scale,
     zero,
 )
+from proofs.lessons import weighted as lessons
 from proofs.logic import (
     At,
     Each,
@@ -48,6 +49,8 @@ from reference.certificate.multitask import losses
 from reference.solutions.weighted import probabilities
 
 INTRODUCTION = r"""
+    ## The two stages in general
+
     §5.2 trains [the model](wmtl-model.md) by minimising
 
     $$E(W) = f(W) + R(W), \qquad f(W) = -\sum_i \ln \sum_l p(y_i, l \mid x_i) .$$
@@ -300,7 +303,8 @@ def stationarity(rows: Rows, K: Wholes, y: Reals, W: Reals, V: Reals, parts: Spe
 CHAPTER = Chapter(
     "wmtl-training",
     "Training wMTL",
-    "A convex first stage, and a second that descends with no promise of a minimum.",
+    "A first stage whose optimum can be certified, and a second that improves on it with no "
+    "promise of a minimum.",
     [
         INTRODUCTION,
         convex,
@@ -310,4 +314,5 @@ CHAPTER = Chapter(
         code_model.gradients,
         routes.objectives,
     ],
+    lessons.training,
 )

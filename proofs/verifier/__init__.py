@@ -1,4 +1,8 @@
-"""The inequalities that reference/verifier.py relies on."""
+"""A small program that checks a certificate again, in exact arithmetic.
+
+Read these chapters if you want to trust a bound without trusting floating point. They use the
+lower bounds of both papers.
+"""
 
 from proofs import Equation, Erratum, Guarantee
 from proofs.labeling import search, space, walk

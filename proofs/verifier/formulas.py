@@ -17,6 +17,7 @@ from proofs.basics.sums import (
     zero,
 )
 from proofs.labeling import dual, walk
+from proofs.lessons import verifier as lessons
 from proofs.logic import (
     Algebra,
     Array,
@@ -48,6 +49,8 @@ from proofs.multitask.losses import in_interval, in_simplex
 from reference import verifier
 
 INTRODUCTION = r"""
+    ## What this chapter proves
+
     The [verifier](../proof-files.md) shares no code with the rest of the product, so it has its own
     copy of each formula. This chapter runs those copies, and proves the inequality that each one is
     used for. The ideas are those of the earlier chapters. [The next](verifier-spectrum.md) covers
@@ -417,7 +420,7 @@ def verdicts(value: Real, low: Real, optimum: Real, high: Real, tol: Real) -> Pr
 CHAPTER = Chapter(
     "verifier-formulas",
     "The verifier's formulas",
-    "Each scalar formula of the exact verifier, with the inequality that it serves.",
+    "Why rounding can spoil a bound, and the inequalities that the verifier evaluates exactly.",
     [
         INTRODUCTION,
         scalar_losses,
@@ -432,4 +435,5 @@ CHAPTER = Chapter(
         enclosures,
         verdicts,
     ],
+    lessons.formulas,
 )

@@ -32,6 +32,7 @@ from proofs.basics.sums import (
     squares,
     zero,
 )
+from proofs.lessons import verifier as lessons
 from proofs.logic import (
     Algebra,
     Array,
@@ -57,11 +58,12 @@ from proofs.verifier.formulas import ON_LISTS
 from reference import verifier
 
 INTRODUCTION = r"""
-    Singular values are irrational, and the verifier computes in integers. So a proof file offers a
-    square matrix $V$ that nearly makes the rows of $VW$ orthogonal. The verifier need not believe
-    that. It forms the Gram matrices $VV^\top$ and $H = (VW)(VW)^\top$ exactly, and reads bounds off
-    their rows. A poor $V$ gives loose bounds, and never false ones. (If $W$ has more rows than
-    columns, the verifier works on $W^\top$, which has the same singular values.)
+    ## The method in general
+
+    The *Gram matrix* of some rows holds all their inner products. For the square hint $V$, the
+    verifier forms the Gram matrices $VV^\top$ and $H = (VW)(VW)^\top$ exactly, in integers, and
+    reads its bounds off their rows. (If $W$ has more rows than columns, it works on $W^\top$, which
+    has the same singular values.)
 
     The verifier's loops over integer matrices are not run here, except for the sum along one row.
 """
@@ -602,6 +604,7 @@ def conjugate(
 CHAPTER = Chapter(
     "verifier-spectrum",
     "Singular values without a decomposition",
-    "How the verifier bounds the trace norm and its conjugate in exact arithmetic.",
+    "How an untrusted hint lets the verifier bound singular values without computing them.",
     [INTRODUCTION, invertible, gershgorin, stretch, columns, above, below, divided, conjugate],
+    lessons.spectrum,
 )

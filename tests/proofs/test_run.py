@@ -1,9 +1,11 @@
+import re
 import sys
 from types import SimpleNamespace
 
 import pytest
+from sympy import Rational
 
-from proofs import Chapter, Equal, Equation, Guarantee, ProofError, claim, markup, run
+from proofs import Agrees, Chapter, Equal, Equation, Guarantee, ProofError, claim, markup, run
 from proofs.pages import APPENDICES
 
 
@@ -23,6 +25,12 @@ def also():
 def false():
     """The sum is $3$."""
     yield Equal("1 + 1 = 3", 1 + 1, 3)
+
+
+@claim("Tenths", "In floats.")
+def rounded():
+    """The sum is near $0.3$."""
+    yield Agrees("0.1 + 0.2 = 0.3", 0.1 + 0.2, Rational(3, 10))
 
 
 @pytest.fixture
@@ -99,6 +107,29 @@ def test_a_guarantee_lists_only_proved_theorems(package, tmp_path, capsys):
     package.GUARANTEES.append(Guarantee("Sums are right", [true], "Nothing."))
     assert run.main([], tmp_path) == 1
     assert "'One and one', which is not proved" in capsys.readouterr().err
+
+
+def test_the_index_is_a_reading_path_and_the_scopes_have_their_own_page(package, tmp_path):
+    assert run.main([], tmp_path) == 0
+    index, scope = ((tmp_path / f"{name}.md").read_text("utf-8") for name in ("README", "scope"))
+    assert "1. **[First](first.md).** Sums.\n2. **[Second](second.md).** Sums." in index
+    assert "One and one" not in index
+    assert "| [One and one](first.md#one-and-one) | exact at fixed sizes |" in scope
+    order = index.partition("<!-- toctree")[2].removesuffix("-->\n").split()
+    assert sorted([*order, "README"]) == names(tmp_path)
+
+
+def test_a_page_folds_its_bookkeeping_away_but_never_a_label(package, tmp_path):
+    package.CHAPTERS[0] = Chapter("first", "First", "Sums.", [true, rounded], lambda: "The idea.")
+    assert run.main([], tmp_path) == 0
+    page = (tmp_path / "first.md").read_text("utf-8")
+    visible = re.sub("<details>.*?</details>", "", page, flags=re.DOTALL)
+    for text in ["# First\n\nThe idea.", "1 + 1", "[Exact at fixed", "[Tested]", "In floats."]:
+        assert text in visible
+    for text in ["Source: ", "0.1 + 0.2"]:
+        assert text in page
+        assert text not in visible
+    assert "Next: [Second](second.md)" in visible
 
 
 def test_links_must_lead_to_a_page_and_a_heading():
