@@ -6,7 +6,18 @@ import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from reference.cli import check, console, demo, evaluate, predict, solve, train, vectors, verify
+from reference.cli import (
+    check,
+    console,
+    demo,
+    evaluate,
+    inspect,
+    predict,
+    solve,
+    train,
+    vectors,
+    verify,
+)
 from reference.cli.model_options import given
 from reference.cli.output import Exit
 from reference.cli.parsing import Parser
@@ -16,7 +27,7 @@ from reference.io.dataset import Dataset
 from reference.problems import Problem
 from reference.saving.atomic import require_writable
 
-COMMANDS = (demo, solve, train, predict, evaluate, check, verify, vectors)
+COMMANDS = (demo, solve, train, predict, evaluate, inspect, check, verify, vectors)
 OUTPUTS = "out", "proof", "plot"  # The options that name a file to write, in any command.
 
 

@@ -1,0 +1,1 @@
+"""What a fitted model has learnt: its strongest features, its rank, and how its tasks relate."""

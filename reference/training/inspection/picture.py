@@ -1,0 +1,113 @@
+"""Draw a `Summary`. matplotlib is loaded only when a picture is asked for."""
+
+import importlib.util
+import io
+import itertools
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reference.errors import InputError
+from reference.problems.checks import Floats
+from reference.training.inspection.summary import CUTOFF, Summary, title
+
+FORMATS = ("png", "svg", "pdf")
+MAX_NAMES = 40  # Along one side of a panel.
+MAX_LETTERS = 36
+# Names are drawn as they are spelt, and an SVG holds them as text, for its viewer's fonts.
+STYLE: Any = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "font.size": 9,
+}
+
+
+def format_of(path: str) -> str:
+    """Return the format that the file's name asks for, if it can be drawn."""
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in FORMATS:
+        raise InputError(f"--plot is {path}; give a name that ends in .png, .svg or .pdf")
+    if importlib.util.find_spec("matplotlib") is None:
+        raise InputError("--plot needs matplotlib; install the package's plot extra")
+    return kind
+
+
+def draw(summary: Summary, top: int, kind: str) -> bytes:
+    """Return a picture of the strongest features, the singular values and the correlations."""
+    import matplotlib.style
+    from matplotlib.figure import Figure
+
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        features = _chosen_features(summary, top)
+        rows = min(len(summary.strengths), MAX_NAMES)
+        heights = [2.2 + 0.2 * rows] * bool(features)
+        heights.append(max(4, 2 + 0.16 * min(len(summary.contents.members), MAX_NAMES)))
+        figure = Figure((13, sum(heights)), layout="constrained")
+        *above, below = np.ravel(figure.subfigures(len(heights), height_ratios=heights))
+        if features:
+            _strengths(above[0].subplots(), summary, features)
+        if summary.correlations is not None and len(summary.correlations) > 1:
+            left, right = below.subplots(1, 2, width_ratios=[2, 3])
+            _correlations(right, summary.correlations, summary)
+        else:
+            left = below.subplots()
+        _singular_values(left, summary)
+        figure.savefig(stream := io.BytesIO(), format=kind, dpi=110)
+    if kind != "svg" and any("missing from" in str(warning.message) for warning in seen):
+        warnings.warn("the font lacks some letters; a .svg picture keeps them", stacklevel=2)
+    return stream.getvalue()
+
+
+def _chosen_features(summary: Summary, top: int) -> list[int]:
+    """Take each score's strongest in turn until the panel is full, and keep a score's together."""
+    ranked = [summary.strongest(s, top) for s in range(min(len(summary.strengths), MAX_NAMES))]
+    turns = (j for turn in itertools.zip_longest(*ranked) for j in turn if j is not None)
+    chosen = list(dict.fromkeys(turns))[:MAX_NAMES]
+    return sorted(chosen, key=lambda j: np.abs(summary.strengths[:MAX_NAMES, j]).argmax())
+
+
+def _strengths(axes: Any, summary: Summary, features: list[int]) -> None:
+    inputs, scores = summary.contents.inputs, summary.contents.scores
+    values = summary.strengths[:MAX_NAMES, features]
+    unit = "weight" if inputs.kind == "terms" else "change for 1 SD"
+    rows = [title(key) for key, _ in scores[:MAX_NAMES]]
+    _heat(axes, values, abs(values).max(), unit, rows, [inputs.names[j] for j in features])
+    part = f", in the first {MAX_NAMES} of {len(scores):,} scores" * (len(scores) > MAX_NAMES)
+    axes.set_title(f"The strongest {inputs.kind}{part}")
+
+
+def _correlations(axes: Any, correlations: Floats, summary: Summary) -> None:
+    names, kind = summary.contents.members, summary.contents.kind
+    _heat(axes, correlations, 1, "correlation", names, names)
+    axes.set_title(f"Correlation of the {kind}s' scores on the training rows")
+
+
+def _singular_values(axes: Any, summary: Summary) -> None:
+    sigma = summary.singular_values
+    axes.bar(np.arange(1, len(sigma) + 1), sigma)
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    axes.set_ylim(bottom=0)
+    axes.set_title(f"Singular values of {summary.contents.matrix_name}")
+    axes.set_xlabel(f"{summary.rank} of {len(sigma)} are above {CUTOFF:g} of the largest")
+
+
+def _heat(
+    axes: Any, values: Floats, limit: float, unit: str, rows: list[str], columns: list[str]
+) -> None:
+    style = {"cmap": "RdBu_r", "aspect": "auto", "interpolation": "nearest"}
+    axes.set_facecolor("grey")  # It shows where there is no value.
+    axes.figure.colorbar(axes.imshow(values, vmin=-limit, vmax=limit, **style), label=unit)
+    slanted = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
+    for axis, names, options in ((axes.yaxis, rows, {}), (axes.xaxis, columns, slanted)):
+        ticks = range(0, len(names), -(-len(names) // MAX_NAMES))
+        axis.set_ticks(ticks, [_label(names[i]) for i in ticks], **options)
+
+
+def _label(name: str) -> str:
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
+    half = MAX_LETTERS // 2
+    return text if len(text) <= MAX_LETTERS else f"{text[:half]}…{text[-half:]}"
