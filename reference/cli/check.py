@@ -7,7 +7,8 @@ from typing import Any
 
 from reference.cli import verify
 from reference.cli.data_options import positive
-from reference.cli.output import Exit, print_json, require_output
+from reference.cli.output import Exit, print_json
+from reference.io.outputs import require_unreserved
 from reference.saving.proving import prove
 from reference.validate.results.presets import PRESETS
 from reference.validate.results.saved import check_file
@@ -49,8 +50,8 @@ def register(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Check the result, and print the verdict."""
     path, settings = Path(arguments.result).expanduser(), dict(arguments.settings)
-    if arguments.proof is not None:
-        require_output(arguments.proof, str(path), *map(str, path.glob("*.csv")), flag="--proof")
+    for table in path.glob("*.csv"):  # Even one that this preset does not read is of the result.
+        require_unreserved(table)
     verdict = check_file(path, arguments.preset, settings, arguments.tol, arguments.time_limit)
     if arguments.json:
         print_json(dataclasses.asdict(verdict))

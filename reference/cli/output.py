@@ -4,7 +4,6 @@ import contextlib
 import enum
 import json
 import math
-import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -13,8 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from reference.cli.console import screen, shown
-from reference.errors import ConvergenceWarning, InputError
-from reference.saving import atomic
+from reference.errors import ConvergenceWarning
 from reference.training.progress import Progress
 
 METRICS = {
@@ -55,14 +53,6 @@ def print_json(record: dict[str, Any]) -> None:
     """Print a record as standard JSON, in which a number that is not finite becomes null."""
     finite = json.loads(json.dumps(record), parse_constant=lambda _: None)
     print(json.dumps(finite, indent=2))
-
-
-def require_output(path: str, *inputs: str | None, flag: str = "--out") -> None:
-    """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
-    target = atomic.require_writable(path)
-    for source in map(os.path.expanduser, filter(None, inputs)):
-        if os.path.exists(target) and os.path.exists(source) and target.samefile(source):
-            raise InputError(f"{flag} would replace the input {source}; give another name")
 
 
 @contextlib.contextmanager

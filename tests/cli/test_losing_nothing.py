@@ -112,6 +112,7 @@ def test_a_file_that_cannot_be_written_in_full_leaves_the_old_one():
 
 
 @linux
+@pytest.mark.thorough
 def test_an_error_that_cannot_be_printed_keeps_its_exit_code():
     with open("/dev/full", "w") as full:
         assert process("solve stl missing.csv", stderr=full).returncode == 2

@@ -8,21 +8,21 @@ import numpy as np
 from reference.errors import InputError
 from reference.problems import MultiTaskProblem, WeightedMultiTaskProblem
 from reference.problems.checks import Floats
+from reference.training.model import TrainedModel, nodes
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """The input's columns, which are the first of the problem's, and were divided by `scale`.
+    """The input's columns, which are the first of the problem's. A bias may follow them.
 
     `kind` is "terms", "columns", or "kernel" if the problem's columns are not the input's at all.
-    `prepared` says what else was done to them, and `bias` is the value of a last, constant column.
+    `unit` says how they were measured before they were divided by any `scales`.
     """
 
     kind: str
     names: list[str]
-    scale: Floats | float = 1.0
-    prepared: str | None = None
-    bias: float | None = None
+    unit: str = "as it is in X"
+    scales: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,8 @@ def contents(saved: Any) -> Contents:
     if isinstance(problem, MultiTaskProblem):
         return _multitask(solution, inputs)
     if isinstance(problem, WeightedMultiTaskProblem):
-        nodes = [*getattr(estimator, "tasks_", ()), *getattr(estimator, "inner_tasks_", ())]
-        return _weighted(solution, inputs, _names(nodes or problem.node_labels))
+        named = problem.node_labels if estimator is solution else nodes(estimator)
+        return _weighted(solution, inputs, _names(named))
     W = solution.label_weights().T
     classes = getattr(estimator, "classes_", range(W.shape[1]))
     labels = getattr(saved, "label_names", None) or _names(classes)
@@ -82,11 +82,11 @@ def _multitask(solution: Any, inputs: Inputs) -> Contents:
     return Contents(solution, inputs, "task", scores, tasks, blocks, *matrix)
 
 
-def _weighted(solution: Any, inputs: Inputs, nodes: list[str]) -> Contents:
+def _weighted(solution: Any, inputs: Inputs, names: list[str]) -> Contents:
     problem, W = solution.problem, solution.W
-    tasks = nodes[: problem.n_tasks]
+    tasks = names[: problem.n_tasks]
     experts = W[:, problem.n_nodes :].reshape(len(W), len(tasks), -1)
-    scores = [({"role": "gate", "task": node}, W[:, a]) for a, node in enumerate(nodes)]
+    scores = [({"role": "gate", "task": node}, W[:, a]) for a, node in enumerate(names)]
     for l, task in enumerate(tasks):
         scores += _by_class({"role": "expert", "task": task}, experts[:, l], problem.classes)
     return Contents(solution, inputs, "task", scores, tasks, experts, W, "W")
@@ -106,14 +106,17 @@ def _by_class(key: dict[str, str], block: Floats, classes: Any) -> list[Any]:
 def _inputs(saved: Any, estimator: Any, d: int) -> Inputs:
     if hasattr(estimator, "kernel_map_"):
         return Inputs("kernel", [])
-    if (features := getattr(saved, "features", None)) is not None:
-        steps = {"TF-IDF": features.idf is not None, "rows of length 1": features.unit_rows}
+    if isinstance(saved, TrainedModel):
+        features = saved.features
+        steps = {"TF-IDF": features.idf is not None, "scaling rows to length 1": features.unit_rows}
+        done = " and ".join(step for step, is_done in steps.items() if is_done)
         return Inputs(
             "terms" if features.terms else "columns",
             features.names or _numbered(features.width),
-            prepared=" and ".join(step for step, is_done in steps.items() if is_done) or None,
+            f"after {done}" if done else "as it is in the file",
+            features.scales,
         )
-    names = list(getattr(estimator, "feature_names_in_", ()))
+    names = [] if (given := getattr(estimator, "feature_names_in_", None)) is None else list(given)
     if len(names) > d:  # One of them holds the tasks.
         column = estimator.task_column
         del names[names.index(column) if isinstance(column, str) else column]

@@ -54,7 +54,9 @@ def _strongest(summary: Summary, s: int, top: int) -> list[dict[str, Any]]:
 def _fit(summary: Summary) -> str:
     if summary.certificate is None:
         return "These weights have no certificate of optimality."
-    return f"These weights were saved with a gap of {summary.certificate.gap:.1e} to the optimum."
+    gap = summary.certificate.gap
+    doubt = "" if gap <= CUTOFF else " The optimum's weights and rank may well differ."
+    return f"These weights were saved with a gap of {gap:.1e} to the optimum.{doubt}"
 
 
 def _weights(summary: Summary) -> str:
@@ -62,8 +64,11 @@ def _weights(summary: Summary) -> str:
     if inputs.kind == "kernel":
         return "The model has a kernel, so no feature has a weight of its own."
     sentences = [f"{summary.used:,} of the {len(inputs.names):,} {inputs.kind} have a weight."]
-    unit = f"after {inputs.prepared}" if inputs.prepared else "as the data gave it"
-    sentences.append(f"A weight is the change in a score for one unit of its feature, {unit}.")
+    sentences.append(
+        f"A weight is the change in a score for one unit of its feature, {inputs.unit}."
+    )
+    if inputs.scales is not None:
+        sentences.append("The model standardises its columns, and that is undone here.")
     if inputs.kind == "columns":
         sentences.append(
             "The order is by the change for one standard deviation (SD) of the training rows, so "
@@ -80,4 +85,6 @@ def _relations(summary: Summary) -> str | None:
         return f"The {m:,} {kind}s are not compared, as the limit is {MAX_RELATED:,}."
     if not summary.pairs(1):
         return None
+    if any(key.get("role") == "expert" for key, _ in summary.contents.scores):
+        kind = "expert"
     return f"A correlation is between two {kind}s' scores, each taken on all the training rows."

@@ -70,13 +70,14 @@ def summarise(saved: Any) -> Summary:
     problem, inputs = found.solution.problem, found.inputs
     X, c, d = problem.X, problem.row_weights, len(inputs.names)
     weights = np.array([w[:d] for _, w in found.scores])
-    strengths = weights * _deviations(X, c)[:d] if inputs.kind == "columns" else weights
+    deviations = _deviations(X, c)[:d] if inputs.kind == "columns" else None
+    per_unit = weights if inputs.scales is None else weights / inputs.scales
     is_few = len(found.members) <= MAX_RELATED
     return Summary(
         found,
         found.solution.certificate,
-        weights / inputs.scale,
-        strengths,
+        per_unit,
+        per_unit if deviations is None else weights * deviations,
         np.linalg.svd(found.matrix, compute_uv=False),
         _correlations(X, c, found.blocks) if is_few else None,
     )
