@@ -42,41 +42,84 @@ def singular_values(rows):
     return sorted(values, key=lambda value: -value.mid())
 
 
+def row_weights(problem):
+    return [exact(c) for c in problem.get("sample_weight", [1] * len(problem["X"]))]
+
+
+def tree_terms(problem, hot):
+    """Return the terms of wMTL, and the width of W, by descending from the root."""
+    tasks, parent = problem["tasks"], dict(map(tuple, problem.get("parents", [])))
+    if isinstance(tasks[0], list):
+        names, tasks = range(len(tasks[0])), [[l for l, m in enumerate(r) if m] for r in tasks]
+    else:
+        names, tasks = sorted(set(tasks)), [[task] for task in tasks]
+    inner_nodes = sorted(set(parent.values()))
+    leaves = [name for name in names if name not in inner_nodes]
+    nodes, K, terms = leaves + inner_nodes, len(hot[0]), []
+
+    def children(a):
+        return [b for b in nodes if parent.get(b) == a]
+
+    def below(a, own):
+        return (a in own) + sum(below(b, own) for b in children(a))
+
+    for i, (own, c) in enumerate(zip(tasks, row_weights(problem), strict=True)):
+        for siblings in map(children, [None, *inner_nodes]):
+            q = [c * below(b, own) / max(1, len(own)) for b in siblings]
+            if any(q):
+                terms.append((i, [*map(nodes.index, siblings)], sum(q), [p / sum(q) for p in q]))
+        for l, leaf in enumerate(leaves):
+            if c and leaf in own:
+                terms.append((i, [len(nodes) + l * K + k for k in range(K)], c / len(own), hot[i]))
+    return terms, len(nodes) + len(leaves) * K
+
+
 class Linear:
+    """With `shared`, the objective is that of W and v together."""
+
     def __init__(self, problem):
         self.X, y = rows_of(problem["X"], problem["n_features"]), problem["y"]
         tasks, classes, self.terms = problem["tasks"], sorted(set(y)), []
         hot = [[fmpq(int(label == k)) for k in classes] for label in y]
+        self.intercept = problem.get("intercept")
+        self.l21, self.l1, self.shared = (exact(problem.get(w, 0)) for w in ("l21", "l1", "shared"))
         if problem["model"] == "weighted":
             self.loss, lam = "multinomial", ball(problem["lam"])
             self.a, self.b, self.c = (0, 0, lam) if problem["penalty"] == "stl" else (lam, 0, 0)
-            if not isinstance(tasks[0], list):
-                tasks = [[int(task == l) for l in sorted(set(tasks))] for task in tasks]
-            T, K = len(tasks[0]), len(classes)
-            self.width = T + T * K
-            for i, marks in enumerate(tasks):
-                if m := sum(marks):
-                    self.terms.append((i, 0, fmpq(1), [fmpq(mark, m) for mark in marks]))
-                    self.terms += [(i, T + l * K, fmpq(1, m), hot[i]) for l in range(T) if marks[l]]
+            self.terms, self.width = tree_terms(problem, hot)
             return
-        self.loss, names = problem["loss"], sorted(set(tasks))
+        self.loss, names, weights = problem["loss"], sorted(set(tasks)), row_weights(problem)
         self.a, self.b, self.c = (ball(problem[w]) for w in ("trace_squared", "trace", "ridge"))
+        self.K = K = len(classes) if self.loss == "multinomial" else 1
         for i, task in enumerate(tasks):
             if self.loss == "squared":
                 target = [exact(y[i])]
             else:
                 target = hot[i] if self.loss == "multinomial" else [hot[i][1] - hot[i][0]]
-            s = exact(problem["loss_scale"]) / (tasks.count(task) if problem["task_mean"] else 1)
-            self.terms.append((i, names.index(task) * len(target), s, target))
-        self.width = len(names) * len(target)
+            if s := exact(problem["loss_scale"]) * weights[i]:
+                if problem["task_mean"]:
+                    s /= sum(c for c, t in zip(weights, tasks, strict=True) if t == task)
+                self.terms.append((i, [names.index(task) * K + k for k in range(K)], s, target))
+        self.width = len(names) * K
+
+    def penalty(self, W):
+        nuclear = sum(singular_values(W)) if self.a > 0 or self.b > 0 else 0
+        total = (self.a * nuclear + self.b) * nuclear + self.c * arb(sum(inner(w, w) for w in W))
+        for w in zip(*W, strict=True):
+            total += self.l21 * arb(inner(w, w)).sqrt() + self.l1 * sum(map(abs, w))
+        return total
 
     def objective(self, point):
         W = [[exact(w) for w in column] for column in point["W"]]
         b = [exact(b) for b in point.get("intercept", [0] * len(W))]
-        nuclear = sum(singular_values(W))
-        total = (self.a * nuclear + self.b) * nuclear + self.c * arb(sum(inner(w, w) for w in W))
-        for i, first, s, y in self.terms:
-            z = [inner(self.X[i], W[c]) + b[c] for c in range(first, first + len(y))]
+        if self.shared:
+            v = [[exact(w) for w in column] for column in point["v"]]
+            apart = fmpq_mat(W) - fmpq_mat(v * (len(W) // len(v)))
+            total = self.penalty(apart.tolist()) + self.shared * sum(inner(w, w) for w in v)
+        else:
+            total = self.penalty(W)
+        for i, columns, s, y in self.terms:
+            z = [inner(self.X[i], W[c]) + b[c] for c in columns]
             if self.loss == "squared":
                 loss = arb((y[0] - z[0]) ** 2)
             elif self.loss == "hinge":
@@ -89,14 +132,14 @@ class Linear:
         return total
 
     def dual_value(self, dual):
-        """The dual point must be feasible, and that is asserted but for the intercepts."""
+        """The dual point must be feasible, and that is asserted."""
         M, total = [[fmpq(0)] * len(self.X[0]) for _ in range(self.width)], arb(0)
-        for (i, first, s, y), G in zip(self.terms, dual["G"], strict=True):
+        sums = [fmpq(0)] * self.width
+        for (i, columns, s, y), G in zip(self.terms, dual["G"], strict=True):
             g = [exact(G_k) / s for G_k in G]
-            for k, G_k in enumerate(G):
-                M[first + k] = [
-                    m + exact(G_k) * x for m, x in zip(M[first + k], self.X[i], strict=True)
-                ]
+            for c, G_k in zip(columns, G, strict=True):
+                M[c] = [m + exact(G_k) * x for m, x in zip(M[c], self.X[i], strict=True)]
+                sums[c] += exact(G_k)
             if self.loss == "squared":
                 total += s * (y[0] ** 2 - (y[0] + g[0] / 2) ** 2)
                 continue
@@ -107,7 +150,23 @@ class Linear:
             assert sum(p) == 1
             entropy = -sum(q * arb(q).log() for q in p if q)
             total += s * (p[0] if self.loss == "hinge" else entropy)
+        assert not (self.intercept and any(sums))
+        for m in zip(*M, strict=True) if self.shared else []:
+            total -= sum(sum(m[k :: self.K]) ** 2 for k in range(self.K)) / (4 * self.shared)
+        if self.l21 or self.l1:
+            return total - sum(map(self.feature_conjugate, zip(*M, strict=True)))
         return total - self.conjugate(singular_values(M))
+
+    def feature_conjugate(self, m):
+        """The value of ⟨m, w⟩ - R(w) at the best w, which is a shrunken m."""
+        u = [m_k - max(-self.l1, min(m_k, self.l1)) for m_k in m]
+        if inner(u, u) <= self.l21**2:
+            return 0
+        assert self.c > 0
+        length = arb(inner(u, u)).sqrt()
+        t = (1 - self.l21 / length) / (2 * self.c)  # w = t u
+        cost = self.l1 * sum(map(abs, u)) + self.l21 * length + self.c * t * inner(u, u)
+        return t * (inner(m, u) - cost)
 
     def conjugate(self, m):
         """The most that Σ m_j w_j - R(w) can be: try each number k of non-zero w_j."""
@@ -130,6 +189,7 @@ class FSpace:
     def __init__(self, problem):
         self.problem, self.L = problem, len(problem["Y"][0])
         self.X = rows_of(problem["X"], problem["n_features"])
+        self.c = row_weights(problem)
         self.sets = [{l for l in range(self.L) if row[l]} for row in problem["Y"]]
         sizes, cosine = range(1, self.L + 1), problem.get("similarity") == "cosine"
         self.weight = {
@@ -170,6 +230,9 @@ class FSpace:
     def squares(self, vectors):
         return sum(self.dot(v, v) for v in vectors)
 
+    def weighted_squares(self, vectors):
+        return sum(c * self.dot(v, v) for c, v in zip(self.c, vectors, strict=True))
+
     def difference(self, A, B):
         return self.phi(A) + self.phi(B, -1)
 
@@ -180,12 +243,15 @@ class Ridge(FSpace):
         misses = [
             self.combine(x, W) + self.phi(A, -1) for x, A in zip(self.X, self.sets, strict=True)
         ]
-        return self.squares(misses) + ball(self.problem["ridge"]) * self.squares(W)
+        return self.weighted_squares(misses) + ball(self.problem["ridge"]) * self.squares(W)
 
     def dual_value(self, dual):
-        E, M = self.read(dual["residuals"]), self.columns({"samples": dual["residuals"]})
+        E = self.read(dual["residuals"])
+        pulls = [self.combine([c], [e]) for c, e in zip(self.c, E, strict=True)]
+        M = [self.combine(column, pulls) for column in zip(*self.X, strict=True)]
         misses = [e + self.phi(A, -1) for e, A in zip(E, self.sets, strict=True)]
-        return len(E) - self.squares(misses) - self.squares(M) / ball(self.problem["ridge"])
+        fit = sum(self.c) - self.weighted_squares(misses)
+        return fit - self.squares(M) / ball(self.problem["ridge"])
 
 
 class Labeling(FSpace):
@@ -199,18 +265,18 @@ class Labeling(FSpace):
 
     def objective(self, point):
         W, slack = self.columns(point), arb(0)
-        for x, truth in zip(self.X, self.sets, strict=True):
+        for c, x, truth in zip(self.c, self.X, self.sets, strict=True):
             z = self.combine(x, W)
             for rival in self.rivals(truth) if any(x) else []:
                 step = self.difference(truth, rival)
-                slack += plus(1 - self.dot(z, step) / self.squares([step]).sqrt())
+                slack += c * plus(1 - self.dot(z, step) / self.squares([step]).sqrt())
         return self.squares(W) / 2 + ball(self.problem["C"]) * slack
 
     def dual_value(self, dual):
         total = -self.squares(self.columns(dual)) / 2
         for i, rival, beta in dual["multipliers"]:
             alpha = ball(beta) * self.squares([self.difference(self.sets[i], rival)]).sqrt()
-            assert 0 <= alpha <= ball(self.problem["C"])
+            assert 0 <= alpha <= ball(self.problem["C"]) * self.c[i]
             assert set(rival) in self.rivals(self.sets[i])
             total += alpha
         return total

@@ -63,14 +63,14 @@ def linear_dual(rng, problem):
     """Return a feasible dual point with the best basis and threshold, and M."""
     model, G = oracle.Linear(problem), []
     X, M = np.array(model.X, float), np.zeros((model.width, problem["n_features"]))
-    for i, first, _, y in model.terms:
+    for i, columns, _, y in model.terms:
         g = rng.integers(1, 9, len(y)) / 128
         if model.loss == "multinomial":
             g[np.argmax(y)] -= g.sum()
         elif model.loss != "squared":
             g *= -float(y[0])
         G.append(g.tolist())
-        M[first : first + len(y)] += np.outer(g, X[i])
+        M[columns] += np.outer(g, X[i])
     a, b, c = (float(w) for w in (model.a, model.b, model.c))
     m = np.linalg.svd(M, compute_uv=False)
     thetas = [b + a * (m[:k].sum() - k * b) / (c + k * a) for k in range(1, len(m) + 1) if a]
@@ -92,6 +92,45 @@ def test_multitask_values_are_enclosed(loss, seed, weights):
         problem["trace"] /= 64
     dual, _ = linear_dual(rng, problem)
     assert_is_just_under(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-12)
+
+
+FURTHER = [
+    {"l21": 0.0625, "ridge": 0.375},
+    {"l1": 0.03125, "ridge": 0.375},
+    {"l21": 0.03125, "l1": 0.015625, "ridge": 0.375, "shared": 0.3},
+    {"l21": 0.75, "l1": 0.5},
+    {"trace_squared": 0.75, "shared": 0.3},
+    {"ridge": 0.375, "shared": 0.3},
+]
+
+
+@pytest.mark.parametrize("loss", verifier.LOSSES)
+@pytest.mark.parametrize(("seed", "options"), list(enumerate(FURTHER)))
+def test_weighted_rows_and_further_penalties_are_enclosed(loss, seed, options):
+    rng, K = np.random.default_rng(seed), 3 if loss == "multinomial" else 1
+    problem = multitask(rng, loss, (0, 0, 0), 4, task_mean=seed % 2 == 0, **options)
+    problem["sample_weight"] = [2, 1.1, 0, 0, 3, 1.5, seed % 3]  # Task -1 may have no weight.
+    W, v = rng.normal(size=(3 * K, 4)) * [1, 0, 1, 1], rng.normal(size=(K, 4))
+    point = {"W": W.tolist()}
+    if "shared" in options:
+        point |= {"v": v.tolist(), "basis": basis(W - np.tile(v, (3, 1))).tolist()}
+    value = read(problem).objective(point)
+    assert_is_just_under(-value, [-end for end in oracle.objective(problem, point)[::-1]], 1e-13)
+    assert_holds(value, oracle.objective(problem, point), 1 if "shared" in options else 1e-25)
+    dual, _ = linear_dual(rng, problem)
+    assert_is_just_under(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-12)
+
+
+def test_a_tangent_bounds_the_objective_from_below_whatever_v_is():
+    rng = np.random.default_rng(0)
+    problem = multitask(rng, "multinomial", (0, 0, 0.5), 4, shared=2)
+    W = rng.normal(size=(3, 3, 4))
+    best = W.sum(axis=0) * 0.5 / (2 + 3 * 0.5)
+    point = {"W": W.reshape(9, 4).tolist(), "v": best.tolist()}
+    least, M = oracle.objective(problem, point), (W - best).reshape(9, 4)
+    for v, factor, width in ((best, 1, 1e-25), (0 * best, 1, 1), (best, 1.1, 1), (best, -1, 1)):
+        point |= {"v": v.tolist(), "tangent": {"M": (factor * M).tolist()}}
+        assert_holds(read(problem).objective(point), least, width)
 
 
 @pytest.mark.parametrize("seed", range(14))
@@ -120,6 +159,25 @@ def test_weighted_values_are_enclosed(penalty, tasks):
     problem = {"model": "weighted", "n_features": 2, "X": stored(rng.normal(size=(5, 2)))}
     problem |= {"y": [7, 3, 3, 7, 3], "tasks": tasks, "lam": 0.3, "penalty": penalty}
     point, (dual, _) = linear_point(rng.normal(size=(9, 2))), linear_dual(rng, problem)
+    assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-13)
+    assert_is_just_under(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("tasks", "parents", "columns"),
+    [
+        (list("cabca"), [["a", "x"], ["c", "x"]], 10),
+        (list("cabca"), [["c", "b"], ["b", "x"], ["a", "x"]], 8),  # A row at b, and only children.
+        ([3, 1, 2, 3, 1], [[1.0, "x"], [3, "x"], [2, "w"]], 11),
+        ([[1, 0, 1, 0], [0] * 4, [1] * 4, [0, 1, 0, 1], [1, 0, 0, 1]], [[1, 0], [3, 0]], 10),
+    ],
+)
+def test_trees_are_enclosed(tasks, parents, columns):
+    rng = np.random.default_rng(0)
+    problem = {"model": "weighted", "n_features": 2, "X": stored(rng.normal(size=(5, 2)))}
+    problem |= {"y": [7, 3, 3, 7, 3], "tasks": tasks, "lam": 0.3, "penalty": "mtfl"}
+    problem |= {"parents": parents, "sample_weight": [1.1, 1, 3, 0, 2]}
+    point, (dual, _) = linear_point(rng.normal(size=(columns, 2))), linear_dual(rng, problem)
     assert_holds(read(problem).objective(point), oracle.objective(problem, point), 1e-13)
     assert_is_just_under(read(problem).dual_value(dual), oracle.dual_value(problem, dual), 1e-12)
 
@@ -178,6 +236,19 @@ def test_labeling_values_are_enclosed(similarity, rivals, L):
         assert not model.truncated
         for splits in (0, 3):
             assert_holds(read(problem).objective(W | {"splits": splits}), ends, 1)
+
+
+def test_weighted_rows_in_f_space_are_enclosed():
+    rng, weights = np.random.default_rng(1), {"sample_weight": [0.7, 0, 2.5, 3]}
+    problem = labeled(rng, "labeling", 2, C=1.5, similarity="dice", rivals="all", **weights)
+    problem["X"][2] = [[], []]
+    dual = {"multipliers": [each for each in multipliers(rng, problem) if each[0] != 1]}
+    point = {"features": vectors(rng, 3, 2), "splits": 100}
+    assert read(problem).constant == 1.5 * 2.5 * 3
+    ridge, E = labeled(rng, "fridge", 2, ridge=0.3, **weights), {"residuals": vectors(rng, 4, 2)}
+    for each, W, D in ((problem, point, dual), (ridge, {"features": point["features"]}, E)):
+        assert_holds(read(each).objective(W), oracle.objective(each, W), 1e-50)
+        assert_holds(read(each).dual_value(D), oracle.dual_value(each, D), 1e-50)
 
 
 @pytest.mark.parametrize("similarity", verifier.SIMILARITIES)

@@ -86,6 +86,13 @@ def test_the_problem_is_printed_in_words():
     assert "The optimum is between 6 and 6." in text
     assert "b_t" not in verifier.verify(stored("hinge"))
     assert "add a constant between 2 and 2." in verifier.verify(stored("labeling"))
+    assert "plus 5.0 sum_j ||W[j, :]||_2 + 1.0 sum_jk |W[j, k]|," in verifier.verify(
+        stored("sparse")
+    )
+    assert "over v of 1.0 ||v||_F^2 + 1.0 ||U||_F^2 with u_t" in verifier.verify(stored("shared"))
+    for words in ("a tree (inner nodes: 1)", "as often as its sample_weight"):
+        assert words in verifier.verify(stored("tree"))
+        assert words not in verifier.verify(stored("weighted"))
     assert "is not within 0.1 of the optimum" in verifier.verify(stored("verdict"))
 
 
@@ -97,7 +104,7 @@ def test_printed_bounds_are_rounded_outwards():
 
 
 TINY = 2.0**-1000
-POINT, DUAL = "witness/point/", "witness/dual/"
+POINT, DUAL, WEIGHT = "witness/point/", "witness/dual/", "problem/sample_weight/"
 
 
 @pytest.mark.parametrize(
@@ -172,6 +179,56 @@ POINT, DUAL = "witness/point/", "witness/dual/"
         ("labeling", {"problem/Y/1": [0, 1]}, "shape"),
         ("fridge", {POINT + "samples": [[[], []]]}, "keys"),
         ("fridge", {POINT + "features/0/0/0": 8}, "index"),
+        ("row_weights", {WEIGHT + "0": 3.001}, "upper"),
+        ("row_weights", {WEIGHT + "2": 1.001}, "lower"),
+        ("row_weights", {WEIGHT + "1": TINY}, "shape"),
+        ("row_weights", {WEIGHT + "1": -TINY}, "sign"),
+        ("row_weights", {"problem/sample_weight": [3, 1]}, "shape"),
+        ("row_weights", {"problem/sample_weight": [6, 0, 2]}, None),  # The mean is the same.
+        ("row_weights", {"problem/tasks/1": 1}, "shape"),  # A task of no weight keeps its column.
+        ("hinge", {"problem/sample_weight": [1 - 2**-53, 1]}, "hinge"),
+        ("fridge_weights", {WEIGHT + "0": 2.99}, "lower"),
+        ("fridge_weights", {WEIGHT + "1": 0.001}, "upper"),
+        ("fridge_weights", {WEIGHT + "1": -TINY}, "sign"),
+        ("fridge_weights", {DUAL + "residuals/1": [[1], [9]]}, None),
+        ("labeling_weights", {WEIGHT + "0": 0.2499}, "multiplier"),
+        ("labeling_weights", {WEIGHT + "0": 0}, "multiplier"),
+        ("labeling_weights", {WEIGHT + "0": 0.2501}, "upper"),
+        ("labeling_weights", {WEIGHT + "1": 2.999}, "lower"),
+        ("labeling_weights", {WEIGHT + "1": -3}, "sign"),
+        ("sparse", {"problem/l21": 5 - 2**-50}, "norm"),
+        ("sparse", {"problem/l1": 1 - 2**-53}, "norm"),
+        ("sparse", {DUAL + "G/0/0": [-4, -TINY]}, "norm"),
+        ("sparse", {DUAL + "G/0/0": [4, TINY]}, "norm"),
+        ("sparse", {"problem/l21": 5.001}, "upper"),
+        ("sparse", {"problem/l1": 1.001}, "upper"),
+        ("sparse", {"problem/l21": 4.9, "problem/ridge": 1}, "lower"),
+        ("sparse", {"problem/l1": -TINY}, "sign"),
+        ("sparse", {"problem/trace": 1}, "penalty"),
+        ("sparse", {"problem/l21": 0, "problem/trace_squared": 1}, "penalty"),
+        ("sparse", {"problem/l21": 0, "problem/l1": 0}, "penalty"),
+        ("shared", {"problem/shared": 0.999}, "lower"),
+        ("shared", {"problem/shared": 1.001}, "upper"),
+        ("shared", {"problem/shared": 0}, "sign"),
+        ("shared", {"problem/ridge": 0}, "penalty"),
+        ("shared", {POINT + "v": [[1.001]]}, "upper"),
+        ("shared", {POINT + "v": [[1], [1]]}, "shape"),
+        ("shared", {POINT + "tangent": {"M": [[0]]}}, "shape"),
+        ("intercept", {POINT + "v": [[0]]}, "keys"),
+        ("intercept", {"problem/parents": []}, "keys"),
+        ("weighted", {"problem/l21": 1}, "keys"),
+        ("weighted", {"problem/shared": 1}, "keys"),
+        ("fridge", {"problem/similarity": "cosine"}, "keys"),
+        ("tree", {"problem/parents/1/0": "c"}, "distribution"),
+        ("tree", {"problem/parents/1/0": "a"}, "tree"),
+        ("tree", {"problem/parents/1/0": "z"}, "tree"),
+        ("tree", {"problem/parents/1/0": "p"}, "tree"),
+        ("tree", {"problem/parents/1/1": 1}, "labels"),
+        ("tree", {"problem/parents/1": ["b", "p", "q"]}, "shape"),
+        ("tree", {"problem/parents": [["a", "p"], ["b", "p"], ["q", "r"], ["r", "q"]]}, "tree"),
+        ("tree", {"problem/parents": [["b", "p"], ["a", "p"]]}, None),
+        ("tree", {"problem/parents": []}, "shape"),
+        ("tree", {WEIGHT + "6": 2.001}, "upper"),
     ],
 )
 def test_conditions_are_checked_exactly(name, changes, rule):
@@ -233,6 +290,17 @@ def test_a_verdict_needs_the_far_end_of_each_interval():
     assert verdicts("intercept", candidate, 0.6, {DUAL + "G": [[1], [-1]], "lower": 0}) == NEITHER
     assert verdicts("intercept", candidate, 0.4, {POINT + "W": [[-1]], "upper": 9}) == NEITHER
     assert verdicts("trace", {"W": [[0.25]], "basis": [[1]]}, 0.1) == NEITHER
+
+
+def test_a_poor_v_does_not_condemn_a_candidate():
+    assert verdicts("shared", {"W": [[1], [2]], "v": [[9]]}, 0.1) == NEITHER
+    for M in ([[0], [2]], [[-16], [-14]]):
+        assert (
+            verdicts("shared", {"W": [[1], [2]], "v": [[9]], "tangent": {"M": M}}, 0.1) == NEITHER
+        )
+    candidate = {"W": [[0], [3]], "v": [[1]], "tangent": {"M": [[-2], [4]]}}  # Its objective is 7.
+    assert verdicts("shared", candidate, 1.33) == NOT_WITHIN
+    assert verdicts("shared", candidate, 1.34) == WITHIN
 
 
 def test_multipliers_are_within_by_either_equation():

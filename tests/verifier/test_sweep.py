@@ -59,19 +59,49 @@ def generated(rng, model):
     return ref.MultiTaskProblem(X, y, tasks, loss=loss, loss_scale=pick([1, 0.3]), **options)
 
 
+def further(rng, problem):
+    """Return the problem with any of row weights, sparse penalties, shared weights and a tree."""
+
+    def weight():
+        return 10 ** rng.uniform(*[(-2, 1), (-2, 1), (-12, 8)][rng.integers(3)])
+
+    n, changes = problem.X.shape[0], {}
+    if rng.random() < 0.7:
+        c = [rng.integers(1, 4, n), rng.random(n), 10 ** rng.uniform(-8, 8, n)][rng.integers(3)]
+        kept = rng.random(n) < 0.7
+        if getattr(problem, "intercept", False) and problem.loss in ("logistic", "multinomial"):
+            kept = problem.task_index != 1  # A task has all of its classes, or none.
+        changes["sample_weight"] = c * (kept | (np.arange(n) == 0))
+    if isinstance(problem, ref.MultiTaskProblem):
+        if used := rng.choice([0, 0, 1, 2, 3]):
+            changes |= {"trace_squared": 0, "trace": 0}
+            changes |= {"l21": weight() * (used & 1), "l1": weight() * (used >> 1)}
+        changes["shared"] = weight() if rng.random() < 0.5 else None
+    if isinstance(problem, ref.WeightedMultiTaskProblem):
+        # Each label hangs from a later one, from one of two further nodes, or from the root.
+        order = [*rng.permutation(problem.n_tasks).tolist(), 10, 11, None]
+        parents = {}
+        for k, node in enumerate(order[:-1]):
+            if k < problem.n_tasks or node in parents.values():
+                parents[node] = order[rng.integers(k + 1, len(order))]
+        changes["parents"] = parents
+    return dataclasses.replace(problem, **changes)
+
+
 def spoilt(rng, solution):
     size, factor = 10.0 ** rng.choice([-300, -16, -12, -6, -1, 1, 30]), rng.choice([1, 1, 0, -1, 3])
 
     def change(array):
         return factor * array + size * rng.normal(size=array.shape)
 
-    names = ["W", "dual", "coefficients"] + ["intercept"] * getattr(
+    names = ["W", "v", "dual", "coefficients"] + ["intercept"] * getattr(
         solution.problem, "intercept", 0
     )
     parts = {name: getattr(solution, name, None) for name in names}
     parts = {name: change(array) for name, array in parts.items() if array is not None}
-    if "dual" in parts and rng.random() < 0.3:
-        parts["dual"] = None
+    for name in ("dual", "v"):
+        if name in parts and rng.random() < 0.3:
+            parts[name] = None
     if isinstance(solution, LabelingSolution):
         alpha = solution.multipliers
         rivals, values = np.vstack([alpha.rivals, ~alpha.rivals]), np.tile(alpha.values, 2)
@@ -83,6 +113,8 @@ def examine(seed, path):
     """Prove bounds from a solution and from a spoilt copy. Return both kinds of gap."""
     rng = np.random.default_rng(seed)
     problem = generated(rng, ["multitask", "labeling", "multitask", "weighted", "fridge"][seed % 5])
+    if seed % 3 != 2:
+        problem = further(rng, problem)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         solution = ref.solve(problem, time_limit=0.5)
@@ -97,6 +129,7 @@ def examine(seed, path):
         assert Fraction(bounds.net_lower) <= max(0, below[1])
         assert bounds.net_upper <= above[1] * (1 + Fraction(1e-12)) + Fraction(1e-50)
         results.append(bounds)
+    results.append(solution.certificate)
     assert max(b.net_lower for b in results) <= min(b.net_upper for b in results)
     return problem, solution.certificate.gap, results[0].gap
 

@@ -121,20 +121,21 @@ def _proposed(name: str, problem: Any, model: Linear, solution: Candidate) -> li
     for width in {len(term.columns) for term in terms}:
         chosen = [k for k, term in enumerate(terms) if len(term.columns) == width]
         own = [terms[k] for k in chosen]
-        y = np.array([term.target for term in own], dtype=object)
+        rows, y = [term.row for term in own], np.array([term.target for term in own], dtype=object)
         if solution.dual is None:
             z = np.array([scores[k] for k in chosen], dtype=object)
             # In fractions where it can be, as y and z may share many digits.
             g = loss.gradient(y, z) if name == "squared" else loss.gradient(_floats(y), _floats(z))
         else:
-            g = solution.dual[[term.row for term in own]]
+            g = solution.dual[rows]
             if isinstance(solution, WeightedSolution):
                 g = np.take_along_axis(g, np.array([term.columns for term in own]), axis=1)
             g = g / _floats([[term.weight] for term in own])
         g = loss.into_domain(_floats(y), _floats(g))
-        if model.intercept and problem.sample_weight is None:
+        if model.intercept:
             task = np.array([term.columns[0] // width for term in own])
-            g = intercepts.balanced(name, _floats(y), g, task)
+            c = None if problem.sample_weight is None else problem.row_weights[rows]
+            g = intercepts.balanced(name, _floats(y), g, task, c)
         for k, term, row in zip(chosen, own, finite(g).tolist(), strict=True):
             G[k] = [shortened(term.weight * Fraction(slope)) for slope in row]
     return [G[k] for k in range(len(terms))]
