@@ -28,10 +28,10 @@ GUARANTEES = [
         ],
         """
         These theorems are the inequalities, one at a time. No proof shows that the verifier reads
-        the problem, forms its integer matrix products, rounds outwards, encloses roots,
-        exponentials and logarithms, splits and counts the rivals, sums a branch's values, or joins
-        the inequalities as described. For those there are only its tests and
-        [its source](../../reference/verifier.py).
+        the problem, turns row weights and trees into terms, forms its integer matrix products,
+        rounds outwards, encloses roots, exponentials and logarithms, splits and counts the rivals,
+        sums a branch's values, or joins the inequalities as described. For those there are only its
+        tests and [its source](../../reference/verifier.py).
         """,
     ),
 ]

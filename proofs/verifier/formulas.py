@@ -7,11 +7,13 @@ from proofs.basics import entropy
 from proofs.basics.entropy import logarithm, normaliser
 from proofs.basics.sums import (
     add_up,
+    cauchy,
     chosen,
     dot,
     product,
     rewrite,
     scale,
+    square,
     squared,
     squares,
     zero,
@@ -46,6 +48,7 @@ from proofs.logic import (
 )
 from proofs.logic.arrays import entrywise
 from proofs.multitask.losses import in_interval, in_simplex
+from proofs.multitask.shrinkage import completed
 from reference import verifier
 
 INTRODUCTION = r"""
@@ -190,6 +193,106 @@ def ridge(n: Size, M: Reals, W: Reals, gamma: Real) -> Proof:
 
 
 @claim(
+    "The verifier's sparse penalties",
+    "One feature's share of `Penalty.conjugate` is written out here, from `quadratic_conjugate`.",
+    calls=[verifier.quadratic_conjugate],
+)
+def sparse(
+    T: Size, m: Reals, w: Reals, size: Real, over: Real, l21: Real, l1: Real, gamma: Real
+) -> Proof:
+    r"""
+    Let $m$ and $w$ be one feature's rows of $M$ and $W$, and
+    $u_k = (\lvert m_k \rvert - \lambda_1)_+$. Then
+
+    $$\lvert \langle m, w \rangle \rvert - \lambda_1 \lVert w \rVert_1 - \lambda_{21} \lVert w
+    \rVert - \gamma \lVert w \rVert^2 \le \frac{(\lVert u \rVert - \lambda_{21})_+^2}{4\gamma} .$$
+
+    If $\gamma$ is 0, the numerator must be 0, and so is the bound.
+    """
+
+    def u(k: Any) -> Any:
+        return maximum(0, abs(m(k)) - l1)
+
+    def length(k: Any) -> Any:
+        return abs(w(k))
+
+    left = abs(dot(T, m, w)) - l1 * total(T, length) - l21 * size - gamma * size**2
+    bound = verifier.quadratic_conjugate(gamma, maximum(over - l21, 0) ** 2)
+    finite = (gamma > 0) | (over <= l21)
+    yield Theorem(
+        [
+            both(size >= 0, size**2 == squared(T, w), over >= 0, over**2 >= squared(T, u)),
+            gamma >= 0,
+            finite,
+        ],
+        left <= bound,
+        Twin("any $m$ will do without a ridge", without=finite),
+    )
+
+    def sided(sign: int) -> Any:
+        def fact(a: Any, b: Any, cut: Any) -> Any:
+            return sign * a * b - cut * abs(b) <= maximum(0, abs(a) - cut) * abs(b)
+
+        return add_up(
+            T,
+            lambda k: sign * m(k) * w(k) - l1 * length(k),
+            lambda k: u(k) * length(k),
+            lambda k: [Algebra(fact, m(k), w(k), l1)],
+        )
+
+    yield Have(
+        r"\pm m_k w_k - \lambda_1 \lvert w_k \rvert \le u_k \lvert w_k \rvert",
+        Keep(sided(1), sided(-1)),
+    )
+    yield Have(
+        r"\sum_k u_k \lvert w_k \rvert \le \lVert u \rVert\,\lVert w \rVert",
+        rewrite(
+            T,
+            lambda k: length(k) ** 2,
+            lambda k: w(k) ** 2,
+            lambda k: [Algebra(lambda a: abs(a) ** 2 == a**2, w(k))],
+        ),
+        cauchy(T, u, length, over, size),
+    )
+    yield r"Completing the square in $\lVert w \rVert$ finishes it."
+    yield Have("", completed(over - l21, gamma, size))
+
+
+@claim(
+    "The verifier's shared weights",
+    "The sum in `Shared.conjugate` is written out here, from `quadratic_conjugate`.",
+    calls=[verifier.quadratic_conjugate],
+    T=1,
+)
+def shared(n: Size, T: Size, M: Reals, W: Reals, v: Reals, mu: Real, R: Real, P: Real) -> Proof:
+    r"""
+    Let $U$ have the parts $w_t - v$, let $P \ge \lvert \langle M, U \rangle \rvert - R(U)$, and let
+    $S = \sum_t m_t$. Then, whatever $v$ is,
+
+    $$\mu \lVert v \rVert^2 + R(U) \ge
+    \lvert \langle M, W \rangle \rvert - P - \lVert S \rVert^2 / 4\mu .$$
+
+    This gives the dual value, and a lower bound on the penalty of a $W$ alone.
+    """
+
+    def S(j: Any) -> Any:
+        return total(T, lambda t: M(j, t))
+
+    star = verifier.quadratic_conjugate(mu, squared(n, S))
+    cost, pairing = mu * squared(n, v) + R, abs(dot((n, T), M, W))
+    yield Theorem(
+        [mu > 0, abs(dot((n, T), M, lambda j, t: W(j, t) - v(j))) - R <= P],
+        pairing - P - star <= cost,
+        Twin("the last term is left out", pairing - P <= cost),
+    )
+    yield r"$\langle M, W \rangle = \langle M, U \rangle + \langle S, v \rangle$, and"
+    yield Have(
+        r"\lvert \langle S, v \rangle \rvert \le \mu \lVert v \rVert^2 + \lVert S \rVert^2 / 4\mu",
+        Keep(ridge(n, S, v, mu), ridge(n, S, lambda j: -v(j), mu)),
+    )
+
+
+@claim(
     "The verifier's F-space",
     calls=[verifier.dice, verifier.cosine, verifier.squared_distance, verifier.fridge_loss],
     s=1,
@@ -226,57 +329,84 @@ def space(s: Size, t: Size, r: Size, u: Reals, v: Reals) -> Proof:
     d=1,
 )
 def labeling(
-    n: Size, r: Size, d: Size, x: Reals, u: Reals, C: Real, W: Reals, alpha: Reals
+    n: Size, r: Size, d: Size, x: Reals, u: Reals, C: Real, c: Reals, W: Reals, alpha: Reals
 ) -> Proof:
     r"""
-    Its objective is eq. (4) with the hinges as slacks. For $0 \le \alpha \le C$, its dual value is
-    at most that, at any $W$.
+    Its objective is eq. (4) with the hinges as slacks, each times the weight $c$ of its row. For
+    $0 \le \alpha \le Cc$, its dual value is at most that, at any $W$.
     """
     mu, V = dual.margin(r, d, W, u, x), dual.weights(n, alpha, u, x)
 
     def hinge(p: Any) -> Any:
         return maximum(0, 1 - mu(p))
 
+    def gap(k: Any, j: Any) -> Any:
+        return W(k, j) - V(k, j)
+
     P, box = (
-        verifier.labeling_primal(squared((r, d), W), C, total(n, hinge)),
-        every(n, lambda p: between(0, alpha(p), C)),
+        verifier.labeling_primal(squared((r, d), W), C, dot(n, c, hinge)),
+        every(n, lambda p: between(0, alpha(p), C * c(p))),
     )
     D = verifier.labeling_dual(total(n, alpha), squared((r, d), V))
     yield Theorem(
         [box],
-        (squared((r, d), W) / 2 + C * total(n, hinge) == P) & (P >= D),
+        (squared((r, d), W) / 2 + C * dot(n, c, hinge) == P) & (P >= D),
         Twin(r"any $\alpha$ will do", without=box),
     )
-    yield """
-        The hinges are feasible slacks, so [weak
-        duality](mml-dual.md#weak-duality-bounds-the-optimum) applies:
-    """
-    yield Have(r"P \ge D", dual.weak_duality(n, r, d, x, u, C, W, hinge, alpha))
+    yield Have(
+        r"\alpha\,(1 - \text{margin}) \le Cc\,\max(0, 1 - \text{margin})",
+        add_up(
+            n,
+            lambda p: alpha(p) * (1 - mu(p)),
+            lambda p: C * c(p) * hinge(p),
+            lambda p: [
+                product(C * c(p) - alpha(p), hinge(p)),
+                product(alpha(p), hinge(p) - 1 + mu(p)),
+            ],
+        ),
+    )
+    yield Have(
+        r"\text{the rest of } P - D \text{ is } \lVert W - W_\alpha \rVert^2 / 2",
+        squares((r, d), gap),
+    )
 
 
 @claim("The verifier's bound for ridge regression", calls=[verifier.fridge_dual], m=1, d=1, r=1)
 def fridge(
-    m: Size, d: Size, r: Size, x: Reals, phi: Reals, ridge: Real, u: Reals, e: Reals
+    m: Size, d: Size, r: Size, x: Reals, phi: Reals, c: Reals, ridge: Real, u: Reals, e: Reals
 ) -> Proof:
     r"""
-    For any $E$ and $U$,
-    $J(U) \ge 2\,\langle E, \Phi \rangle - \lVert E \rVert^2 - \lVert X^\top E \rVert^2 / \lambda$.
+    Let $C$ be the diagonal matrix of the row weights. For any $E$ and $U$,
+
+    $$J(U) \ge 2\,\langle CE, \Phi \rangle - \langle CE, E \rangle - \lVert X^\top CE \rVert^2 /
+    \lambda .$$
     """
     X, Phi, U, E = Array((m, d), x), Array((m, r), phi), Array((d, r), u), Array((m, r), e)
-    J, a, b = (
-        squared((m, r), Phi - X @ U) + ridge * squared((d, r), U),
-        (E * Phi).sum(),
-        squared((m, r), E),
+    CE = Array((m, r), lambda i, k: c(i) * e(i, k))
+
+    def weighed(A: Any) -> Any:
+        return lambda i, k: c(i) * A(i, k) ** 2
+
+    J = total((m, r), weighed(Phi - X @ U)) + ridge * squared((d, r), U)
+    a, b = (CE * Phi).sum(), (CE * E).sum()
+    D = verifier.fridge_dual(a, b, squared((d, r), X.T @ CE), ridge)
+    yield Theorem(
+        [ridge > 0, every(m, lambda i: c(i) >= 0)],
+        J >= D,
+        Twin("the last term is left out", 2 * a - b <= J),
     )
-    D = verifier.fridge_dual(a, b, squared((d, r), X.T @ E), ridge)
-    yield Theorem([ridge > 0], J >= D, Twin("the last term is left out", 2 * a - b <= J))
-    fit, pull = Phi - X @ U - E, U - X.T @ E / ridge
+    fit, pull = Phi - X @ U - E, U - X.T @ CE / ridge
     yield Have(
-        r"\text{the difference is } \lVert \Phi - XU - E \rVert^2 + \lambda\,\lVert U - X^\top E "
-        r"/ \lambda \rVert^2",
+        r"\text{the difference is } \lVert C^{1/2} (\Phi - XU - E) \rVert^2 + \lambda\,\lVert U - "
+        r"X^\top CE / \lambda \rVert^2",
         Keep(
-            Cancel(J - D, squared((m, r), fit) + ridge * squared((d, r), pull)),
-            squares((m, r), fit),
+            Cancel(J - D, total((m, r), weighed(fit)) + ridge * squared((d, r), pull)),
+            add_up(
+                (m, r),
+                zero,
+                weighed(fit),
+                lambda i, k: [square(fit(i, k)), product(c(i), fit(i, k) ** 2)],
+            ),
             squares((d, r), pull),
             product(ridge, squared((d, r), pull)),
         ),
@@ -427,6 +557,8 @@ CHAPTER = Chapter(
         softmax,
         logistic,
         ridge,
+        sparse,
+        shared,
         space,
         labeling,
         fridge,

@@ -17,6 +17,10 @@ from reference.validate.verdict import Verdict
 def prove(result: Solution | Verdict, path: str | os.PathLike[str]) -> Certificate:
     """Write a proof that anyone can check with the standard library. It contains the data.
 
+    The proof is about the solution's own problem. For the ``solution_`` of an estimator with a
+    kernel, that is the linear problem on the features made from the kernel, which the file holds.
+    It does not show that their inner products are the kernel's values.
+
     Parameters
     ----------
     result : solution or Verdict

@@ -20,7 +20,8 @@ VALID = sorted((HERE / "version1").iterdir())
 INVALID = sorted((HERE / "invalid").iterdir())
 SOURCE = Path(verifier.__file__).read_text(encoding="utf-8")
 SPECIFICATION = (HERE.parents[1] / "docs" / "proof-files.md").read_text(encoding="utf-8")
-CODES = dict(re.findall(r"^\| `(\w+)` \| ([12]) \|", SPECIFICATION, re.MULTILINE))
+RULES = re.findall(r"^\| `([\w`, ]+)` \| ([12]) \|", SPECIFICATION, re.MULTILINE)
+CODES = {rule: code for rules, code in RULES for rule in rules.split("`, `")}
 
 
 def stored(name):

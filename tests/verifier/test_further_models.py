@@ -11,6 +11,7 @@ from sklearn.linear_model import ElasticNet, MultiTaskElasticNet
 
 import reference as ref
 from reference import verifier
+from reference.estimators import MultiTaskRegressor
 
 rng = np.random.default_rng(0)
 X, Y, ROWS = rng.normal(size=(12, 4)), rng.random((12, 2)) < 0.4, np.arange(12)
@@ -160,7 +161,7 @@ def test_a_multiplier_at_a_rounded_limit_is_feasible(path):
 
 
 def test_a_kernel_is_proved_on_its_features(path):
-    fitted = ref.MultiTaskRegressor(kernel="rbf").fit(X, y, tasks=ROWS % 3)
+    fitted = MultiTaskRegressor(kernel="rbf").fit(X, y, tasks=ROWS % 3)
     assert proved(fitted.solution_, path).gap < 1e-8
     problem = verifier.load(str(path))["problem"]
     features = np.array([entries for _, entries in problem["X"]])
