@@ -11,6 +11,7 @@ from reference import api, verifier
 from reference.errors import InputError
 from reference.saving import atomic
 from reference.solutions import Certificate, Solution
+from reference.validate.multitask import linear, shared
 from reference.validate.verdict import Verdict
 
 
@@ -101,6 +102,9 @@ def _claim(verdict: Any, shown: Any) -> dict[str, Any]:
     prepare, within = WITNESSES[shown.problem["model"]], verdict.status == "pass"
     problem, candidate = verdict.evidence.optimum.problem, verdict.evidence.candidate
     point = prepare.point(problem, shown.model, candidate, from_below=not within)
+    if "v" in point and not within:  # No other v may do better.
+        split = shared.split(candidate.W, problem.n_tasks, linear.penalty(problem), candidate.v)
+        point["tangent"] = prepare.tangent(shown.model, candidate.W, split.M)
     claim = {"tol": verdict.tol, "within": within, "candidate": point}
     try:
         verifier.judge(shown.model, shown.optimum, claim)

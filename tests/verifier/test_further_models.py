@@ -96,6 +96,7 @@ def test_tree_bounds_hold_the_optimum_of_the_likelihood_written_out(normalizer, 
 
 
 PENALTIES = [{"l21": 1, "l1": 0.5}, {"l1": 1, "ridge": 0.1}, {"trace": 1}, {"trace_squared": 1}]
+PENALTIES += [{"ridge": 1}, {"trace": 1, "ridge": 0.1}]
 SHARED = [ref.MultiTaskProblem(X, y, ROWS % 3, shared=0.5, **R) for R in PENALTIES]
 MIXED = [
     *SHARED,

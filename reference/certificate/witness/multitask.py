@@ -1,6 +1,7 @@
 """The witness of a multi-task problem, and of stage 1 of wMTL: both are sums of terms."""
 
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from reference import verifier
 from reference.certificate.multitask import intercepts
-from reference.certificate.multitask.bounds import require_shape
+from reference.certificate.multitask.bounds import penalty_of, require_shape
 from reference.certificate.multitask.losses import LOSSES
 from reference.certificate.multitask.penalty import best_level
+from reference.certificate.multitask.shared import best_part
 from reference.certificate.witness import slopes
 from reference.certificate.witness.entries import entry, finite, shortened
 from reference.certificate.witness.statement import Json
@@ -36,7 +38,7 @@ def point(problem: Any, model: Linear, solution: Candidate, *, from_below: bool 
     parts = {"W": W.tolist()} | ({"intercept": finite(b).tolist()} if model.intercept else {})
     if isinstance(model.penalty, Shared):
         v = getattr(solution, "v", None)
-        v = W.reshape(-1, outputs, model.n_features).mean(axis=0).T if v is None else v
+        v = best_part(penalty_of(problem), problem.shared, W.T, outputs) if v is None else v
         require_shape(v, "v", (model.n_features, outputs))
         parts["v"] = finite(v.T).tolist()
         W = finite(W - np.tile(v.T, (problem.n_tasks, 1)))
@@ -57,6 +59,22 @@ def duals(problem: Any, model: Linear, solution: Candidate) -> Iterator[Json]:
     for factor, hints in _multiples(model, lambda: model.pulled_back(verifier.dense(written, "G"))):
         scaled = written if factor == 1 else [[entry(factor * g) for g in row] for row in G]
         yield {"G": scaled} | hints
+
+
+def tangent(model: Linear, W: Floats, slopes: Floats) -> Json:
+    """Return what bounds the shared penalty of W from below, given its slopes there."""
+    M, exact = verifier.dense(slopes.T.tolist(), "M"), verifier.dense(W.T.tolist(), "W")
+
+    def bound(option: Json) -> Decimal:
+        N = verifier.dense(option["M"], "M")
+        cost = model.penalty.conjugate(N, option, model.budget)
+        return verifier.enclose(verifier.frobenius(N, exact) - cost).low
+
+    options = [
+        {"M": [[entry(factor * Fraction(m)) for m in row] for row in slopes.T.tolist()]} | hints
+        for factor, hints in _multiples(model, lambda: M)
+    ]
+    return max(options, key=bound)
 
 
 def nothing(model: Linear) -> Json:

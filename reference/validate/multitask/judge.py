@@ -51,7 +51,7 @@ def _with_best_v(optimum: Optimum, point: Point, tol: float) -> tuple[Point, flo
     if not penalty.shared:
         return point, 0.0
     enough = min(tol, 1e-6) / 1e4 * optimum.scale
-    v, doubt = shared.split(point.W, problem.n_tasks, penalty, optimum.solution.v, enough)
+    v, doubt, _ = shared.split(point.W, problem.n_tasks, penalty, optimum.solution.v, enough)
     return point._replace(v=v), doubt
 
 

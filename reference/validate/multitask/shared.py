@@ -18,10 +18,11 @@ ROUNDING = 1e-14
 
 
 class Split(NamedTuple):
-    """A v, and the most by which another could lower the objective."""
+    """A v, and the most by which another could lower the objective, as M shows."""
 
     v: Floats
     doubt: float
+    M: Floats
 
 
 @np.errstate(all="ignore")  # A bound that overflows is passed over.
@@ -39,9 +40,9 @@ def split(
 
     best = total(W) / (T + shared / penalty.ridge if penalty.ridge else T)
     if not any(penalty.norms):  # That is the minimum of a quadratic.
-        return Split(best, 0.0)
+        return Split(best, 0.0, 2 * penalty.ridge * (W - np.tile(best, T)))
     best = min([best, 0 * best] + ([] if guess is None else [guess]), key=cost)
-    upper, lower = cost(best), 0.0
+    upper, lower, slopes = cost(best), 0.0, np.zeros(W.shape)
 
     axis = 1 if penalty.is_sparse else None  # A sparse penalty is a problem for each feature.
     sizes = lengths(W, axis)
@@ -60,14 +61,15 @@ def split(
             best, upper = v, reached
         noise = ROUNDING * (value + np.vdot(abs(M), abs(W) + abs(U)))
         bound = value + np.vdot(M, W - U) - np.square(total(M)).sum() / (4 * shared) - noise
-        lower = max(lower, float(bound))
+        if bound > lower:
+            lower, slopes = float(bound), M
         if upper - lower <= max(enough, 4 * noise) or time.process_time() > deadline:
             break
         # Balance the relative errors in the constraint and in the condition on v.
         apart = lengths(departures - U, axis) / sizes
         moved = rho * lengths(total(U - before), axis) / lengths(M, axis)
         rho = rho * np.where(apart > 10 * moved, 2, np.where(moved > 10 * apart, 1 / 2, 1))
-    return Split(best, max(upper - lower, 0.0))
+    return Split(best, max(upper - lower, 0.0), slopes)
 
 
 def _value(U: Floats, penalty: Penalty) -> float:
