@@ -18,7 +18,7 @@ from reference.io.tables import cells
 from reference.problems.checks import Matrix
 
 _FEATURES = ("x", "data", "features", "feature")
-_ANSWERS = ("y", "labels", "label", "targets", "target")
+ANSWERS = ("y", "labels", "label", "targets", "target")
 
 
 def read(request: Request) -> Dataset:
@@ -74,7 +74,7 @@ def _part(variables: dict[str, Any], part: str, request: Request) -> Dataset:
         _given(variables, request, role, part)
         for role in ("labels", "targets", "task", "weights", "group")
     )
-    answers = labels + targets or _usual(variables, _ANSWERS, part)
+    answers = labels + targets or _usual(variables, ANSWERS, part)
     if is_split(variables[x_name]):
         if weights or group:
             raise InputError("weights and group do not apply to a cell for each task; stack them")

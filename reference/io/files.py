@@ -16,7 +16,6 @@ from typing import Any
 from reference.errors import InputError
 from reference.io import limits, outputs
 
-_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _ROW = re.compile(r"^[ \t]*+[^\s%#@]", re.MULTILINE)
 
 
@@ -100,8 +99,18 @@ def require_few_rows(text: str) -> None:
         limits.require(sum(1 for _ in rows) - 1, "rows")  # One line may be a header.
 
 
-def lines(text: str) -> Iterator[str]:
-    """Yield lines with their endings. Unlike in `str.splitlines`, only CR and LF end one."""
-    for match in _LINE.finditer(text):
-        limits.require(match.end() - match.start(), "characters in a line")
-        yield match.group()
+def lines(text: str, filler: str | None = " \t") -> Iterator[tuple[int, str]]:
+    """Yield numbered lines with their endings, which are only CR and LF.
+
+    For speed, a run of lines that hold nothing but `filler` comes as one.
+    """
+    run = "(?!)" if filler is None else rf"[{re.escape(filler)}\r\n]*[\r\n]"
+    number = 1
+    for match in re.finditer(rf"({run})|[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n", text):
+        if blank := match[1]:
+            yield number, blank
+            number += blank.count("\n") + blank.count("\r") - blank.count("\r\n")
+        else:
+            limits.require(match.end() - match.start(), "characters in a line")
+            yield number, match[0]
+            number += 1

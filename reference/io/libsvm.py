@@ -3,13 +3,15 @@
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from reference.errors import InputError
 from reference.io import files, limits
+from reference.io.arrays import ANSWERS
 from reference.io.dataset import Dataset, Request
-from reference.io.names import shown
+from reference.io.names import as_list, folded, shown
 from reference.io.sparse_rows import SparseRows, finite_numbers
 from reference.io.tables.label_lists import indicator_matrix
 
@@ -17,7 +19,7 @@ _HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})\s*")
 _NUMBER = r"[-+]?+[\d.]++(?:[eE][-+]?\d++)?+"
 _ROW = re.compile(
     rf"\s*+(?P<labels>{_NUMBER}(?!:)(?:\s*+,\s*+{_NUMBER}(?!:))*+,?(?!\S))?"
-    r"(?P<pairs>(?:\s*+\d{1,18}:[^\s:]++)*+)\s*+"
+    r"(?:\s*+qid:(?P<task>-?\d{1,18})(?!\S))?(?P<pairs>(?:\s*+\d{1,18}:[^\s:]++)*+)\s*+"
 )
 _LABEL = re.compile(r"\d{1,18}")
 
@@ -32,47 +34,58 @@ def recognises(text: str) -> bool:
 
 
 def read(request: Request) -> Dataset:
-    """Read rows such as `1,3 2:0.5 7:1`."""
+    """Read rows such as `1,3 2:0.5 7:1`, or `2.5 qid:4 2:0.5` with a task."""
+    if request.targets and folded(",".join(as_list(request.targets))) not in ANSWERS:
+        raise InputError("its columns have no names; give 'y' as targets to read each line's first")
+    if request.task not in (None, "qid"):
+        raise InputError("its columns have no names, and qid gives the tasks; leave out task")
     text = files.read_text(request.path, request.encoding)
     files.require_few_rows(text)
     start, first = next(((k, line) for k, line in _content(text) if line.strip()), (0, ""))
     if header := _HEADER.fullmatch(first):
+        if request.targets or request.task:
+            raise InputError("its header declares labels; leave out targets and task")
         n, d, L = map(int, header.groups())
         return _extreme(text, start, n, d, L)
     # The numbering is never inferred from the indices, since a file need not use the first.
     base = 0 if "# Column indices are zero-based" in text[:1000] else 1
-    rows, heads, width = SparseRows(), [], 0
+    rows, heads, tasks, width = SparseRows(), {}, {}, 0
     end = max((number for number, line in _content(text) if line.strip()), default=0)
-    for number, line in _content(text):
+    for number, line in _content(text, filler=""):
         # scikit-learn writes an empty sample as one blank. Other blanks at the end are padding.
         if line == " " or (line and number <= end):
-            labels, indices, values = _row(line, number, base)
+            heads[number], task, indices, values = _row(line, number, base)
             width = max(width, max(indices, default=-1) + 1)
             limits.require(width, "features")
             rows.append(indices, values)
-            heads.append((number, labels))
+            if task:
+                tasks[number] = int(task)
     X = rows.matrix(width)
     if request.n_features is not None:  # The file does not state its width.
         X.resize((len(rows), request.n_features))
-    if not request.answers or not any(labels for _, labels in heads):
-        return Dataset(X=X)
-    if all(_LABEL.fullmatch(label) for _, labels in heads for label in labels):
-        sets = [list(map(int, labels)) for _, labels in heads]
+    if (tasks or request.task) and (lacking := heads.keys() - tasks.keys()):
+        raise InputError(f"line {min(lacking)} has no qid; give every row a task")
+    data = Dataset(X=X, tasks=np.array([*tasks.values()]) if tasks else None)
+    if not request.answers or not any(heads.values()):
+        return data
+    wants_y = request.targets or (tasks and all(len(labels) == 1 for labels in heads.values()))
+    if not wants_y and all(_LABEL.fullmatch(label) for head in heads.values() for label in head):
+        sets = [list(map(int, labels)) for labels in heads.values()]
         used = sorted(set().union(*sets))
-        return Dataset(X=X, Y=indicator_matrix(sets, used), label_names=list(map(str, used)))
-    for number, labels in heads:
+        return replace(data, Y=indicator_matrix(sets, used), label_names=list(map(str, used)))
+    for number, labels in heads.items():
         if len(labels) != 1 or finite_numbers(labels) is None:
             raise InputError(
                 f"line {number} starts with {shown(','.join(labels))}; start every line with "
                 "labels that are whole numbers from 0, or every line with one target"
             )
-    return Dataset(X=X, y=np.array([float(labels[0]) for _, labels in heads]))
+    return replace(data, y=np.array([float(labels[0]) for labels in heads.values()]))
 
 
 def _extreme(text: str, start: int, n: int, d: int, L: int) -> Dataset:
     limits.require_shape(n, d, "features", dense=False)
     limits.require_shape(n, L, "labels", dense=True)
-    body = ((number, line) for number, line in _content(text) if number > start)
+    body = ((number, line) for number, line in _content(text, filler=None) if number > start)
     lines = list(itertools.islice(body, 2 * limits.LIMITS["rows"] + 2))
     limits.require(len(lines) // 2, "rows")
     while len(lines) > n and not lines[-1][1].strip():
@@ -85,9 +98,11 @@ def _extreme(text: str, start: int, n: int, d: int, L: int) -> Dataset:
         )
     rows, sets = SparseRows(), []
     for number, line in lines:
-        labels, indices, values = _row(line, number, 0)
-        if max(indices, default=-1) >= d or not all(
-            _LABEL.fullmatch(label) and int(label) < L for label in labels
+        labels, task, indices, values = _row(line, number, 0)
+        if (
+            task
+            or max(indices, default=-1) >= d
+            or not all(_LABEL.fullmatch(label) and int(label) < L for label in labels)
         ):
             raise InputError(
                 f"line {number} goes beyond the header's {d} features or {L} labels; "
@@ -99,14 +114,14 @@ def _extreme(text: str, start: int, n: int, d: int, L: int) -> Dataset:
     return Dataset(X=rows.matrix(d), Y=Y, label_names=list(map(str, range(L))))
 
 
-def _content(text: str) -> Iterator[tuple[int, str]]:
+def _content(text: str, filler: str | None = " \t") -> Iterator[tuple[int, str]]:
     """Yield numbered lines without their comments and endings."""
-    for number, line in enumerate(files.lines(text), start=1):
+    for number, line in files.lines(text, filler):
         if not line.lstrip().startswith("#"):
             yield number, line.partition("#")[0].rstrip("\r\n")
 
 
-def _row(line: str, number: int, base: int) -> tuple[list[str], list[int], list[float]]:
+def _row(line: str, number: int, base: int) -> tuple[list[str], str, list[int], list[float]]:
     match = _ROW.fullmatch(line)
     words = match["pairs"].replace(":", " ").split() if match else []
     values = finite_numbers(words[1::2])
@@ -123,4 +138,4 @@ def _row(line: str, number: int, base: int) -> tuple[list[str], list[int], list[
         )
     if len(set(indices)) < len(indices):
         raise InputError(f"line {number} gives one index twice; keep one of its values")
-    return (match["labels"] or "").replace(",", " ").split(), indices, values
+    return (match["labels"] or "").replace(",", " ").split(), match["task"], indices, values

@@ -11,7 +11,7 @@ import numpy as np
 from reference.errors import InputError
 from reference.io import arrays, files, libsvm, reviews
 from reference.io.dataset import Dataset, Request
-from reference.io.tables import arff, delimited, json_lines
+from reference.io.tables import arff, delimited, fasttext, json_lines
 from reference.io.tables.columns import ROLES
 
 _Reader = Callable[[Request], Dataset]
@@ -28,6 +28,8 @@ _OPTIONS: dict[_Reader, tuple[str, ...]] = {
     arff.read: (*ROLES, "label_separator", "label_file"),
     delimited.read: (*ROLES, "label_separator"),
     json_lines.read: (*ROLES, "label_separator"),
+    fasttext.read: ("text", "labels", "targets"),
+    libsvm.read: ("targets", "task"),
     arrays.read: ("labels", "targets", "task", "weights", "group", "label_file"),
 }
 _REMEDIES = {
@@ -53,8 +55,9 @@ def read_dataset(
 ) -> Dataset:
     """Read a data file, gzipped or not.
 
-    The formats are ARFF, CSV, TSV, JSON Lines, LIBSVM, Extreme Classification text, MATLAB, npz
-    and the folders of Blitzer et al.'s sentiment data. Columns with no other role are features.
+    The formats are ARFF, CSV, TSV, JSON Lines, fastText, LIBSVM, Extreme Classification text,
+    MATLAB, npz and the folders of Blitzer et al.'s sentiment data. Columns with no other role are
+    features.
 
     Parameters
     ----------
@@ -70,7 +73,8 @@ def read_dataset(
     label_separator : str, optional
         The mark between labels in a cell. It is needed only where the cells leave a doubt.
     targets : str or list of str, optional
-        The target column, or a column for each task, blank where it is unobserved.
+        The target column, or a column for each task, blank where it is unobserved. For LIBSVM,
+        ``"y"`` reads whole numbers as targets, and not as labels.
     task : str or list of str, optional
         The column that names each row's task, or the levels of a hierarchy, coarsest first. A task
         is then named by its path, as in ``books/sf``, which ends at the row's last filled level.
@@ -194,6 +198,8 @@ def _reader(request: Request) -> _Reader:
         return _READERS[suffix]
     if suffix in _REMEDIES:
         raise InputError(f"{suffix} is not a format of data that can be read; {_REMEDIES[suffix]}")
-    # Both LIBSVM files and spreadsheets' tables go by .txt, or by no suffix at all.
+    # LIBSVM, fastText and spreadsheets' tables all go by .txt, or by no suffix at all.
     text = files.read_text(request.path, request.encoding)
+    if fasttext.recognises(text) and not isinstance(request.labels, list):
+        return fasttext.read
     return libsvm.read if libsvm.recognises(text) else delimited.read

@@ -69,7 +69,7 @@ def _review_files(root: Path) -> list[Path]:
 
 def _reviews(text: str, labelled: bool) -> Iterator[tuple[list[str], list[float], float]]:
     files.require_few_rows(text)
-    for number, line in enumerate(files.lines(text), start=1):
+    for number, line in files.lines(text):
         tokens = re.findall(r"[^ \t\r\n]+", line)  # Terms hold other control characters.
         if not tokens:
             continue

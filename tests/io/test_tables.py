@@ -95,6 +95,12 @@ def test_written_texts_read_back(tmp_path_factory, texts, delimiter):
         ["['a' 'b c']", "", "[np.str_('a')]"],
         ["{'b c', 'a'}", "set()", "('a',)"],
         ["[a, b c]", "[ ]", "a"],
+        ["a#b c", "", "a"],
+        ["<a><b c>", "", "<a>"],
+        ["<a> <b c>", "", "a"],
+        ['{"choices": ["a", "b c"]}', "", "a"],
+        ['c("a", "b c")', "character(0)", "a"],
+        ["array(['a', 'b c'], dtype='<U3')", "array([], dtype=float64)", "frozenset({'a'})"],
     ],
 )
 def test_each_way_to_list_labels_gives_the_same_sets(read, cells):
@@ -102,12 +108,30 @@ def test_each_way_to_list_labels_gives_the_same_sets(read, cells):
     assert label_sets(data) == [["a", "b c"], [], ["a"]]
 
 
-@pytest.mark.parametrize("cells", [["a,b", "c"], ["a;b", "c,d"], ["a b", "a", "b"], ["1 3"]])
+@pytest.mark.parametrize(
+    "cells", [["a,b", "c"], ["a#b", "c"], ["a;b", "c,d"], ["a b", "a", "b"], ["1 3"]]
+)
 def test_a_doubtful_separator_must_be_named(read, cells):
     text = "text\tlabels\n" + "".join(f"t\t{cell}\n" for cell in cells)
     with pytest.raises(ref.InputError, match=r"line 2.*label_separator"):
         read("t.tsv", text)
-    assert label_sets(read("t.tsv", text, label_separator="#")) == [[cell] for cell in cells]
+    assert label_sets(read("t.tsv", text, label_separator="!")) == [[cell] for cell in cells]
+
+
+@pytest.mark.parametrize("mark", ["+", "::", " & ", " and ", "->", "_"])
+def test_a_cell_that_is_other_cells_joined_asks_for_the_mark(read, mark):
+    text = f"text\tlabels\nt\tb\nt\ta{mark}b\nt\ta\n"
+    with pytest.raises(ref.InputError, match="label_separator"):
+        read("t.tsv", text)
+    assert label_sets(read("t.tsv", text, label_separator=mark))[1] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "cells", [["C", "C#", "F#"], ["1", "1.2", "2"], ["fi", "sci-fi"], ["<unk>", "a"], ["f(x)", "x"]]
+)
+def test_marks_within_names_are_left_alone(read, cells):
+    data = read("t.tsv", "text\tlabels\n" + "".join(f"t\t{cell}\n" for cell in cells))
+    assert label_sets(data) == [[cell] for cell in cells]
 
 
 def test_a_list_cut_short_is_refused(read):
@@ -115,9 +139,42 @@ def test_a_list_cut_short_is_refused(read):
         read("t.tsv", "text\tlabels\nt\t['a', 'b\n", label_separator=",")
 
 
-def test_lists_of_zeros_and_ones_are_rows_of_y(read):
-    data = read("t.tsv", "text\tlabels\nt\t[0, 1, 1]\nu\t[1, 0, 0]\n")
-    assert data.Y.tolist() == [[0, 1, 1], [1, 0, 0]]
+@pytest.mark.parametrize(
+    ("form", "on", "off"),
+    [
+        ("[{}, {}, {}]", "1", "0"),
+        ("[{} {} {}]", "1.", "0."),
+        ("[{} {} {}]", " True", "False"),
+        ("[{}, {}, {}]", "1", "-1"),
+        ("tensor([{}, {}, {}])", "1.", "0."),
+    ],
+)
+def test_lists_of_zeros_and_ones_are_rows_of_y(read, form, on, off):
+    text = f"text\tlabels\nt\t{form.format(off, on, on)}\nu\t{form.format(on, off, off)}\n"
+    assert read("t.tsv", text).Y.tolist() == [[0, 1, 1], [1, 0, 0]]
+    with pytest.raises(ref.InputError, match=r"line 4.*give 3"):
+        read("t.tsv", text + "v\t\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "farm,u,y\nn,1,2\ns,2,5\nTotal,3,7\nAverage,1.5,3.5\n",
+        "farm,u,y\nn,1,2\nn,2,5\nn Total,3,7\ns,1,1\ns Total,1,1\nGrand Total,4,8\n",
+        ",u,y\n0,1,2\n1,1,5\n2,2,1\nmean,1.33,2.67\n",
+    ],
+)
+def test_totals_are_known_by_their_name_and_their_numbers(read, text):
+    with pytest.raises(ref.InputError, match="row of totals"):
+        read("t.csv", text, targets="y")
+
+
+@pytest.mark.parametrize(
+    "text", ["task,u,target\nn,1,2\ns,2,5\ntotal,9,1\n", "u,target\n1,2\n2,3\n3,9\n6,14\n"]
+)
+def test_either_sign_of_totals_alone_draws_a_warning(read, text):
+    with pytest.warns(UserWarning, match="row of totals"):
+        assert len(read("t.csv", text).y) == text.count("\n") - 1
 
 
 @pytest.mark.parametrize(
@@ -184,6 +241,7 @@ def test_json_lines_are_matched_by_key(read):
         ('{"u": 1, "u": 2}', "'u' twice"),
         ('{"u": 1, "labels": {"a": 0}}', "whole list"),
         ('[{"u": 1}]', "JSON array"),
+        ('{"text": ["a", "b"], "target": {"0": 1, "1": 2}}', "one object of columns"),
         ("7", "not a JSON object"),
     ],
 )
@@ -197,6 +255,7 @@ def test_a_fault_in_json_lines_is_named(read, text, message):
     [
         ("Task,y\n1,5\n2,6\n", "y", "'Task' is read as a feature"),
         ("Sample_ID,y\n1,5\n2,6\n", "y", "'Sample_ID' is read as a feature"),
+        (",Unnamed: 0,y\n0,1,5\n1,2,6\n", "y", "'Unnamed: 0' is read as a feature"),
         ("x,y,z\n1,5,\n2,6,\n", ["y", "z"], "'z' has no targets"),
     ],
 )

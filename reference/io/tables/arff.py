@@ -32,8 +32,7 @@ def read(request: Request) -> Dataset:
         raise InputError("it has no rows after @data; give at least one sample")
     table = _Table(relation)
     if request.answers and not request.labels and (request.label_file or not request.targets):
-        beside = filter(Path.is_file, _label_files(request.path))
-        request = replace(request, label_file=request.label_file or next(beside, None))
+        request = replace(request, label_file=request.label_file or _beside(request.path, relation))
         positions = _label_positions(relation, request)
         limits.require_shape(len(relation.lines), len(positions), "labels", dense=True)
         for j in positions:
@@ -48,9 +47,9 @@ def _label_positions(relation: Relation, request: Request) -> list[int]:
     names = [attribute.name for attribute in relation.attributes]
     if label_file := request.label_file:
         return sorted(find(_mulan_labels(label_file), names, f"label file {label_file.name}"))
-    xml = _label_files(request.path)[-1].name
+    xml = _usual_xml(request.path).name
     remedy = f"put Mulan's {xml} beside it, or give label_file, labels or targets"
-    option = re.search(r"(?:^|[\s:])-C\s*(-?\d{1,18})\b", relation.name)
+    option = _meka_option(relation)
     if not option:
         raise InputError(f"nothing says which attributes are labels, such as MEKA's -C; {remedy}")
     count = int(option[1])
@@ -60,18 +59,27 @@ def _label_positions(relation: Relation, request: Request) -> list[int]:
             "give the number of labels, negative if they come last"
         )
     # Weka's filters append themselves to the name. Mulan's medical set keeps a stale -C this way.
-    if re.search(r"attribute\.(Remove|Reorder)\b", relation.name[option.end() :]):
+    if re.search(r"attribute\.(Remove|Reorder)\b", option.string[option.end() :]):
         raise InputError(f"Weka moved attributes after -C {count} was written; {remedy}")
     return list(range(len(names))[:count] if count > 0 else range(len(names))[count:])
 
 
-def _label_files(path: Path) -> list[Path]:
-    """Return where the XML may be: for scene-train.arff, scene-train.xml and then scene.xml."""
-    stem = files.plain_name(path).stem
-    whole = re.sub(
-        r"(?i)([-_.](train(ing)?|test|tra|tst|val(id)?|dev|(fold)?\d+)\d*){1,3}$", "", stem
-    )
-    return [path.with_name(f"{name}.xml") for name in (stem, whole)]
+def _meka_option(relation: Relation) -> re.Match[str] | None:
+    """Find -C n. What comes before a colon is the data set's name."""
+    return re.search(r"(?:^|[\s:])-C\s*(-?\d{1,18})\b", relation.name.split(":", 1)[-1])
+
+
+def _usual_xml(path: Path) -> Path:
+    part = r"(?i)([-_.](train(ing)?|test|tra|tst|val(id)?|dev|(fold)?\d+)\d*){1,3}$"
+    return path.with_name(re.sub(part, "", files.plain_name(path).stem) + ".xml")
+
+
+def _beside(path: Path, relation: Relation) -> Path | None:
+    """For a-b-train.arff, find a-b-train.xml or a-b.xml, or else a.xml if there is no -C."""
+    name = files.plain_name(path).name
+    starts = [path.with_name(f"{name[: m.start()]}.xml") for m in re.finditer(r"[-_. ]", name)]
+    others = [] if _meka_option(relation) else starts[::-1]
+    return next(filter(Path.is_file, [starts[-1], _usual_xml(path), *others]), None)
 
 
 def _mulan_labels(path: Path) -> list[str]:

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from reference.errors import InputError
 from reference.io import files, limits
 from reference.io.names import listed, shown
-from reference.io.sparse_rows import SparseRows
+from reference.io.sparse_rows import SparseRows, finite_numbers
 
 # A quoted string, a mark, a bare word, or a quote that is never closed.
 _TOKEN = re.compile(
@@ -48,7 +48,7 @@ def parse(text: str) -> Relation:
     """Parse the text of an ARFF file."""
     files.require_few_rows(text)
     limits.require(text.count("\n@attribute") + text.count("\n@ATTRIBUTE"), "features")
-    stripped = enumerate((line.strip() for line in files.lines(text)), start=1)
+    stripped = ((number, line.strip()) for number, line in files.lines(text))
     content = ((number, line) for number, line in stripped if line and line[0] != "%")
     name, attributes = _header(content)
     readers = [_reader(attribute) for attribute in attributes]
@@ -137,8 +137,8 @@ def _row(line: str, width: int) -> tuple[Sequence[int], list[str]]:
     else:
         tokens = _tokens(line)
     if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
-        if tokens[-2] not in ("1", "1.0"):
-            raise InputError(f"has the weight {shown(tokens[-2])}, which no model uses; remove it")
+        if finite_numbers([tokens[-2]]) != [1]:
+            raise InputError(f"has the weight {shown(tokens[-2])}; give weights as an attribute")
         del tokens[-3:]
     if tokens[-1] == ",":
         tokens.pop()
@@ -156,9 +156,13 @@ def _row(line: str, width: int) -> tuple[Sequence[int], list[str]]:
 
 def _sparse_row(tokens: list[str], width: int) -> tuple[list[int], list[str]]:
     body = tokens[1:-1]
+    if set(body[2::3]) - {","}:  # The comma after a pair may be left out.
+        body = []
+        for token in tokens[1:-1]:
+            body += [",", token] if len(body) % 3 == 2 and token != "," else [token]
     keys, words = body[0::3], body[1::3]
     digits = "".join(keys) or "0"
-    well_formed = tokens[-1] == "}" and len(keys) == len(words) and set(body[2::3]) <= {","}
+    well_formed = tokens[-1] == "}" and len(keys) == len(words) and "," not in words
     if not (well_formed and digits.isdecimal() and max(map(len, keys), default=0) < 20):
         raise InputError("is not a whole sparse row; write it as {index value, index value}")
     indices = list(map(int, keys))

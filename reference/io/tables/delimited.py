@@ -2,18 +2,22 @@
 
 import csv
 import itertools
+import math
 import re
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 
 from reference.errors import InputError, TooLargeError
 from reference.io import files, limits
 from reference.io.dataset import Dataset, Request
-from reference.io.names import as_list, folded, listed, shown
+from reference.io.names import as_list, folded, listed
+from reference.io.sparse_rows import finite_numbers
 from reference.io.tables import cells, layout
 from reference.io.tables.columns import ROLES
 from reference.io.tables.text_table import USUAL_NAMES, TextTable, to_dataset
 
-_TOTAL = re.compile(r"(grand |sub ?)?totals?:?|sum:?|average:?|mean:?|summe|gesamt|合計|平均")
+_TOTAL = re.compile(r"\b(grand |sub ?)?(totals?|sum|average|mean|summe|gesamt|合計|平均):?$")
 
 
 def read(request: Request) -> Dataset:
@@ -29,27 +33,60 @@ def read(request: Request) -> Dataset:
         table = _tabbed(text, start) if delimiter == "\t" else _table(text, delimiter, start)
     finally:
         csv.field_size_limit(previous)
-    numeric = all(cells.number(name.replace(",", "."), ".") is not None for name in table.names)
+    _refuse_totals(table, request)
+    if table.names[0] in layout.ROW_NUMBERS and len(set(table.cells[0])) == len(table.lines):
+        table = replace(table, names=table.names[1:], cells=table.cells[1:])
+    numeric = [cells.number(name.replace(",", "."), ".") is not None for name in table.names]
     counting = len(table.names) > 2 and table.names == list(map(str, range(len(table.names))))
-    if numeric and not counting and not named.intersection(map(folded, table.names)):
+    unnamed = not counting and not named.intersection(map(folded, table.names))
+    if unnamed and all(numeric):
         raise InputError(f"line {start} holds numbers; add a header that names the columns")
-    _refuse_totals(table)
-    return to_dataset(table, request)
+    try:
+        return to_dataset(table, request)
+    except InputError as error:
+        recurs = any(name in column for name, column in zip(table.names, table.cells, strict=True))
+        usual = set(USUAL_NAMES.values()).intersection(map(folded, table.names))
+        if isinstance(error, TooLargeError) or usual or not (unnamed and (any(numeric) or recurs)):
+            raise
+        raise InputError(
+            f"the header seems to be missing, as line {start} has {listed(table.names)}; add a "
+            f"header that names the columns. If it is one: {error}"
+        ) from error
 
 
-def _refuse_totals(table: TextTable) -> None:
-    """Refuse a spreadsheet's row of sums, which would pass for a sample with a task of its own."""
-    last = [column[-1] for column in table.cells if column]
-    for cell, column in zip(last, table.cells, strict=False):
-        if _TOTAL.fullmatch(folded(cell)) and column.count(cell) == 1 and _has_number(last):
-            raise InputError(
-                f"line {table.lines[-1]} has {shown(cell)}, so it looks like a row of totals; "
-                "remove it or, if it is a sample, move it up"
-            )
+def _refuse_totals(table: TextTable, request: Request) -> None:
+    """Refuse a spreadsheet's row of totals, or warn if only its name or its numbers suggest one."""
+    if len(table.lines) < 2:
+        return
+    answers = set(map(folded, [*as_list(request.labels), *as_list(request.targets)]))
+    found = f"line {table.lines[-1]} looks like a row of totals"
+    for name, column in zip(table.names, table.cells, strict=True):
+        if _TOTAL.match(folded(column[-1])) and column.count(column[-1]) == 1:
+            rows = [i for i, cell in enumerate(column) if not _TOTAL.search(folded(cell))]
+            votes = [v for c in table.cells if (v := _is_total(c, rows, mean=True)) is not None]
+            if 2 * sum(votes) > len(votes):
+                raise InputError(f"{found}; remove it or, if it is a sample, move it up")
+            doubt = bool(votes) and folded(name) not in (answers or {"labels", "target"})
+            break
+    else:
+        above = range(len(table.lines) - 1)
+        sums = (vote for c in table.cells if (vote := _is_total(c, above)) is not None)
+        doubt = len(above) > 2 and next(sums, False) and next(sums, False) and all(sums)
+    if doubt:
+        warnings.warn(f"{found}, and is read as a sample; remove it if it is none", stacklevel=2)
 
 
-def _has_number(row: list[str]) -> bool:
-    return any(re.fullmatch(r"[-+]?[\d.,]+", cell.strip()) for cell in row)
+def _is_total(column: Sequence[str], rows: Sequence[int], *, mean: bool = False) -> bool | None:
+    """Tell whether the last cell is the sum or the mean of some rows; None if it cannot show."""
+
+    def finite(i: int) -> list[float]:
+        return finite_numbers([column[i].replace(",", ".")]) or []
+
+    above = [value for i in rows for value in finite(i)] if (last := finite(-1)) else []
+    if not above or (len(above) > 1 and set(above) == set(last)):
+        return None
+    totals = [sum(above), sum(above) / len(above)] if mean else [sum(above)]
+    return any(math.isclose(last[0], total, rel_tol=0.01) for total in totals)
 
 
 def _tabbed(text: str, start: int) -> TextTable:
@@ -85,7 +122,6 @@ def _table(text: str, delimiter: str, start: int, *, quoted: bool = True) -> Tex
         limits.require(count := count + len(record.fields), "cells")
     records = layout.records(text, delimiter, start, quoted=quoted)
     header = next(records).fields
-    limits.require(len(header), "features")
     rows = [row for row in records if row.fields != header]  # Joined files repeat the header.
     names = [name.strip() for name in header]
     while not names[-1]:
@@ -95,9 +131,7 @@ def _table(text: str, delimiter: str, start: int, *, quoted: bool = True) -> Tex
     lines = [row.line for row in rows]
     kept = []
     for j, (name, column) in enumerate(itertools.zip_longest(names, columns, fillvalue="")):
-        if j == 0 and name in layout.ROW_NUMBERS and len(set(column)) == len(column):
-            continue
-        if name:
+        if name or (j == 0 and len(set(column)) == len(column)):  # Row names.
             kept.append(j)
         elif used := [line for line, cell in zip(lines, column, strict=True) if cell.strip()]:
             raise InputError(

@@ -20,10 +20,11 @@ def read(request: Request) -> Dataset:
     columns: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
     lines: list[int] = []
-    for number, line in enumerate(files.lines(text), start=1):
+    for number, line in files.lines(text):
         if not line.strip():
             continue
         record = _record(line, number)
+        limits.require(len(record), "features")
         for key in [key for key in record if key not in columns]:
             first = spellings.setdefault(folded(key), key)
             if first not in record:
@@ -36,6 +37,8 @@ def read(request: Request) -> Dataset:
         limits.require(len(columns) * len(lines), "cells")
         for key, column in columns.items():
             column.append(_cell(record.get(key)))
+    if len(lines) == 1 and all(isinstance(value, list | dict) for value in record.values()):
+        raise InputError("it is one object of columns; write JSON Lines, with a row on each line")
     return to_dataset(TextTable(list(columns), list(columns.values()), lines), request)
 
 

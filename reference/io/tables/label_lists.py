@@ -4,18 +4,26 @@ import ast
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reference.io import limits
-from reference.io.tables.cells import Column, warn_of_lookalikes
+from reference.io.tables.cells import Column, flag, number, warn_of_lookalikes
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ITEM = re.compile(rf"(?:np\.\w+\()?({_QUOTED}|-?\d+(?:\.\d+)?)\)?(?:\s*,\s*|\s+|$)")
-_PRINTED = re.compile(r"""\[.*\]|\{.*\}|\(\s*(?:['"].*|\d+,[\d, ]*)?\)|set\(\)""", re.DOTALL)
+_BARE = r"-?\d+(?:\.\d*)?(?:e[-+]\d+)?|(?i:true|false)"
+_ITEM = re.compile(rf"(?:np\.\w+\()?({_QUOTED}|{_BARE})\)?(?:\s*,\s*|\s+|$)")
+_PRINTED = re.compile(r"""\[.*\]|\{.*\}|\(\s*(?:['"].*|\d+,[\d, ]*)?\)""", re.DOTALL)
+# What programs print around a list: {"choices": [...]}, array([...]), c("a", "b") and set().
+_WRAPPED = re.compile(
+    rf"""\{{\s*(?:{_QUOTED})\s*:\s*(\[.*\])\s*\}}|\w+\((\[.*\]|\{{.*\}})(?:,\s*dtype=[^()]*)?\)"""
+    r"""|(?:c|list|set)(\((?:".*")?\))|character\(0\)()""",
+    re.DOTALL,
+)
+_TAGS = re.compile(r"\s*+(?:<[^<>\n]++>\s*+)*+")
 _SEPARATORS = ";|,\n、，；"
 
 
@@ -32,56 +40,79 @@ def indicator_matrix(sets: Sequence[Collection[Any]], labels: Sequence[Any]) -> 
 
 def label_lists(column: Column, separator: str | None) -> tuple[NDArray[np.int64], list[str]]:
     """Return Y and its sorted label names."""
-    distinct = dict.fromkeys(column.cells)
-    plain = [cell for cell in distinct if not _PRINTED.fullmatch(cell.strip())]
-    separator = separator or _separator(column, plain)
-    parsed = {cell: cell.split(separator) if separator else [cell] for cell in plain}
+    distinct = {cell: _unwrapped(cell.strip()) for cell in dict.fromkeys(column.cells)}
+    tags = {cell: re.findall("<(.+?)>", cell) for cell in distinct if _TAGS.fullmatch(cell)}
+    if len(tags) == len(distinct) or any(len(items) > 1 for items in tags.values()):
+        distinct |= {cell: json.dumps(items) for cell, items in tags.items()}
+    plain = {cell: bare for cell, bare in distinct.items() if not _PRINTED.fullmatch(bare)}
+    separator = separator or _separator(column, dict.fromkeys(filter(None, plain.values())))
     lists = {}
-    for cell in distinct:
-        items = parsed.get(cell) or _printed(cell.strip()[1:-1].strip(), separator)
-        if cell.strip() == "set()":
-            items = []
-        if items is None or (cell in parsed and re.match(r"""\s*\[\s*['"]""", cell)):
+    for cell, bare in distinct.items():
+        if cell not in plain:
+            items = _printed(bare[1:-1].strip(), separator)
+        elif re.match(r"""\[\s*['"]""", bare):
+            items = None
+        else:
+            items = bare.split(separator) if separator else [bare]
+        if items is None:
             column.refuse(
                 column.cells.index(cell), ", which is not a whole list; write it as ['a', 'b']"
             )
         lists[cell] = [unicodedata.normalize("NFC", item.strip()) for item in items]
     names = sorted(set().union(*lists.values()) - {""})
-    lengths = {len(items) for items in lists.values()}
-    if set(names) <= {"0", "1", "0.0", "1.0"} and len(lengths) == 1 and (L := lengths.pop()) > 1:
-        # Every cell is a row of Y, such as [0, 1, 0].
-        sets = {c: [l for l in range(L) if items[l][:1] == "1"] for c, items in lists.items()}
-        return indicator_matrix([sets[c] for c in column.cells], range(L)), list(map(str, range(L)))
+    if all(re.fullmatch(_BARE, name) and flag(name) is not None for name in names):
+        # The cells may be rows of Y, such as [0, 1, 0]. They are if an item repeats.
+        L = max(map(len, lists.values()))
+        uneven = [cell for cell, items in lists.items() if len(items) < L]
+        if L > 1 and not uneven:
+            sets = {c: [l for l in range(L) if flag(items[l])] for c, items in lists.items()}
+            Y = indicator_matrix([sets[cell] for cell in column.cells], range(L))
+            return Y, list(map(str, range(L)))
+        if any(sum(map(bool, items)) > len(names) for items in lists.values()):
+            column.refuse(column.cells.index(uneven[0]), f"; give {L} of 0 or 1, as other rows do")
     warn_of_lookalikes(names, column)
     members = {cell: set(items) - {""} for cell, items in lists.items()}
     return indicator_matrix([members[cell] for cell in column.cells], names), names
 
 
-def _separator(column: Column, cells: list[str]) -> str | None:
+def _unwrapped(cell: str) -> str:
+    match = _WRAPPED.fullmatch(cell)
+    return match[match.lastindex or 0] if match else cell
+
+
+def _separator(column: Column, alone: Collection[str]) -> str | None:
     """Return the mark between labels, or None if no cell has several."""
-    alone = dict.fromkeys(cell.strip() for cell in cells if cell.strip())
     marks = [mark for mark in _SEPARATORS if any(mark in cell for cell in alone)]
+    if not marks and any(re.search(r"\w#[^\W\d]", cell) for cell in alone):
+        marks = ["#"]
     if marks:
         doubtful = [cell for cell in alone if marks[0] in cell]
-        # A comma can be part of a name, so some piece must also be a label on its own.
-        pieces = (piece.strip() for cell in doubtful for piece in cell.split(marks[0]))
-        if len(marks) == 1 and (marks[0] in ";|" or any(piece in alone for piece in pieces)):
+        # Most marks can be part of a name, so some piece must also be a label on its own.
+        pieces = {piece.strip() for cell in doubtful for piece in cell.split(marks[0])}
+        shown = any(piece in alone for piece in pieces) and (marks != ["#"] or "" not in pieces)
+        if len(marks) == 1 and (marks[0] in ";|" or shown):
             return marks[0]
     else:
-        # These usually belong to a name, but hardly if every piece is a label or a number.
-        for mark in " /":
-            split = ((cell, cell.split(mark)) for cell in alone if mark in cell)
-            doubtful = [c for c, parts in split if all(p in alone or p.isdigit() for p in parts)]
-            if doubtful:
-                marks = [mark]
-                break
-        else:
+        joined = ((cell, mark) for cell in alone for mark in _joining_marks(cell, alone))
+        if not (first := next(joined, None)):
             return None
+        doubtful, marks = [first[0]], [first[1]]
     column.refuse(
         [cell.strip() for cell in column.cells].index(doubtful[0]),
         f", and it is unclear whether {' or '.join(map(repr, marks))} separates labels; "
         "name the mark that does with label_separator (--label-separator)",
     )
+
+
+def _joining_marks(cell: str, alone: Collection[str]) -> Iterator[str]:
+    """Yield each mark by which this cell is other cells joined, or numbers with blanks between."""
+    start = cell[:200] if number(cell, ".") is None else ""
+    for mark in dict.fromkeys(re.findall(r" \w+ |[\W_]+", start) + re.findall(r"[\W_]", start)):
+        pieces = list(filter(None, map(str.strip, cell.split(mark))))
+        if len(set(pieces)) > 1 and all(
+            p in alone or (mark in " /" and p.isdigit()) for p in pieces
+        ):
+            yield mark
 
 
 def _printed(inside: str, separator: str | None) -> list[str] | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reference.errors import InputError, TooLargeError
-from reference.io import files
+from reference.io import files, limits
 from reference.io.names import folded
 
 ROW_NUMBERS = ("", "Unnamed: 0")  # What pandas and R call a first column that numbers the rows.
@@ -28,19 +28,24 @@ def records(
     text: str, delimiter: str, start: int = 1, *, quoted: bool = True, strict: bool = True
 ) -> Iterator[Record]:
     """Yield the rows from line `start` on, except the empty ones."""
-    reader = csv.reader(
-        itertools.islice(files.lines(text), start - 1, None),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=strict,
-    )
-    line = start
+    filler, line = f" \t{delimiter}", 0  # The line on which the row began, or 0 between rows.
+
+    def source() -> Iterator[str]:
+        nonlocal line
+        for number, content in files.lines(text, filler):
+            if line or (number >= start and content.strip(f"{filler}\r\n")):
+                line = line or number
+                yield content
+
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     try:
-        for fields in reader:
+        for fields in csv.reader(
+            source(), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict
+        ):
+            limits.require(len(fields), "features")
             if any(map(str.strip, fields)):
                 yield Record(line, fields)
-            line = start + reader.line_num
+            line = 0
     except csv.Error as error:
         raise InputError(
             f"line {line} has a quote that is not closed at the end of its field ({error}); "

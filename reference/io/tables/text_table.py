@@ -17,7 +17,7 @@ from reference.io.tables.columns import assemble
 from reference.problems.checks import Floats
 
 USUAL_NAMES = {"text": "text", "labels": "labels", "targets": "target", "task": "task"}
-_IDENTIFIER = re.compile(r"(.* )?id|index|row|no\.?|#|番号")
+_IDENTIFIER = re.compile(r"(.* )?id|index|unnamed: [\d.]+|row|no\.?|#|番号")
 _ADVICE = "name the column in text, labels, targets or task, or remove it"
 
 
