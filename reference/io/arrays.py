@@ -98,7 +98,7 @@ def _part(variables: dict[str, Any], part: str, request: Request) -> Dataset:
     elif starts := _one(_usual(variables, ("taskindexes",), part), "tasks"):
         fields["tasks"] = tasks_from_starts(variables[starts], starts, X.shape[0])
     for key, names in {"weights": weights, "groups": group}.items():
-        if name := _one(names, key):
+        if name := _one(names, key) or "":
             value = aligned(numbers(variables[name], name, words=key == "groups"), name, X.shape[0])
             if value.shape[1] > 1:
                 raise InputError(f"{shown(name)} has shape {value.shape}; give a vector of {key}")

@@ -37,11 +37,15 @@ def records(
                 line = line or number
                 yield content
 
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(
+        source(),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=strict,
+    )
     try:
-        for fields in csv.reader(
-            source(), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict
-        ):
+        for fields in reader:
             limits.require(len(fields), "features")
             if any(map(str.strip, fields)):
                 yield Record(line, fields)
