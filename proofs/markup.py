@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,11 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 def folded(summary: str, blocks: list[str]) -> str:
     """Return blocks of Markdown that stay hidden until the reader opens them."""
     return "\n\n".join([f"<details>\n<summary>{summary}</summary>", *blocks, "</details>"])
+
+
+def toctree(pages: Iterable[str]) -> str:
+    """Return a comment, which GitHub hides and docs/conf.py turns into a table of contents."""
+    return "\n".join(["<!-- toctree", *pages, "-->"])
 
 
 def anchor(title: str) -> str:

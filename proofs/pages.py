@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from proofs.claims import CITED, Chapter, Claim, Equation, Erratum, Guarantee, Label, foundations
-from proofs.markup import anchor, display, folded, function_link, prose, source_link, table
+from proofs.markup import anchor, display, folded, function_link, prose, source_link, table, toctree
 from proofs.steps import Agrees, ProofError
 
 NOTICE = "<!-- Written by `python -m proofs`. Edit the proofs, not this page. -->"
@@ -150,7 +150,7 @@ class Pages:
         return _page(chapter.title, [*blocks, *_footer(self._sources(chapter.claims), onward)])
 
     def index(self) -> str:
-        """Return the reading path, and in a comment the order of the pages for Sphinx."""
+        """Return the reading path: what each chapter teaches, in order."""
         blocks = [prose(INTRODUCTION)]
         for paper in self.papers:
             steps = [
@@ -158,10 +158,10 @@ class Pages:
                 for k, c in enumerate(paper.chapters, 1)
             ]
             blocks += [f"## {paper.title}", prose(paper.blurb), "\n".join(steps)]
+            blocks.append(toctree(chapter.name for chapter in paper.chapters))
         appendices = [f"- {_entry(name, *words)}" for name, words in APPENDICES.items()]
-        order = [*(c.name for paper in self.papers for c in paper.chapters), *APPENDICES]
-        toctree = "\n".join(["<!-- toctree", *order, "-->"])
-        return _page("Derivations", [*blocks, "## For reference", "\n".join(appendices), toctree])
+        blocks += ["## For reference", "\n".join(appendices), toctree(APPENDICES)]
+        return _page("Derivations", blocks)
 
     def scope(self) -> str:
         """Return the guide to the labels, and the label of every claim."""

@@ -26,7 +26,8 @@ from proofs.logic import (
 INTRODUCTION = r"""
     ## What this chapter proves
 
-    We prove that inequality from the rules of the logarithm alone. We read $0 \ln 0$ as 0.
+    The claims below lead from the rules of the logarithm to the inequality of the example. We read
+    $0 \ln 0$ as 0.
 """
 
 

@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None, folder: Path = PAGES / "figures
 def _save(figure: Figure, path: Path) -> None:
     """Write a PNG with a palette, which keeps it small."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    figure.savefig(buffer, format="png", bbox_inches="tight")
     image = Image.open(buffer).convert("RGB")
     image.quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
     print(f"wrote {path}")

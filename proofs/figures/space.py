@@ -50,7 +50,7 @@ def least_margins(points: Floats, corners: Floats, k: int) -> Floats:
 def draw(plane: Plane) -> Figure:
     """Draw the sets and their regions, and beside them the documents and their margins."""
     titles = "The nearest label set is predicted", "Training asks for a margin of 1"
-    figure, (left, right) = panels(*titles, height=4.0)
+    figure, (left, right) = panels(*titles, height=4.3)
     _regions(left, plane.corners, (-1.0, 1.0), (-0.35, 1.3), margin=0)
     _regions(right, plane.corners, (-4.0, 4.0), (-2.3, 4.3), margin=1)
     phi = ref.embedding(SETS)
@@ -71,7 +71,7 @@ def draw(plane: Plane) -> Figure:
 
 def _regions(axes: Any, corners: Floats, xs: Any, ys: Any, margin: float) -> None:
     """Draw where two sets tie for the lead, and shade where one leads by `margin`."""
-    x, y = np.meshgrid(np.linspace(*xs, 400), np.linspace(*ys, 400))
+    x, y = np.meshgrid(*(np.linspace(low, high, 400) for low, high in (xs, ys)))
     for k, colour in enumerate(COLOURS):
         margins = least_margins(np.stack([x, y], axis=-1), corners, k)
         axes.contourf(x, y, margins, [margin, np.inf], colors=[colour], alpha=0.13)

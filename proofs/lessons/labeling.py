@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ from reference.certificate.labeling.listing import mean_hinge_bound
 from reference.solutions import LabelingSolution, decoding
 
 SETS = decoding.all_sets(2)
-TWINS = [[1], [1]], [[1, 0], [0, 1]]  # Two equal documents, labelled {a} and {b}.
+TWINS = np.ones((2, 1)), SETS[1:3]  # Two equal documents, labelled {a} and {b}.
 
 
 def names(sets: Any, labels: Sequence[str] = "abc") -> list[str]:
     """Return rows of 0/1 as sets of labels."""
-    members = [", ".join(labels[l] for l in np.flatnonzero(A)) for A in sets]
+    members = [", ".join(compress(labels, A)) for A in sets]
     return [f"{{{text}}}" if text else "∅" for text in members]
 
 
@@ -93,7 +93,7 @@ def space() -> str:
 
 
 def dual() -> str:
-    problem = ref.LabelingProblem([[1]], [[1, 0]], C=1)
+    problem = ref.LabelingProblem(np.ones((1, 1)), SETS[1:2], C=1)
     solution, rivals = ref.solve(problem), SETS[[0, 2, 3]]
     lead = solution.scores([[1]], SETS[1:2])[0] - solution.scores([[1]], rivals)[0]
     distance = np.linalg.norm(ref.embedding(rivals) - ref.embedding(SETS[1:2]), axis=1)
@@ -221,10 +221,10 @@ def walk() -> str:
         the hinges of all rivals, and again there are too many to list.
 
         So we deal with whole groups of rivals, called *branches*, at once. The best, the worst and
-        the mean member of a branch can be read off the sorted [table of scores](mml-search.md). If
-        even the best is not violated, the branch adds nothing. If none is past its margin, the sum
-        is their number times their mean. Otherwise we can split the branch and look again, or
-        settle for an upper bound. This search is the *walk*.
+        the mean score in a branch can be read off the sorted [table of scores](mml-search.md). If
+        even the rival with the best score is not violated, the branch adds nothing. If even the one
+        with the worst is violated, the mean score gives the sum of the hinges. Otherwise we can
+        split the branch and look again, or settle for an upper bound. This search is the *walk*.
 
         ## An example
 

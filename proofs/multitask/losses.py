@@ -53,8 +53,8 @@ from reference.certificate.multitask import losses as shipped
 INTRODUCTION = r"""
     ## Conjugates in general
 
-    The paper has none of this. It is what the [dual and the certificate](mtl-dual.md) are built
-    from.
+    The paper does not use conjugates. We need them for the
+    [dual and the certificate](mtl-dual.md).
 
     The *convex conjugate* of a function $\ell$ lists its tangents by their slope $g$:
 

@@ -303,7 +303,7 @@ def stationarity(rows: Rows, K: Wholes, y: Reals, W: Reals, V: Reals, parts: Spe
 CHAPTER = Chapter(
     "wmtl-training",
     "Training wMTL",
-    "A first stage whose optimum can be certified, and a second that improves on it with no "
+    "A first stage whose optimum can be certified, and a second that goes on from it with no "
     "promise of a minimum.",
     [
         INTRODUCTION,

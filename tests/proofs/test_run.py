@@ -115,7 +115,7 @@ def test_the_index_is_a_reading_path_and_the_scopes_have_their_own_page(package,
     assert "1. **[First](first.md).** Sums.\n2. **[Second](second.md).** Sums." in index
     assert "One and one" not in index
     assert "| [One and one](first.md#one-and-one) | exact at fixed sizes |" in scope
-    order = index.partition("<!-- toctree")[2].removesuffix("-->\n").split()
+    order = "".join(re.findall("<!-- toctree(.*?)-->", index, flags=re.DOTALL)).split()
     assert sorted([*order, "README"]) == names(tmp_path)
 
 
