@@ -156,7 +156,7 @@ def _covered(model: Any) -> str:
 def _add_choices(add: Any, model: Model) -> None:
     switch: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
     add("--standardize", **switch, help="give each column variance 1, and mean 0 unless sparse")
-    add("--bias", **switch, help="add a constant column, whose weight is penalised")
+    add("--bias", **switch, help="add a constant column: a penalised intercept")
     if "shared" in model.variants:
         shared = "shrink the tasks towards shared weights v, which cost PRICE times |v|^2"
         add("--shared", type=positive, nargs="?", const=True, metavar="PRICE", help=shared)

@@ -59,27 +59,30 @@ class Given:
         """Return the choices in the order in which they are settled, the weight first."""
         self._require_kernel_fits(estimator, recipe, data)
         free, kernel = self.values is None, estimator.kernel
-        offset = free and self.intercept is not False  # Centring moves the origin, as a bias does.
+        if self.bias and self.intercept:
+            raise InputError("--bias takes the place of --intercept; give one of them")
 
         def switch(name: str, offered: bool, first: bool = True) -> Choice:
             if (forced := getattr(self, name)) is not None or not offered:
                 return Choice.among(name, bool(forced))
             return Choice.among(name, first, not first)
 
-        scalable = offset and not recipe.unit_rows and kernel != "precomputed"
-        has_intercept = getattr(estimator, "fit_intercept", False)
-        found = [
-            self._weight(weight, estimator, data),
-            switch("standardize", scalable, first=not sp.issparse(data.X)),
-            switch("bias", offset and kernel == "linear" and not has_intercept),
-        ]
+        centrable = self.intercept is not False  # Centring moves the origin, as an intercept does.
+        scalable = free and centrable and not recipe.unit_rows and kernel != "precomputed"
+        standardize = switch("standardize", scalable, first=not sp.issparse(data.X))
+        found = [self._weight(weight, estimator, data), standardize]
         if kernel not in ("linear", "precomputed"):
             gammas = _ladder("gamma", (0.316, 1, 3.16), -1)
             usual = Choice("gamma", gammas.values, gammas.first[1:2])
             found.append(usual if self.gamma is None else Choice.among("gamma", self.gamma))
-        if "shared" in estimator.get_params():
-            found.append(self._shared(free and len(np.unique(np.asarray(data.tasks))) > 1))
-        return found
+        several = hasattr(estimator, "shared") and len(np.unique(np.asarray(data.tasks))) > 1
+        if hasattr(estimator, "shared"):
+            found.append(self._shared(free and several))
+        # A bias takes the place of intercepts, which it can beat where tasks have few rows to fit
+        # their own. It comes last, since it then draws on the shared weights.
+        plain = not getattr(estimator, "fit_intercept", False)
+        biasable = free and self.intercept is None and kernel == "linear" and (plain or several)
+        return [*found, switch("bias", biasable, first=plain)]
 
     def _weight(self, weight: Weight, estimator: Any, data: Dataset) -> Choice:
         if self.values is not None:

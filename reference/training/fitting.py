@@ -160,7 +160,7 @@ def _warn(found: Search) -> None:
             f"validation it scores {found.score:.4g}, and the baseline {found.baseline:.4g}",
             stacklevel=3,
         )
-    if found.at_limit:
+    elif found.at_limit:
         warnings.warn(
             f"the best value, {found.best:g}, is at an end of the search; try "
             f"--{found.parameter} with values beyond it",

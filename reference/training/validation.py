@@ -78,6 +78,8 @@ def fit(estimator: Any, settings: Point, X: Matrix, data: Dataset, progress: Pro
     parameters = {name: value for name, value in settings.items() if name not in PREPARATION}
     if hasattr(estimator, "parents"):
         parameters["parents"] = data.parents
+    if settings["bias"] and hasattr(estimator, "fit_intercept"):
+        parameters["fit_intercept"] = False
     answers = (data.Y,) if isinstance(estimator, Labeler) else (data.y, data.tasks)
     with progress.gap("solving", estimator.tol or api.DEFAULT_TOL["dual"]) as show, reporting(show):
         estimator.set_params(**parameters).fit(X, *answers, sample_weight=data.weights)
