@@ -9,11 +9,12 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 
 from reference import api
+from reference.dual import fridge
 from reference.errors import ConvergenceWarning
 from reference.estimators.base import reporting
 from reference.estimators.class_weights import with_class_weight
 from reference.estimators.kernels import fit_map
-from reference.estimators.labeling import Labeler
+from reference.estimators.labeling import FSpaceRidge, Labeler
 from reference.io.dataset import Dataset, take
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.training import metrics, search
@@ -167,6 +168,13 @@ def _is_clear(gains: Floats, shares: Floats, units: Ints) -> bool:
     return bool(mean > np.linalg.norm(np.bincount(units, shares * (gains - mean))))
 
 
+class _PlainRidge(FSpaceRidge):
+    """The closed form alone. Its certificate takes far longer, and would rank no candidate."""
+
+    def _solve(self, problem: Any, warm_start: bool = False) -> None:
+        self.solution_ = fridge.solve(problem, tol=TOL, time_limit=None, progress=None)
+
+
 class _Fold:
     """One fold. All that is learnt, from the vocabulary to a kernel, is from its training rows."""
 
@@ -192,8 +200,9 @@ class _Fold:
         """Fit under `settings`, and return the predictions for the validation rows."""
         self._prepare(settings)
         fit(self.trial, settings, self.X, self.train, progress)
-        certificate = self.trial.certificate_ or self.trial.solution_.stage1.certificate
-        self.short += not certificate.gap <= self.tol
+        if not isinstance(self.trial, _PlainRidge):
+            certificate = self.trial.certificate_ or self.trial.solution_.stage1.certificate
+            self.short += not certificate.gap <= self.tol
         return self.trial.predict(self.new, **self.tasks)
 
     def _linear(self, settings: Point) -> list[Matrix]:
@@ -210,6 +219,7 @@ class _Fold:
         if given.kernel != "linear":
             kernel = fit_map(self.X, given.kernel, settings.get("gamma"), given.degree, given.coef0)
             self.X, self.new = kernel.transform(self.X), kernel.transform(self.new)
-        self.trial = clone(given).set_params(kernel="linear", tol=self.tol)
-        if hasattr(given, "warm_start"):
-            self.trial.set_params(warm_start=True)
+        if isinstance(given, FSpaceRidge):
+            self.trial = _PlainRidge()
+        else:
+            self.trial = clone(given).set_params(kernel="linear", tol=self.tol, warm_start=True)
