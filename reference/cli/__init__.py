@@ -1,6 +1,8 @@
 """The `reference` command. Each subcommand is a module with `register` and `run`."""
 
 import argparse
+import errno
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -29,6 +31,8 @@ from reference.saving.atomic import require_writable
 
 COMMANDS = (demo, solve, train, predict, evaluate, inspect, check, verify, vectors)
 OUTPUTS = "out", "proof", "plot"  # The options that name a file to write, in any command.
+# How the system reports a lack of memory, and how its loader does when a library does not fit.
+NO_MEMORY = os.strerror(errno.ENOMEM), "failed to map segment from shared object"
 
 
 def parser() -> Parser:
@@ -53,16 +57,16 @@ def main(argv: Sequence[str] | None = None) -> int:
                 return _run(parser().parse_args(argv))
         except BrokenPipeError:  # The reader, such as `head`, has had enough.
             return Exit.BROKEN_PIPE
-        except MemoryError as error:
-            print(f"reference: error: {_shortage(error)}", file=sys.stderr)
-            return Exit.BAD_INPUT
         except Error as error:
             print(f"reference: error: {error}", file=sys.stderr)
             return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.UNDECIDED
         except KeyboardInterrupt:
             print("reference: interrupted", file=sys.stderr)
             return Exit.INTERRUPTED
-        except Exception:
+        except Exception as error:
+            if isinstance(error, MemoryError) or any(words in str(error) for words in NO_MEMORY):
+                print(f"reference: error: {_shortage(error)}", file=sys.stderr)
+                return Exit.BAD_INPUT
             traceback.print_exc()
             print("reference: this is a bug in reference, and not a verdict", file=sys.stderr)
             return Exit.FAULT
@@ -75,7 +79,7 @@ def _run(arguments: argparse.Namespace) -> int:
         return arguments.run(arguments)
 
 
-def _shortage(error: MemoryError) -> str:
+def _shortage(error: Exception) -> str:
     """Say what was being worked on when memory ran out, and what was asked for."""
     work = "this job"
     for frame, _ in traceback.walk_tb(error.__traceback__):

@@ -86,7 +86,8 @@ def _ridge_estimator(data: Dataset, **options: Any) -> Any:
 def _weighted_problem(data: Dataset, lam: float, **options: Any) -> Problem:
     _require_no_ids(data)
     options |= {"parents": data.parents, "sample_weight": data.weights}
-    return WeightedMultiTaskProblem(data.X, data.y, data.tasks, lam, **options)
+    arrays: Any = data.X, data.y, data.tasks, lam
+    return WeightedMultiTaskProblem(*arrays, **options)
 
 
 def _weighted_estimator(data: Dataset, **options: Any) -> Any:
@@ -133,7 +134,8 @@ def _multitask(
 
 def _sparse(name: str, title: str) -> Model:
     def pose(X: Any, y: Any, tasks: Any, lam: float, **options: Any) -> Problem:
-        return MultiTaskProblem(X, y, tasks, **{name: lam}, **options)
+        options[name] = lam
+        return MultiTaskProblem(X, y, tasks, **options)
 
     weight = replace(LAM, grid=(100, 10, 1, 0.1, 0.01), power=0.5, target_power=0.5)
     return replace(_multitask(name, title, ("--lam",), pose), weight=weight)

@@ -119,6 +119,14 @@ def test_gates_and_experts_have_their_own_columns(inspect):
     }
 
 
+def test_tasks_of_several_classes_are_compared_without_what_the_softmax_ignores(inspect):
+    problem = ref.MultiTaskProblem.stl(X, np.arange(60) % 3, TASKS, 1, loss="multinomial")
+    block = np.array([[0, 0, 0], [1, 2, 4], [3, 0, 1]])
+    found = inspect(MultiTaskSolution(problem, np.hstack([block, block + 50, -block])))
+    assert found["relations"]["correlations"][0] == pytest.approx([1, 1, -1])
+    assert (found["scores"][5]["name"], listed(found["scores"][5])["x1"]) == ("b: 2", 54)
+
+
 def test_no_weights_and_constant_columns_give_no_figures(run, inspect):
     problem = ref.MultiTaskProblem(np.column_stack([X, np.full(60, 0.1)]), y, TASKS, l1=1)
     W = np.zeros((4, 3))

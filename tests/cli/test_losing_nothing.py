@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -142,6 +143,13 @@ def test_a_lack_of_memory_is_a_refusal_that_names_the_sizes(run, monkeypatch):
     assert result.code == 2
     assert "not enough memory for FSpaceRidgeProblem(2 samples" in result.err
     assert "4.00 EiB" in result.err
+
+
+def test_a_library_that_does_not_fit_in_memory_is_no_bug(run, monkeypatch):
+    error = ImportError("lib.so: failed to map segment from shared object")
+    monkeypatch.setattr("reference.api.solve", mock.Mock(side_effect=error))
+    result = run("solve", "ridge", "set.arff")
+    assert (result.code, "not enough memory" in result.err) == (2, True)
 
 
 @linux

@@ -47,7 +47,7 @@ def draw(summary: Summary, top: int, kind: str) -> bytes:
         heights = [2.2 + 0.2 * rows] * bool(features)
         heights.append(max(4, 2 + 0.16 * min(len(summary.contents.members), MAX_NAMES)))
         figure = Figure((13, sum(heights)), layout="constrained")
-        *above, below = np.ravel(figure.subfigures(len(heights), height_ratios=heights))
+        *above, below = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
         if features:
             _strengths(above[0].subplots(), summary, features)
         if summary.correlations is not None and len(summary.correlations) > 1:

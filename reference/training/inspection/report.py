@@ -71,7 +71,7 @@ def _weights(summary: Summary) -> str:
         sentences.append("The model standardises its columns, and that is undone here.")
     if inputs.kind == "columns":
         sentences.append(
-            "The order is by the change for one standard deviation (SD) of the training rows, so "
+            "The order is by the change for one standard deviation (SD) over all training rows, so "
             "intercepts and constant columns are left out."
         )
     if summary.contents.kind == "label":

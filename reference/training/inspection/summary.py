@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import svdvals
 from sklearn.preprocessing import StandardScaler
 
 from reference.problems.checks import Floats, Ints, Matrix
@@ -78,7 +79,7 @@ def summarise(saved: Any) -> Summary:
         found.solution.certificate,
         per_unit,
         per_unit if deviations is None else weights * deviations,
-        np.linalg.svd(found.matrix, compute_uv=False),
+        svdvals(found.matrix),
         _correlations(X, c, found.blocks) if is_few else None,
     )
 
