@@ -27,6 +27,7 @@ MML_ROUTES = _tests("test_labeling_routes.py")
 TASK_ROUTES = _tests("test_multitask_routes.py")
 MML_BOUNDS = _tests("certificate/test_labeling.py")
 TASK_BOUNDS = _tests("certificate/test_multitask.py")
+FURTHER_BOUNDS = _tests("certificate/test_further_models.py")
 ENCLOSURES = _tests("verifier/test_enclosures.py")
 PROOF_FILES = _tests("verifier/test_files.py")
 RIGOROUS = _tests("certificate/test_rigorous_parts.py")
@@ -175,6 +176,12 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
             "0, None)",
             MML_BOUNDS,
         ),
+        (
+            "α's box without the row's weight",
+            "problem.C * problem.row_weights[alpha.rows]",
+            "problem.C",
+            _proof("code_further.weighed"),
+        ),
         ("keys sorted on one byte", "(*packed.T, alpha", "(packed[:, 0], alpha", RIGOROUS),
     ],
     "certificate/labeling/slack.py": [
@@ -182,6 +189,7 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
     ],
     "certificate/fridge.py": [
         ("dual times the ridge", "image) / ridge", "image) * ridge", _proof("ridge.lower_bound")),
+        ("dual times the rows' weights", "Theta / c)", "Theta * c)", _proof("weights.ridge_bound")),
     ],
     "certificate/multitask/bounds.py": [
         (
@@ -191,6 +199,21 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
             TASK_BOUNDS,
         ),
         ("conjugate's domain not restored", "g = loss.into_domain(y, g)", "pass", TASK_BOUNDS),
+        ("task_mean counts rows, not weights", "math.fsum(c)", "len(c)", FURTHER_BOUNDS),
+    ],
+    "certificate/multitask/shared.py": [
+        (
+            "tasks' slopes pooled by size",
+            "abs(M.value.sum(axis=1))",
+            "abs(M.value).sum(axis=1)",
+            _proof("code_further.shared"),
+        ),
+        ("v costs nothing", "(shared * v * v)", "(0 * v * v)", FURTHER_BOUNDS),
+    ],
+    "certificate/multitask/sparse.py": [
+        ("ℓ2,1 over columns", "mu * lengths(W)", "mu * lengths(W.T)", FURTHER_BOUNDS),
+        ("ℓ1 without its absolute value", "nu * abs(W)", "nu * W", _proof("sparse.one_row")),
+        ("a scale above the chord", "(1 - start) * (mu", "(mu", _proof("sparse.feasible")),
     ],
     "certificate/multitask/losses.py": [
         ("conjugate of ½(y - z)²", "(y + g / 4)", "(y + g / 2)", _proof("losses.squared_loss")),
@@ -234,6 +257,21 @@ _BY_FILE: dict[str, list[tuple[str, str, str, Check]]] = {
             "shares = c[rows] / problem.membership.sum(axis=1)[rows]",
             "shares = c[rows]",
             TASK_BOUNDS,
+        ),
+        (
+            "a row pays only its node's own gate",
+            "member @ sp.csr_array(problem.paths, dtype=float)",
+            "1.0 * member",
+            _proof("code_further.tree"),
+        ),
+        ("stage 2 always nested", '"joint": False', '"joint": True', _proof("code_further.tree")),
+    ],
+    "estimators/kernels.py": [
+        (
+            "a factor without its root",
+            "np.sqrt(spectrum[kept])",
+            "spectrum[kept]",
+            _proof("code_further.kernel"),
         ),
     ],
     "certificate/witness/bounds.py": [

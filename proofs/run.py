@@ -16,6 +16,7 @@ from proofs.steps import ProofError
 PACKAGES = {
     "labeling": "Maximal Margin Labeling",
     "multitask": "Weighted multi-task learning",
+    "further": "Further models",
     "verifier": "The verifier",
     "basics": "Shared lemmas",
 }

@@ -10,6 +10,7 @@ import pytest
 
 import reference
 from proofs import Label, ProofError, run
+from proofs.further import sparse
 from proofs.labeling import constant, dual, measure, ridge, search, space, walk
 from proofs.markup import ROOT
 from proofs.multitask import dual as tasks_dual
@@ -19,6 +20,7 @@ from reference.certificate import fridge as ridge_bounds
 from reference.certificate.labeling import formulas, listing
 from reference.certificate.multitask import losses as multitask_losses
 from reference.certificate.multitask import penalty
+from reference.certificate.multitask import sparse as sparse_penalty
 from reference.dual import fridge
 from reference.dual.labeling import kernel
 from reference.dual.multitask.penalty import Penalty
@@ -81,9 +83,16 @@ def test_a_proof_does_not_also_prove_its_false_twin(claim):
         (code_penalty.evaluated, Penalty.shrink, "2 * self.alpha * k", "self.alpha * k"),
         (code_penalty.evaluated, Penalty.dual_value, "inside * offset", "offset"),
         (tasks_dual.example, penalty.Penalty._conjugate, "u[:1]", "u"),
+        (sparse.one_row, sparse_penalty.beyond, "sizes - level", "sizes - 2 * level"),
+        (sparse.proximal, sparse_penalty.SparsePenalty.shrunk, "rho / 2", "rho"),
         (model.joint, weighted.probabilities, "gate + logsumexp", "gate - logsumexp"),
         (code_model.gradients, mixture.mixture_loss, "by_experts += ", "by_experts -= "),
-        (routes.objectives, primal_weighted.joint_loss, "np.repeat(", "np.tile("),
+        (
+            routes.objectives,
+            primal_weighted.joint_loss,
+            "np.repeat(paths, K, axis=0)",
+            "np.tile(paths, (K, 1))",
+        ),
     ],
 )
 def test_a_slip_in_shipped_code_fails_its_claim(monkeypatch, claim, function, right, wrong):

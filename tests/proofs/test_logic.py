@@ -15,7 +15,7 @@ from proofs.logic.sums import Best, Total, substitute
 from proofs.logic.terms import Term
 from reference.certificate import fridge
 from reference.certificate.labeling import listing
-from reference.certificate.multitask import losses, penalty
+from reference.certificate.multitask import losses, penalty, sparse
 from reference.solutions import decoding, weighted
 
 MEANINGS = {
@@ -115,7 +115,9 @@ Z, SIGNS, SHARES = RANDOM.normal(size=(4, 3)), np.array([[1.0], [-1], [1], [-1]]
             (penalty.Penalty._conjugate, [penalty.Penalty(*w), np.array([9.0, 8, 2])])
             for w in [(2, 1, 3), (0, 1, 3), (2, 10, 0)]
         ),
+        (sparse.best_weights, [Z, 0.5, 0.25, 2.0]),
         (fridge.dual_terms, [Z[:, :2], Y, P, 0.5]),
+        (fridge.dual_terms, [Z[:, :2], Y, P, 0.5, SHARES]),
         (decoding.score_tables, [Z, np.array([1.0, 2, 4, 5]), "cosine"]),
         (weighted.probabilities, [Z[:, :2], RANDOM.normal(size=(4, 2, 3)), "joint"]),
         *((listing.mean_hinge_bound.py_func, [2.0, 1.0, spread]) for spread in (1.5, 4.0)),
