@@ -20,7 +20,9 @@ def register(commands: Any) -> None:
     """Add the command."""
     summary = "tell whether another program's result is optimal, and if not, why"
     width = max(map(len, PRESETS))
-    table = [f"  {name:{width}}  {' '.join(p.parameters)}" for name, p in PRESETS.items()]
+    names = {name: " ".join([*p.parameters, *p.further]) for name, p in PRESETS.items()}
+    table = [f"  {name:{width}}  {parameters}" for name, parameters in names.items()]
+    table += ["", "A model's own preset also reads sample_weight, and wmtl reads parents."]
     parser = commands.add_parser(
         "check",
         help=summary,

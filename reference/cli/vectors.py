@@ -18,6 +18,8 @@ from reference.validate.vectors import cases
 from reference.validate.vectors.answers import Answers, Grade
 from reference.validate.vectors.export import WRITERS, export
 
+USUAL = [name for name, preset in PRESETS.items() if not preset.on_request]
+
 # The first of these that any case has is the status of the whole.
 EXITS = {
     "bad": Exit.BAD_INPUT,
@@ -39,7 +41,7 @@ def register(commands: Any) -> None:
     writer.set_defaults(run=run_export)
     writer.add_argument("folder", metavar="FOLDER", help="a new or empty folder")
     writer.add_argument("--format", choices=WRITERS, default="json", help="default: json")
-    _add_selection(writer, "all")
+    _add_selection(writer, ", ".join(USUAL))
 
     summary = "grade answers that are saved under the ids of their cases"
     grader = actions.add_parser("check", help=summary, description=summary)
@@ -53,7 +55,7 @@ def register(commands: Any) -> None:
 
 def run_export(arguments: argparse.Namespace) -> int:
     """Write the chosen cases."""
-    chosen, folder = _chosen(arguments, PRESETS), Path(arguments.folder).expanduser()
+    chosen, folder = _chosen(arguments, USUAL), Path(arguments.folder).expanduser()
     export(chosen, folder, arguments.format)
     print(f"Wrote {len(chosen)} of the {len(cases.shipped())} cases to {folder}.")
     return Exit.DONE

@@ -66,7 +66,9 @@ def check_solver(
         stays at its default. A function of one argument gets the problem object instead.
         It returns W, or (W, intercept), or MML's alpha, or a dict of arguments for `check`.
     model : str
-        A preset of `reference check`, such as "mtfl", "mml" or "malsar.Least_Trace".
+        A preset of `reference check`, such as "mtfl", "mml" or "malsar.Least_Trace". Only a name
+        that ends in ".weights" gives `fit` a `sample_weight`, only "wmtl.tree" a dict `parents`,
+        and only "multitask.shared" has shared weights, which the W that is returned includes.
     tol : float
         The largest suboptimality that passes.
     seed : int

@@ -30,7 +30,7 @@ def of(case: Case) -> dict[str, Axis]:
         labels = Axis(np.arange(data["Y"].shape[1]), "Y")
         return {"labels": labels, "rows": Axis(np.arange(n))} | features
     tasks = data["tasks"]
-    if tasks.ndim == 2:  # A row may be in several tasks.
+    if tasks.ndim == 2 or case.tree:  # A row may be in several tasks.
         return features
     within = np.tril(tasks[:, None] == tasks, -1).sum(axis=1)
     axes = {"tasks": Axis(tasks), "rows a task": Axis(within)} | features

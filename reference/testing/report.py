@@ -50,7 +50,8 @@ def in_full(inquest: Inquest, *remarks: str) -> str:
     if inquest.passing_cuts:
         lines.append(f"Cut from there to {' or '.join(_counted(inquest.passing_cuts))}, it passes.")
     lines.append("The whole problem:" if shown is trial.case else "The problem, cut down:")
-    lines.append(cases.as_json({key: shown.record[key] for key in ("parameters", *shown.data())}))
+    keys = "parameters", *shown.tree, *shown.data()
+    lines.append(cases.as_json({key: shown.record[key] for key in keys}))
     return "\n".join(lines)
 
 

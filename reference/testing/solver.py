@@ -50,7 +50,7 @@ class Solver:
         if self.names is None:
             return _parts(self._fit(case.problem))
         offered = case.parameters | case.space()
-        return _parts(self._fit(*case.data().values(), **{n: offered[n] for n in self.names}))
+        return _parts(case.call(self._fit, **{n: offered[n] for n in self.names}))
 
     def attempt(self, case: Case) -> Trial:
         """Call the function and judge its answer, with no diagnosis."""
@@ -94,12 +94,14 @@ def _names(fit: Any, model: str) -> list[str] | None:
     takes_any = any(a.kind is a.VAR_KEYWORD for a in arguments)
     names = [name for name in preset.parameters if takes_any or name in signature.parameters]
     names += [name for name in space if name in signature.parameters]
+    further = [name for name in ("sample_weight", "parents") if name in preset.variables]
     try:
-        signature.bind(*data, **dict.fromkeys(names))
+        signature.bind(*data, **dict.fromkeys(names + further))
     except TypeError as error:
         raise InputError(
-            f"fit cannot be called for {model} ({error}); it should take {', '.join(data)}, then "
-            f"any of {', '.join([*preset.parameters, *space])} under those names"
+            f"fit cannot be called for {model} ({error}); it should take "
+            f"{', '.join([*data, *further])}, then any of "
+            f"{', '.join([*preset.parameters, *space])} under those names"
         ) from error
     return names
 

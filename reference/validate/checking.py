@@ -39,9 +39,11 @@ def check(
     Parameters
     ----------
     W : array
-        Weights, laid out as in our own solutions. For a labeling problem they are (r, d).
+        Weights, laid out as in our own solutions. For a labeling problem they are (r, d). Under
+        `shared` they include the shared part, and are judged at the best v.
     intercept, D, Omega : array, optional
-        What a multi-task solver learned beside W.
+        What a multi-task solver learned beside W. D and Omega are refused under `l21`, `l1` or
+        `shared`.
     objective : float, optional
         The objective that the solver reported. Alone, it is compared with the optimum.
     alpha : mapping or array, optional

@@ -218,7 +218,8 @@ def test_json_holds_lists_of_tasks_and_missing_values(check, tmp_path):
         ({}, 0),
         ({"C": [1, "NA", 2]}, 1),
         ({"C": [1, None, 2]}, 1),
-        ({"Regularization": "L21"}, 2),
+        ({"Regularization": "L21"}, 1),
+        ({"Regularization": "Graph"}, 2),
     ):
         saved = {"X": cells(X), "Y": cells(VALUES), "model": model | changes}
         path.write_text(json.dumps(saved, default=np.ndarray.tolist))

@@ -128,6 +128,35 @@ def test_rdata_is_read_as_r_wrote_it(check):
     assert check(path, "rmtl.regression", "Y=Yr")[0] == 0
 
 
+@pytest.mark.parametrize(
+    ("name", "preset", "optimum"),
+    [
+        ("malsar_least_l21.mat", "malsar.Least_L21", 47.72986608),
+        ("malsar_least_lasso.mat", "malsar.Least_Lasso", 54.27029747),
+        ("malsar_logistic_l21.mat", "malsar.Logistic_L21", 2.418865849),
+        ("rmtl_l21_regression.RData", "rmtl.regression", 1.621737913),
+        ("rmtl_l21_classification.RData", "rmtl.classification", 2.199661511),
+        ("rmtl_lasso_regression.RData", "rmtl.regression", 1.980093474),
+        ("rmtl_lasso_classification.RData", "rmtl.classification", 2.386427266),
+    ],
+)
+def test_results_under_the_sparse_penalties_pass(check, name, preset, optimum):
+    code, verdict = check(RESULTS / name, preset)
+    assert (code, verdict["causes"]) == (0, [])
+    assert (verdict["lower"], verdict["upper"]) == pytest.approx((optimum, optimum), rel=2e-9)
+
+
+def test_a_result_under_another_norm_than_its_presets_is_named(check):
+    code, verdict = check(RESULTS / "malsar_least_l21.mat", "malsar.Least_Lasso")
+    assert (code, verdict["causes"][0]) == (1, "other_norm")
+    path = RESULTS / "rmtl_lasso_regression.RData"
+    code, verdict = check(path, "rmtl.regression", "Regularization=L21")
+    assert (code, verdict["causes"][0]) == (1, "other_norm")
+    code, error = check(path, "rmtl.regression", "Regularization=Graph")
+    assert code == 2
+    assert "Lasso" in error
+
+
 def test_r_files_need_the_extra(check, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
     assert "[r]" in check(RESULTS / "rmtl_trace_regression.RData", "rmtl.regression")[1]
@@ -162,6 +191,37 @@ def test_one_x_goes_with_a_matrix_of_targets(check, saved):
     for Y in TARGETS, TARGETS.T:
         code, verdict = check(saved({"X": ONES, "Y": Y, "W": [[1.5, 2]]}), "stl", "lam=1")
         assert (code, verdict["objective"]) == (0, pytest.approx(13, rel=1e-12))
+
+
+def test_row_weights_come_as_a_vector_or_in_cells(check, saved):
+    record = {"X": ONES, "y": [1, 4.5, 9], "lam": 1, "W": [2]}
+    assert check(saved(record), "stl")[0] == 1
+    assert check(saved(record | {"sample_weight": [3, 2, 0]}), "stl")[0] == 0
+    assert check(saved(record | {"c": [3, 2, 0]}), "stl", "sample_weight=c")[0] == 0
+    assert "negative" in check(saved(record | {"sample_weight": [3, 2, -1]}), "stl")[1]
+    cells = {"X": [ONES[:2], ONES[2:]], "y": [[1, 4.5], [9]], "sample_weight": [[3, 2], [2]]}
+    assert check(saved(record | cells | {"W": [[2, 6]]}), "stl")[0] == 0
+
+
+def test_shared_weights_and_sparse_penalties_are_parameters(check, saved):
+    path = saved({"X": ONES[:2], "y": [1, 5], "tasks": [0, 1], "W": [[1, 3]]})
+    assert check(path, "stl", "lam=1", "shared=2")[0] == 0
+    assert check(path, "stl", "lam=1")[0] == 1
+    assert check(path, "stl", "lam=1", "shared=0")[0] == 2
+    path = saved({"X": ONES[:2], "y": [1, 5], "tasks": [0, 1], "W": [[0, 3]]})
+    assert check(path, "l1", "lam=4")[0] == check(path, "multitask", "l1=4")[0] == 0
+    assert check(path, "l21", "lam=4")[0] == 1
+
+
+@pytest.mark.parametrize("names", [["sf", "crime", "tv", "books"], [1, 2, 3, 0]])
+def test_a_tree_comes_as_a_table_or_as_a_struct(check, saved, names):
+    X, y, tasks = np.arange(8.0).reshape(4, 2) - 3, [0, 1, 0, 1], names
+    parents = dict.fromkeys(names[:2], names[3])
+    W = ref.solve(ref.WeightedMultiTaskProblem(X, y, tasks, 1, parents=parents)).W
+    record = {"X": X, "y": y, "tasks": tasks, "lam": 1, "W": W}
+    for given in (parents, list(parents.items())):
+        assert check(saved(record | {"parents": given}), "wmtl")[0] == 0
+    assert "two columns" in check(saved(record | {"parents": names[:3]}), "wmtl")[1]
 
 
 def test_a_file_without_tasks_has_one(check, saved):

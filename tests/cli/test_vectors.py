@@ -56,9 +56,20 @@ def test_answers_pass_as_the_keys_of_one_file(run, tmp_path):
         assert (result.code, result.out.splitlines()[-1]) == (0, "Of 2 cases: 2 pass.")
 
 
+def test_the_further_models_are_exported_by_name_only_and_are_graded(run, tmp_path):
+    assert run("vectors", "export", tmp_path / "all").code == 0
+    assert {path.stem for path in (tmp_path / "all").glob("*-*")} == {
+        path.stem for path in cases.DATA.glob("*.json")
+    }
+    answers = {id: VECTORS[id].record["expected_W"] for id in VECTORS if id.startswith("tree")}
+    np.savez(tmp_path / "answers.npz", **answers)
+    assert run("vectors", "check", tmp_path / "answers.npz", "--json").json["counts"] == {"pass": 3}
+
+
 def test_the_formats_hold_the_same_numbers(run, tmp_path):
+    models = dict.fromkeys(f"--model={case.model}" for case in VECTORS.values())
     for kind in ("json", "mat", "csv"):
-        assert run("vectors", "export", tmp_path / kind, "--format", kind).code == 0
+        assert run("vectors", "export", tmp_path / kind, "--format", kind, *models).code == 0
         with (tmp_path / kind / "cases.csv").open() as index:
             assert [row["id"] for row in csv.DictReader(index)] == list(VECTORS)
     for id, case in VECTORS.items():
@@ -66,7 +77,8 @@ def test_the_formats_hold_the_same_numbers(run, tmp_path):
         mat = scipy.io.loadmat(tmp_path / "mat" / f"{id}.mat")
         assert case.record.items() <= record.items()
         assert (mat["lower"].item(), mat["upper"].item()) == (record["lower"], record["upper"])
-        for name, array in (case.data() | case.space()).items():
+        for name, array in (case.data() | case.space() | case.tree).items():
+            array = np.array(array)
             table = np.loadtxt(tmp_path / "csv" / id / f"{name}.csv", delimiter=",", ndmin=2)
             assert mat[name].dtype == float
             assert mat[name].tolist() == table.tolist() == array.reshape(len(array), -1).tolist()

@@ -42,6 +42,14 @@ MISTAKES = {
     ],
     ref.FSpaceRidgeProblem: SCALINGS,
 }
+# These are planted only where a problem has the field.
+FURTHER = {
+    "weights_ignored": "sample_weight",
+    "weights_normalized": "sample_weight",
+    "other_norm": "l21",
+    "no_shared": "shared",
+    "flat_tree": "parents",
+}
 
 
 def solver(model, bug=None):
@@ -49,14 +57,15 @@ def solver(model, bug=None):
     preset = PRESETS[model]
 
     def fit(*data, **parameters):
-        arguments = preset.arguments(**parameters)
+        further = {k: parameters.pop(k) for k in ("sample_weight", "parents") if k in parameters}
+        arguments = preset.arguments(**parameters) | further
         if preset.problem is ref.LabelingProblem:
             return {"alpha": solvers.labeling(*data, **arguments, bug=bug)}
         if preset.problem is ref.FSpaceRidgeProblem:
             return solvers.fspace_ridge(*data, **arguments, bug=bug)
         if preset.problem is ref.WeightedMultiTaskProblem:
             return {"W": solvers.weighted(*data, **arguments, bug=bug)}
-        changed = {k for k, v in arguments.items() if v != getattr(ref.MultiTaskProblem, k)}
+        changed = {k for k, v in arguments.items() if np.any(v != getattr(ref.MultiTaskProblem, k))}
         if bug == "subspace" and changed == {"trace_squared"}:
             return {"W": solvers.alternating(*data, arguments["trace_squared"], bug)}
         W, b = solvers.multitask(*data, **arguments, bug=bug)
@@ -68,24 +77,24 @@ def solver(model, bug=None):
 def suboptimality(case, bug):
     """Run a solver on a vector, and measure its answer against the vector's own bounds."""
     problem, upper = case.problem, case.record["upper"]
-    answer = solver(case.model, bug)(*case.data().values(), **case.parameters)
+    answer = case.call(solver(case.model, bug), **case.parameters)
     if "alpha" in answer:  # Multipliers pass by either objective, so take the kinder.
         alpha = Multipliers.from_dict(answer["alpha"], *problem.Y.shape)
         bounds = ref.certify(problem, LabelingSolution(problem, alpha))
         above, below = bounds.upper - upper, case.record["lower"] - bounds.lower
-        is_feasible = max(answer["alpha"].values(), default=0) <= problem.C
+        is_feasible = (alpha.values <= problem.C * problem.row_weights[alpha.rows]).all()
         return (min(above, below) if is_feasible else above) / (upper - bounds.constant)
     if case.is_labeling:
         _, phi, truth = solvers.label_space(case.data()["Y"], "dice")
         residuals = phi[truth] - problem.X @ answer["W"].T
-        return (
-            np.square(residuals).sum() + problem.ridge * np.square(answer["W"]).sum()
-        ) / upper - 1
+        loss = problem.row_weights @ np.square(residuals).sum(axis=1)
+        return (loss + problem.ridge * np.square(answer["W"]).sum()) / upper - 1
     b = answer.get("intercept", np.zeros(answer["W"].shape[1]))
     return linear.objective(problem, linear.Point(answer["W"], b)) / upper - 1
 
 
 def exposed(case):
     """Return the mistakes that a vector exposes, each with its suboptimality to two digits."""
-    measured = {bug: suboptimality(case, bug) for bug in MISTAKES[type(case.problem)]}
+    further = [bug for bug, field in FURTHER.items() if np.any(getattr(case.problem, field, 0))]
+    measured = {bug: suboptimality(case, bug) for bug in MISTAKES[type(case.problem)] + further}
     return {bug: float(f"{value:.2g}") for bug, value in measured.items() if value >= EXPOSED}

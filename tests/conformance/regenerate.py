@@ -1,11 +1,12 @@
 """Work out again everything in the vectors but their problems.
 
 Run it as `python -m tests.conformance.regenerate`. To add a vector, first write a file with a new
-id, a model, a comment, parameters and data.
+id, a model, a comment, parameters and data. Name ids to leave the other vectors as they are.
 """
 
 import hashlib
 import json
+import sys
 import warnings
 from pathlib import Path
 
@@ -19,8 +20,13 @@ LEDGER = Path(__file__).with_name("ids.json")  # The problem that each id has ev
 GAP = 1e-10
 
 
+def path(case):
+    return cases.DATA / ("further" * PRESETS[case.model].on_request) / f"{case.id}.json"
+
+
 def fingerprint(case):
     problem = [case.model, case.parameters, [a.tolist() for a in case.data().values()]]
+    problem += case.tree.values()
     return hashlib.sha256(json.dumps(problem, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -38,7 +44,7 @@ def solved(case, tol=1e-15):
         raise SystemExit(f"{case.id} has a rigorous gap of {bounds.gap:.1e}, above {GAP:g}")
     record = {name: case.record[name] for name in ("id", "model", "comment")}
     record["formula"] = wording.formula(problem)
-    record |= {name: case.record[name] for name in ("parameters", *case.data())}
+    record |= {name: case.record[name] for name in ("parameters", *case.tree, *case.data())}
     record |= {"lower": bounds.lower, "upper": bounds.upper}
     if case.is_labeling:
         sets = case.space()["label_sets"]
@@ -50,19 +56,19 @@ def solved(case, tol=1e-15):
     return record
 
 
-def main():
+def main(ids):
     ledger = json.loads(LEDGER.read_text())
-    for old in cases.shipped():
+    for old in (case for case in cases.shipped() if case.id in ids or not ids):
         case = cases.Case(solved(old))
         if ledger.setdefault(case.id, fingerprint(case)) != fingerprint(case):
             raise SystemExit(f"{case.id} stands for another problem; give this one a new id")
         if not (own := mistakes.suboptimality(case, None)) <= 1e-7:
             raise SystemExit(f"{case.id} is missed by {own:.1e} with no mistake planted")
         record = case.record | {"exposes": mistakes.exposed(case)}
-        (cases.DATA / f"{case.id}.json").write_text(cases.as_json(record), encoding="utf-8")
+        path(case).write_text(cases.as_json(record), encoding="utf-8")
         print(f"{case.id} exposes {len(record['exposes'])} mistakes")
     LEDGER.write_text(json.dumps(ledger, indent=2, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

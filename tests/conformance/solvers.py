@@ -10,26 +10,41 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 
-def accelerated(gradient, curvature, shape, squared, plain, bug, free_rows=0):
-    """Minimise f(W) + squared·‖W‖_*² + plain·‖W‖_* by FISTA with restarts.
-
-    The last `free_rows` rows of W are not penalised.
-    """
-    step, d = 1 / curvature, shape[0] - free_rows
-    W, ahead, t = np.zeros(shape), np.zeros(shape), 1
+def accelerated(gradient, curvature, shape, shrink, bug):
+    """Minimise f(W) + R(W) by FISTA with restarts, where `shrink(W, step)` is R's proximal step."""
+    W, ahead, t, step = np.zeros(shape), np.zeros(shape), 1, 1 / curvature
     for _ in range(5 if bug == "unconverged" else 20_000):
-        new = ahead - step * gradient(ahead)
-        if squared or plain:
-            U, sigma, Vt = np.linalg.svd(new[:d], full_matrices=False)
-            a, k = 2 * step * squared, np.arange(1, len(sigma) + 1)
-            threshold = ((step * plain + a * sigma.cumsum()) / (1 + a * k)).max()
-            new[:d] = U * np.maximum(sigma - threshold, 0) @ Vt
+        new = shrink(ahead - step * gradient(ahead), step)
         if abs(new - ahead).max() <= 1e-10 * abs(new).max():
             return new
         if np.vdot(ahead - new, new - W) > 0:
             t = 1
         W, ahead, t = new, new + (t - 1) / (t + 2) * (new - W), t + 1
     return W
+
+
+def shrinking(block, squared=0, plain=0, l21=0, l1=0, axis=1):
+    """Return the proximal step of the trace norms, or of the sparse ones, on a block of W."""
+
+    def shrink(W, step):
+        if squared or plain:
+            U, sigma, Vt = np.linalg.svd(W[block], full_matrices=False)
+            a, k = 2 * step * squared, np.arange(1, len(sigma) + 1)
+            threshold = ((step * plain + a * sigma.cumsum()) / (1 + a * k)).max()
+            W[block] = U * np.maximum(sigma - threshold, 0) @ Vt
+        elif l21 or l1:
+            V = W[block] - W[block].clip(-step * l1, step * l1)
+            norms = np.linalg.norm(V, axis=axis, keepdims=True)
+            W[block] = V * (norms - step * l21).clip(0) / norms.clip(1e-300)
+        return W
+
+    return shrink
+
+
+def row_weights(n, given, bug):
+    if given is None or bug == "weights_ignored":
+        return np.ones(n)
+    return given / given.sum() if bug == "weights_normalized" else given
 
 
 def multitask(
@@ -43,6 +58,10 @@ def multitask(
     loss_scale=1,
     task_mean=False,
     intercept=False,
+    l21=0,
+    l1=0,
+    shared=None,
+    sample_weight=None,
     bug=None,
 ):
     """Return W and the intercepts."""
@@ -58,8 +77,10 @@ def multitask(
         trace_squared, trace, ridge = 0, 0, ridge + trace + trace_squared
     elif bug == "inverted_weight" and trace_squared:
         trace_squared = 1 / (2 * trace_squared)
-    elif bug == "no_ridge" and (trace or trace_squared):
+    elif bug == "no_ridge" and (trace or trace_squared or l21 or l1):
         ridge = 0
+    elif bug == "no_shared":
+        shared = None
     elif bug == "no_intercept":
         intercept = False
     elif bug == "zero_one_labels" and loss in ("logistic", "hinge") and not intercept:
@@ -69,7 +90,7 @@ def multitask(
 
     (n, d), T = X.shape, tasks.max() + 1
     K = y.max() + 1 if loss == "multinomial" else 1
-    own = tasks[:, None] == np.arange(T)
+    own = (tasks[:, None] == np.arange(T)) * row_weights(n, sample_weight, bug)[:, None]
     weights = loss_scale * own / (own.sum(axis=0) if task_mean else 1)
     A = np.column_stack([X, np.ones(n)]) if intercept else X
     free = int(intercept and bug != "penalized_intercept")
@@ -86,24 +107,46 @@ def multitask(
             slopes = softmax(Z, axis=2) - (target == np.arange(K))
         return A.T @ (weights[:, :, None] * slopes).reshape(n, -1) + 2 * ridge * penalised * W
 
+    def joined(V):  # The last K columns are the shared weights.
+        return V[:, : T * K] + penalised * np.tile(V[:, T * K :], T)
+
+    def with_shared(V):
+        G, price = (
+            gradient(joined(V)) - 2 * ridge * penalised * joined(V),
+            np.repeat([ridge, shared], [T * K, K]),
+        )
+        return (
+            np.hstack([G, penalised * G.reshape(-1, T, K).sum(axis=1)]) + 2 * price * penalised * V
+        )
+
+    norms, axis, rows = (trace_squared, trace, l21, l1), int(bug != "other_norm"), A.shape[1]
     if loss == "hinge":
-        W = hinge(A, y, weights, trace_squared, trace, ridge, free)
+        W = hinge(A, y, weights, norms, ridge, shared, free, axis)
     else:
         largest = max(np.linalg.norm(A.T * w @ A, 2) for w in weights.T)
         curvature = largest * {"squared": 2, "logistic": 1 / 4}.get(loss, 1 / 2) + 2 * ridge
-        W = accelerated(gradient, curvature, (A.shape[1], T * K), trace_squared, trace, bug, free)
+        shrink = shrinking(np.s_[: rows - free, : T * K], *norms, axis)
+        if shared:
+            curvature = (T + 1) * curvature + 2 * shared
+            W = joined(accelerated(with_shared, curvature, (rows, T * K + K), shrink, bug))
+        else:
+            W = accelerated(gradient, curvature, (rows, T * K), shrink, bug)
     W, b = W[:d], W[d] if intercept else np.zeros(T * K)
     return W.T if bug == "transposed" and d == T * K else W, b
 
 
-def hinge(A, y, weights, trace_squared, trace, ridge, free):
+def hinge(A, y, weights, norms, ridge, shared, free, axis):
     import cvxpy as cp
 
     W = cp.Variable((A.shape[1], weights.shape[1]))
-    V = W[: A.shape[1] - free]
-    cost = cp.sum(cp.multiply(weights, cp.pos(1 - (y[:, None] * A) @ W))) + ridge * cp.sum_squares(
-        V
-    )
+    V, (trace_squared, trace, l21, l1) = W[: A.shape[1] - free], norms
+    cost = cp.sum(cp.multiply(weights, cp.pos(1 - (y[:, None] * A) @ W)))
+    if shared:
+        v = cp.Variable((V.shape[0], 1))
+        V, cost = V - v @ np.ones((1, V.shape[1])), cost + shared * cp.sum_squares(v)
+    cost += ridge * cp.sum_squares(V)
+    if l21 or l1:
+        cost += l21 * cp.sum(cp.norm(V, axis=axis)) + l1 * cp.sum(cp.abs(V))
     if trace or trace_squared:
         norm = cp.normNuc(V)
         cost += trace * norm + trace_squared * cp.square(norm)
@@ -125,23 +168,37 @@ def alternating(X, y, tasks, lam, bug=None):
     return W
 
 
-def weighted(X, y, tasks, lam, penalty="mtfl", bug=None, **_):
-    """Stage 1 of wMTL."""
-    member = tasks if tasks.ndim == 2 else tasks[:, None] == np.arange(tasks.max() + 1)
+def weighted(X, y, tasks, lam, penalty="mtfl", bug=None, parents=None, sample_weight=None, **_):
+    """Stage 1 of wMTL. Inner nodes are numbered after the leaves."""
+    parents = parents or {}
+    nodes = np.arange(max([tasks.max(), *parents.values()]) + 1)
+    member = tasks if tasks.ndim == 2 else tasks[:, None] == nodes
     r = member / np.maximum(member.sum(axis=1, keepdims=True), 1)
-    (n, d), T, K = X.shape, r.shape[1], y.max() + 1
+    r *= row_weights(len(X), sample_weight, bug)[:, None]
+    (n, d), N, K = X.shape, r.shape[1], y.max() + 1
+    T, q = N - len(set(parents.values())), r.copy()
+    above = np.array([parents.get(a, -1) for a in range(N)])
+    for a in range(N):
+        node = a
+        while (node := above[node]) >= 0:
+            q[:, node] += r[:, a]
+    softmaxes = [above == parent for parent in set(above)]
+    if bug == "flat_tree":
+        q, softmaxes = r, [np.arange(N) < T]
     lam *= {"half_loss": 2, "double_loss": 1 / 2, "averaged_loss": n}.get(bug, 1)
     squared, ridge = (0, lam) if penalty == "stl" or bug == "independent_tasks" else (lam, 0)
 
     def gradient(W):
-        Z = X @ W
-        gate = r.sum(axis=1, keepdims=True) * softmax(Z[:, :T], axis=1) - r
-        experts = softmax(Z[:, T:].reshape(n, T, K), axis=2) - (y[:, None, None] == np.arange(K))
-        return X.T @ np.hstack([gate, (r[:, :, None] * experts).reshape(n, -1)]) + 2 * ridge * W
+        Z, gate = X @ W, np.zeros((n, N))
+        for own in softmaxes:
+            p = softmax(Z[:, :N][:, own], axis=1)
+            gate[:, own] = q[:, own].sum(axis=1, keepdims=True) * p - q[:, own]
+        experts = softmax(Z[:, N:].reshape(n, T, K), axis=2) - (y[:, None, None] == np.arange(K))
+        return X.T @ np.hstack([gate, (r[:, :T, None] * experts).reshape(n, -1)]) + 2 * ridge * W
 
-    curvature = np.linalg.norm(X, 2) ** 2 / 2 + 2 * ridge
-    W = accelerated(gradient, curvature, (d, T + T * K), squared, 0, bug)
-    return np.roll(W, -T, axis=1) if bug == "column_order" else W
+    curvature = np.linalg.norm(X, 2) ** 2 / 2 * r.sum(axis=1).max() + 2 * ridge
+    W = accelerated(gradient, curvature, (d, N + T * K), shrinking(..., squared), bug)
+    return np.roll(W, -N, axis=1) if bug == "column_order" else W
 
 
 def label_space(Y, similarity):
@@ -156,7 +213,7 @@ def label_space(Y, similarity):
     return sets, vectors[:, kept] * np.sqrt(values[kept]), Y @ 2 ** np.arange(Y.shape[1])[::-1]
 
 
-def labeling(X, Y, C, similarity="dice", rivals="all", bug=None):
+def labeling(X, Y, C, similarity="dice", rivals="all", bug=None, sample_weight=None):
     """MML, by a bounded quasi-Newton method on eq. (5) of Kazawa et al. Return α."""
     C *= {"half_loss": 1 / 2, "averaged_loss": 1 / len(X), "inverted_weight": C**-2}.get(bug, 1)
     sets, phi, truth = label_space(Y, "cosine" if bug == "similarity" else similarity)
@@ -175,7 +232,7 @@ def labeling(X, Y, C, similarity="dice", rivals="all", bug=None):
         lambda alpha: (alpha @ Q @ alpha / 2 - alpha.sum(), Q @ alpha - 1),
         np.zeros(len(Q)),
         jac=True,
-        bounds=[(0, C)] * len(Q),
+        bounds=[(0, C * c) for c in row_weights(len(X), sample_weight, bug)[rows]],
         options={"ftol": 0, "gtol": 1e-10, "maxiter": 2 if bug == "unconverged" else 5000},
     )
     keys = zip(
@@ -184,9 +241,10 @@ def labeling(X, Y, C, similarity="dice", rivals="all", bug=None):
     return dict(zip(keys, result.x, strict=True))
 
 
-def fspace_ridge(X, Y, ridge, bug=None):
+def fspace_ridge(X, Y, ridge, bug=None, sample_weight=None):
     """Ridge regression on an embedding of its own."""
     ridge *= {"half_loss": 2, "double_loss": 1 / 2, "averaged_loss": len(X)}.get(bug, 1)
     sets, phi, truth = label_space(Y, "dice")
-    W = np.linalg.solve(X.T @ X + ridge * np.eye(X.shape[1]), X.T @ phi[truth]).T
+    A = X.T * row_weights(len(X), sample_weight, bug)
+    W = np.linalg.solve(A @ X + ridge * np.eye(X.shape[1]), A @ phi[truth]).T
     return {"W": W, "label_sets": sets, "embedding": phi}

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 import reference as ref
 from reference.testing import SolverFailure, check_solver
-from reference.validate.results.presets import MODELS
+from reference.validate.results.presets import FURTHER, MODELS
 from reference.validate.vectors import answers, cases, generated
 from tests.conformance import mistakes, solvers
 
@@ -38,6 +38,14 @@ WRONG = [
     ("mml", "neighbors"),
     ("mml", "similarity"),
     ("fridge", "averaged_loss"),
+    ("l21", "other_norm"),
+    ("l1", "half_loss"),
+    ("multitask.shared", "no_shared"),
+    ("multitask.weights", "weights_ignored"),
+    ("wmtl.weights", "weights_normalized"),
+    ("mml.weights", "weights_ignored"),
+    ("fridge.weights", "weights_normalized"),
+    ("wmtl.tree", "flat_tree"),
 ]
 # With one sample and one label, this comes to W = 0.
 WRONG_BUT_VAGUE = ["no_empty_set"]
@@ -75,6 +83,12 @@ def test_a_larger_problem_names_a_cause_that_the_smallest_cannot(bug):
 @pytest.mark.thorough
 @pytest.mark.parametrize("model", [*MODELS, "rmtl.regression", "malsar.Logistic_Trace"])
 def test_the_same_solvers_pass_with_no_mistake_planted(model):
+    assert len(check_solver(mistakes.solver(model), model)) >= 12
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("model", [*FURTHER, "malsar.Least_L21", "malsar.Logistic_Lasso"])
+def test_they_pass_for_the_further_models_too(model):
     assert len(check_solver(mistakes.solver(model), model)) >= 12
 
 

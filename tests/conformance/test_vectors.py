@@ -8,7 +8,7 @@ import pytest
 from reference.validate import wording
 from reference.validate.multitask import linear
 from reference.validate.results.presets import PRESETS, usual_name
-from reference.validate.vectors import cases
+from reference.validate.vectors import cases, generated
 from tests.conformance import mistakes, regenerate
 
 VECTORS = {case.id: case for case in cases.shipped()}
@@ -21,13 +21,18 @@ ON_PAPER = {
     "mtrl-001": "10.845",
     "stl-001": "5",
     "multitask-001": "12.25",
+    "sparse-001": "13.75",
+    "sparse-002": "17.5",
+    "shared-001": "10",
+    "weights-001": "19.5",
+    "weights-002": "0.255",
 }
 
 
 def test_there_are_sixty_small_vectors_that_cover_every_preset():
     assert len(VECTORS) >= 60
     assert {case.model for case in VECTORS.values()} == set(map(usual_name, PRESETS))
-    assert all((cases.DATA / f"{id}.json").stat().st_size < 2500 for id in VECTORS)
+    assert all(regenerate.path(case).stat().st_size < 2500 for case in VECTORS.values())
 
 
 def test_an_id_keeps_its_problem():
@@ -42,6 +47,7 @@ def test_the_vectors_follow_the_schema():
     for case in VECTORS.values():
         validator.validate(json.loads(cases.as_json(case.record | case.space())))
     assert not validator.is_valid(VECTORS["mtfl-001"].record | {"model": "mml"})
+    assert not validator.is_valid(VECTORS["mtfl-001"].record | {"sample_weight": [1, 1]})
 
 
 @pytest.mark.thorough
@@ -71,7 +77,9 @@ def test_the_bounds_hold_the_optimum_that_is_worked_out_on_paper(id, optimum):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("id", ["mml-005", "fridge-002", "mtfl-003", "rmtl-003", "wmtl-001"])
+@pytest.mark.parametrize(
+    "id", ["mml-005", "fridge-002", "mtfl-003", "rmtl-003", "wmtl-001", "tree-001"]
+)
 def test_a_vector_lists_the_mistakes_that_it_exposes(id):
     measured, listed = mistakes.exposed(VECTORS[id]), VECTORS[id].record["exposes"]
     assert measured == pytest.approx(listed, rel=0.1)  # They are kept to two digits.
@@ -81,3 +89,14 @@ def test_every_mistake_is_exposed_by_several_vectors():
     for kind, bugs in mistakes.MISTAKES.items():
         own = [c.record["exposes"] for c in VECTORS.values() if isinstance(c.problem, kind)]
         assert all(sum(bug in exposes for exposes in own) >= 3 for bug in bugs)
+    for bug in mistakes.FURTHER:
+        assert sum(bug in case.record["exposes"] for case in VECTORS.values()) >= 3
+
+
+def test_a_model_that_is_exported_unasked_has_no_further_field_in_any_test_problem():
+    usual = [name for name, preset in PRESETS.items() if not preset.on_request]
+    assert len(cases.select(usual, {})) == len(list(cases.DATA.glob("*.json"))) == 81
+    for model in usual:
+        for case in [*cases.select([model], {}), *generated.generate(model, {}, 0)]:
+            for field in ("l21", "l1", "shared", "parents", "sample_weight"):
+                assert not np.any(getattr(case.problem, field, None))

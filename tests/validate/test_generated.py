@@ -8,11 +8,12 @@ import os
 import warnings
 from dataclasses import replace
 
+import cvxpy as cp
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from flint import arb_mat, ctx
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 
 import reference as ref
 from experiments.benchmark import scales
@@ -61,16 +62,18 @@ def labeling(p, X, W=None, alpha=None):
     scores = images @ phi.T
     is_rival = (apart == 1 if p.rivals == "neighbors" else apart > 0) & X.any(axis=1)[:, None]
     leads = (scores[np.arange(len(X)), truth, None] - scores)[is_rival]
-    primal = np.square(W).sum() / 2 + p.C * (1 - leads / distance[is_rival]).clip(0).sum()
+    prices = p.C * p.row_weights[np.nonzero(is_rival)[0]]
+    primal = np.square(W).sum() / 2 + prices @ (1 - leads / distance[is_rival]).clip(0)
     return [primal] if alpha is None else [primal, alpha.sum() - np.square(W).sum() / 2]
 
 
 def fridge(p, X, W):
     _, phi, truth = space(p)
-    return [np.square(product(X, W.T) - phi[truth]).sum() + p.ridge * np.square(W).sum()]
+    losses = np.square(product(X, W.T) - phi[truth]).sum(axis=1)
+    return [p.row_weights @ losses + p.ridge * np.square(W).sum()]
 
 
-def multitask(p, X, W, intercept):
+def multitask(p, X, W, intercept, v=None):
     y, task, K = p.targets, p.task_index, p.n_outputs
     shift = y[:, :1] * (p.loss == "squared")
     Z = product(np.c_[X, np.ones(len(X)), shift], np.vstack([W, intercept, -np.ones(W.shape[1])]))
@@ -81,18 +84,65 @@ def multitask(p, X, W, intercept):
         "hinge": lambda: (1 - y * z).clip(0),
         "multinomial": lambda: -y * log_softmax(z, axis=1),
     }[p.loss]().sum(axis=1)
-    s = p.loss_scale / (np.bincount(task)[task] if p.task_mean else 1)
-    return [(s * losses).sum() + penalty(W, p.trace_squared, p.trace, p.ridge)]
+    c = p.row_weights
+    s = p.loss_scale * c / (np.bincount(task, c)[task].clip(1e-300) if p.task_mean else 1)
+
+    def cost(U):
+        sparse = p.l21 * np.linalg.norm(U, axis=1).sum() + p.l1 * abs(U).sum()
+        return penalty(U, p.trace_squared, p.trace, p.ridge) + sparse
+
+    if p.shared is None:
+        return [s @ losses + cost(W)]
+    v = shared_part(p, W) if v is None else v
+    return [s @ losses + p.shared * np.square(v).sum() + cost(W - np.tile(v, p.n_tasks))]
+
+
+def shared_part(p, W):
+    """Find the best v with a cone solver, which may leave the objective a little too high."""
+    unit, v = abs(W).max() or 1, cp.Variable((len(W), p.n_outputs))
+    U = W / unit - cp.hstack([v] * p.n_tasks)
+    cost = p.shared * cp.sum_squares(v) + p.ridge * cp.sum_squares(U)
+    if p.l21 or p.l1:
+        cost += (p.l21 * cp.sum(cp.norm(U, axis=1)) + p.l1 * cp.sum(cp.abs(U))) / unit
+    elif p.trace or p.trace_squared:
+        cost += p.trace / unit * (norm := cp.normNuc(U)) + p.trace_squared * cp.square(norm)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cp.Problem(cp.Minimize(cost)).solve("CLARABEL", tol_gap_abs=1e-14, tol_gap_rel=1e-12)
+    return unit * v.value
 
 
 def weighted(p, X, W):
-    Z, T = product(X, W), p.n_tasks
-    experts = log_softmax(Z[:, T:].reshape(len(X), T, -1), axis=2)[
+    Z, T, N = product(X, W), p.n_tasks, p.n_nodes
+    gates = np.column_stack(
+        [Z[:, a] - logsumexp(Z[:, :N][:, p.parent_index == p.parent_index[a]], 1) for a in range(N)]
+    )
+    logs = gates @ p.paths.T
+    logs[:, :T] += log_softmax(Z[:, N:].reshape(len(X), T, -1), axis=2)[
         np.arange(len(X)), :, p.class_index
     ]
     shares = p.membership / p.membership.sum(axis=1, keepdims=True).clip(1)
     weights = (0, 0, p.lam) if p.penalty == "stl" else (p.lam, 0, 0)
-    return [penalty(W, *weights) - (shares * (log_softmax(Z[:, :T], axis=1) + experts)).sum()]
+    return [penalty(W, *weights) - p.row_weights @ (shares * logs).sum(axis=1)]
+
+
+def further(problem, random):
+    """Give a problem row weights, and perhaps a sparse penalty, shared weights or a tree."""
+    c = 10 ** random.uniform(-2, 2) * random.lognormal(size=problem.X.shape[0])
+    if isinstance(problem, ref.WeightedMultiTaskProblem):
+        nodes = list(range(problem.n_tasks))
+        parents = {t: random.choice([None, "a", "b"]) for t in nodes[1:]} | {0: "a", "a": "b"}
+        problem = replace(problem, parents=parents)
+    if isinstance(problem, ref.MultiTaskProblem):
+        if random.random() < 0.6:
+            l21, l1 = 10 ** random.uniform(-2, 2, 2) * [(1, 0), (0, 1), (1, 1)][random.integers(3)]
+            problem = replace(problem, trace=0, trace_squared=0, l21=l21, l1=l1)
+        if random.random() < 0.5:
+            problem = replace(problem, shared=10 ** random.uniform(-3, 2))
+    try:
+        return replace(problem, sample_weight=c * (random.random(len(c)) < 0.85))
+    except ref.InputError:  # A task has lost a class.
+        return replace(problem, sample_weight=c)
 
 
 OBJECTIVES = ref.api.by_model(
@@ -121,16 +171,21 @@ def answers(problem, solution, X, random):
                 for k, A in form.items()
                 if A is not None
             }
-            yield {k: A.clip(0, problem.C) if k == "alpha" else A for k, A in parts.items()}
+            if "alpha" in parts:
+                parts["alpha"] = parts["alpha"].clip(0, problem.C * problem.row_weights[:, None])
+            yield parts
 
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("scale", scales.SCALES)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_wrong_answer_passes_and_no_right_one_fails(seed, scale, record_property):
+@pytest.mark.parametrize("models", ["first", "further"])
+def test_no_wrong_answer_passes_and_no_right_one_fails(models, seed, scale, record_property):
     problem, random = scales.problem(7000 + seed, scale), np.random.default_rng(seed)
     if getattr(problem, "refine", False):
         problem = replace(problem, refine=False)
+    if models == "further":
+        problem = further(problem, random)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ref.ConvergenceWarning)
         solution = ref.solve(problem, time_limit=10)
@@ -149,6 +204,12 @@ def test_no_wrong_answer_passes_and_no_right_one_fails(seed, scale, record_prope
         values = OBJECTIVES[type(problem)](problem, X, **parts)
         is_right = min(max(abs(v - lower), abs(v - upper)) for v in values) <= 0.999 * TOL * lower
         is_wrong = min(max(v - upper, lower - v) for v in values) > 1.001 * TOL * upper
+        if getattr(problem, "shared", None):  # The cone solver's v may be the poorer.
+            theirs = ref.check(
+                problem, **parts, optimum=solution, diagnose=False
+            ).evidence.candidate
+            values += multitask(problem, X, **parts, v=theirs.v)
+            is_wrong = min(values) - upper > 1.001 * TOL * upper
         kind = "right" if is_right else "wrong" if is_wrong else "unknown"
         found = status(f"{kind} {next(iter(parts))}", k == 2 and seed % 5 == 0, **parts)
         assert (kind, found) not in [("right", "fail"), ("wrong", "pass")]

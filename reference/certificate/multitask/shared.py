@@ -36,13 +36,30 @@ def best_part(
 
     Any v gives a true upper bound, so only the bound's tightness rests on this.
     """
+    return split(penalty, shared, W, K, seconds)[0]
+
+
+def split(
+    penalty: Penalty | SparsePenalty, shared: float, W: Floats, K: int, seconds: float = math.inf
+) -> tuple[Floats, Floats]:
+    """Return the best v that is found, and nearly a subgradient M of R there."""
     deadline = time.monotonic() + seconds
     if isinstance(penalty, SparsePenalty):  # Each row is a problem of its own.
-        v, rows = np.zeros((len(W), K)), W.any(axis=1)
-        v[rows] = _search(penalty, shared, W[rows], K, 1, deadline)
-        return v
+        v, M, rows = np.zeros((len(W), K)), np.zeros(W.shape), W.any(axis=1)
+        v[rows], M[rows] = _search(penalty, shared, W[rows], K, 1, deadline)
+        return v, M
     Q, R = np.linalg.qr(W)  # The best v lies in the span of W's columns.
-    return Q @ _search(penalty, shared, R, K, None, deadline)
+    v, M = _search(penalty, shared, R, K, None, deadline)
+    return Q @ v, Q @ M
+
+
+@np.errstate(all="ignore")
+def floor(penalty: Penalty | SparsePenalty, shared: float, W: Floats, K: int, M: Floats) -> float:
+    """Bound the cost at every v from below, by ⟨M, W⟩ - R*(M) - ‖Σ_t M_t‖² / (4·shared)."""
+    blocks, products = M.reshape(len(M), -1, K), M * W
+    pooled = conjugate(Enclosure(blocks, np.zeros(blocks.shape)), shared)[0]
+    gain = products.sum() - 64 * UNIT * abs(products).sum()
+    return penalty.dual_value(M, lambda theta: theta * (theta * pooled - gain), 0 * M)[0]
 
 
 @np.errstate(all="ignore")
@@ -53,8 +70,8 @@ def _search(
     K: int,
     axis: int | None,
     deadline: float,
-) -> Floats:
-    """Run ADMM on U + [v, ..., v] = W, with the multiplier N, and return the best v seen.
+) -> tuple[Floats, Floats]:
+    """Run ADMM on U + [v, ..., v] = W, with the multiplier N, and return the best v and slope seen.
 
     The step size ρ keeps the two residuals alike, in each row if `axis` is 1.
     """
@@ -65,6 +82,7 @@ def _search(
 
     best = v = penalty.ridge * pooled(W) / (shared + T * penalty.ridge)  # Best for a ridge alone.
     least, N = cost(penalty, shared, W, v), np.zeros(W.shape)
+    greatest, M = -math.inf, N
     rho = np.full(size(W).shape, 2 * shared / T + 2 * penalty.ridge)
     for step in range(1, MAX_STEPS):
         if not W.any() or time.monotonic() > deadline:
@@ -82,8 +100,10 @@ def _search(
         lower = (
             penalty.value(U) + (slope * (W - U)).sum() - quadratic_conjugate(pooled(slope), shared)
         )
+        if lower > greatest:
+            greatest, M = lower, slope
         if not least - lower > CLOSE * least:
             break
         balance = size(miss) / size(W) / (size(N - slope) / size(N))
         rho *= np.sqrt(np.clip(np.nan_to_num(balance, nan=1), 1e-2, 1e2)) ** (100 / (100 + step))
-    return best
+    return best, M

@@ -20,7 +20,7 @@ from scipy.optimize import lsq_linear
 from reference.certificate.multitask.losses import hinge_gradient, squared_gradient
 from reference.problems.checks import Floats
 from reference.validate.hypotheses import Unaffordable
-from reference.validate.multitask import shared
+from reference.validate.multitask import linear
 from reference.validate.multitask.norms import Norm, Penalty, SparseNorm, TraceNorm
 from reference.validate.multitask.objectives import Objective
 
@@ -193,7 +193,7 @@ def _split(objective: Objective, W: Floats) -> tuple[Floats, Floats | None]:
 
 @lru_cache(maxsize=1)  # Most hypotheses change the loss alone.
 def _best_v(W: bytes, shape: tuple[int, ...], T: int, penalty: Penalty) -> Floats:
-    return shared.split(np.frombuffer(W).reshape(shape), T, penalty).v
+    return linear.best_v(penalty, np.frombuffer(W).reshape(shape), shape[1] // T)[0]
 
 
 def _metric(objective: Objective, norm: float) -> Callable[[Floats], Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from reference.errors import InputError
 from reference.problems import MultiTaskProblem
 from reference.validate import arrays, reported
-from reference.validate.multitask import diagnosis, linear, shared
+from reference.validate.multitask import diagnosis, linear
 from reference.validate.multitask.linear import Point
 from reference.validate.optimum import Optimum, Request
 from reference.validate.verdict import Finding, Verdict, explained
@@ -39,20 +39,12 @@ def check(
     for name, array in (("W", W), ("intercept", b)):
         if not arrays.usable(array):
             return optimum.diverged(name, request.tol), []
-    point, doubt = _with_best_v(optimum, Point(W, b), request.tol)
-    verdict = _judge(optimum, point, doubt, request, intercept is not None)
+    v, doubt = None, 0.0
+    if linear.penalty(problem).shared:
+        v, doubt = linear.best_v(problem, W, problem.n_outputs, optimum.solution.v)
+    verdict = _judge(optimum, Point(W, b, v), doubt, request, intercept is not None)
     scale = optimum.scale + doubt / request.tol
     return verdict, reported.faults(problem, W, verdict, objective, covariances, scale)
-
-
-def _with_best_v(optimum: Optimum, point: Point, tol: float) -> tuple[Point, float]:
-    """Return the point with its v, if it needs one, and the most that a better v could gain."""
-    problem, penalty = optimum.problem, linear.penalty(optimum.problem)
-    if not penalty.shared:
-        return point, 0.0
-    enough = min(tol, 1e-6) / 1e4 * optimum.scale
-    v, doubt, _ = shared.split(point.W, problem.n_tasks, penalty, optimum.solution.v, enough)
-    return point._replace(v=v), doubt
 
 
 def _judge(

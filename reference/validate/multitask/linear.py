@@ -1,13 +1,15 @@
 """Candidates for the convex linear models: multi-task problems, and stage 1 of wMTL."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from reference import api
-from reference.certificate.multitask import penalty as certified
+from reference.certificate.multitask import shared
+from reference.certificate.multitask.bounds import penalty_of
 from reference.certificate.multitask.losses import LOSSES
 from reference.problems import MultiTaskProblem, WeightedMultiTaskProblem
 from reference.problems.checks import Floats
@@ -16,6 +18,7 @@ from reference.validate import arrays, wording
 from reference.validate.multitask.norms import Penalty
 
 PLAIN = 1e-12  # Where rounding may take a greater share of an objective, the certificate is asked.
+SECONDS = 10.0  # For finding shared weights. Too few leave a verdict undecided.
 
 
 class Point(NamedTuple):
@@ -59,8 +62,7 @@ def objective(problem: Any, point: Point) -> float:
     """Return the objective at the point, raised by what rounding may have taken from it."""
     if not arrays.usable(point.W):
         return math.inf
-    is_plain = isinstance(problem, MultiTaskProblem) and not sp.issparse(problem.X)
-    if is_plain and not (problem.l21 or problem.l1 or problem.shared):
+    if isinstance(problem, MultiTaskProblem) and not (sp.issparse(problem.X) or problem.shared):
         value, error = _plain_objective(problem, point)
         if error <= PLAIN * value:
             return value + error
@@ -75,12 +77,21 @@ def _plain_objective(problem: MultiTaskProblem, point: Point) -> tuple[float, fl
     b = (point.b * problem.intercept).reshape(problem.n_tasks, -1)[task]
     s, R = (
         row_scales(problem),
-        certified.Penalty(problem.trace_squared, problem.trace, problem.ridge),
+        penalty_of(problem),
     )
     z, sizes = np.einsum("id,ikd->ik", X, W) + b, np.einsum("id,ikd->ik", abs(X), abs(W)) + abs(b)
     doubt = (X.shape[1] + 2) * np.finfo(float).eps * sizes
     value = (s * loss.value(problem.targets, z)).sum() + R.upper_bound(point.W)
     return float(value), float(s @ loss.rise(problem.targets, z, doubt) + 1e-14 * value)
+
+
+def best_v(weights: Any, W: Floats, K: int, guess: Floats | None = None) -> tuple[Floats, float]:
+    """Return the best v found under a problem's or a penalty's weights, and how far it may miss."""
+    R, price = penalty_of(weights), weights.shared
+    v, M = shared.split(R, price, W, K, SECONDS)
+    cost = partial(shared.cost, R, price, W)
+    v = v if guess is None else min(v, guess, key=cost)
+    return v, max(cost(v) - shared.floor(R, price, W, K, M), 0.0)
 
 
 def row_scales(problem: MultiTaskProblem) -> Floats:

@@ -65,8 +65,10 @@ def rmtl_unstored_ridge(verdict: Verdict, failure: Failure) -> Verdict:
             )
     sentence = f"{opening} If the run had another, give it with --set Lam2=VALUE."
     excess = failure.history[-1] - verdict.objective if len(failure.history) else 0.0
-    if excess > PLAIN * verdict.objective and failure.W.any():
-        counts = failure.problem.n_tasks if failure.problem.loss == "squared" else 1
+    is_open = "other_norm" not in verdict.causes[:1]  # Another norm would change the log too.
+    if excess > PLAIN * verdict.objective and failure.W.any() and is_open:
+        is_miscounted = failure.problem.loss == "squared" and failure.problem.trace
+        counts = failure.problem.n_tasks if is_miscounted else 1
         logged = excess / (counts * np.square(failure.W).sum())
         sentence += f" Its log, Obj, is above the objective by what Lam2={logged:.6g} would add."
         return _led_by(verdict, Finding("assumed_parameter", sentence), "reported_objective")
@@ -74,9 +76,9 @@ def rmtl_unstored_ridge(verdict: Verdict, failure: Failure) -> Verdict:
 
 
 def rmtl_stalled_line_search(verdict: Verdict, failure: Failure) -> Verdict:
-    """RMTL's regression tests a step on T ridge terms against a bound that has one, and logs it."""
+    """RMTL's trace regression tests a step on T ridge terms against a bound with just one."""
     T, ridge, history = failure.problem.n_tasks, failure.problem.ridge, failure.history
-    if T == 1 or not ridge:
+    if T == 1 or not ridge or not failure.problem.trace:
         return verdict
     if len(history) < 2:
         sentence = (

@@ -20,7 +20,7 @@ def read(preset: Preset, result: Result, settings: Mapping[str, str]) -> dict[st
         if found and found[1].dtype.kind == "U" and (used := _scalar(*found)) != wanted:
             raise InputError(f"{name} is {shown(used)}, but this preset is for {shown(wanted)}")
     values = {}
-    for name, default in preset.parameters.items():
+    for name, default in {**preset.parameters, **preset.further}.items():
         if name in settings:
             values[name] = _typed(settings[name], name, default)
         elif found := result.find(preset.spellings.get(name, name).split()):
@@ -33,11 +33,12 @@ def read(preset: Preset, result: Result, settings: Mapping[str, str]) -> dict[st
 def require_known(preset: Preset, settings: Mapping[str, str]) -> None:
     """Refuse a setting that would have no effect, such as a misspelt one."""
     variables = [names.split()[0] for names in {**preset.variables, **preset.optional}.values()]
+    parameters = [*preset.parameters, *preset.further]
     for name in settings:
-        if name not in preset.parameters and name not in variables:
+        if name not in parameters and name not in variables:
             raise InputError(
                 f"--set names {shown(name)}, which this preset does not have; its parameters are "
-                f"{listed(list(preset.parameters))}, and its variables {listed(variables)}"
+                f"{listed(parameters)}, and its variables {listed(variables)}"
             )
 
 

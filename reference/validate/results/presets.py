@@ -11,6 +11,7 @@ from reference.problems import (
     LabelingProblem,
     MultiTaskProblem,
     WeightedMultiTaskProblem,
+    checks,
 )
 from reference.validate.results import known
 from reference.validate.verdict import Verdict
@@ -33,6 +34,11 @@ class Preset:
         The names in the file, separated by spaces, for each role. The roles are the arguments of
         the problem and of `check`. "starts" is each task's first row, counted from 1, "history"
         is the objective at each iteration, and "rows" is the X of `check`.
+    further : mapping
+        More parameters, which reach `arguments` only if a result has them. Each is given with a
+        value of its type. Test problems never have them.
+    on_request : bool
+        Whether its vectors are exported only by name, since a program may not know the model.
     spellings : mapping
         The names in the file, likewise, for a parameter that has several.
     only : mapping
@@ -57,46 +63,52 @@ class Preset:
     samples_in_columns: bool = False
     history_column: int = 0
     lenient: bool = False
+    further: Mapping[str, Any] = field(default_factory=dict)
+    on_request: bool = False
     spellings: Mapping[str, str] = field(default_factory=dict)
     causes: tuple[Callable[[Verdict, known.Failure], Verdict], ...] = ()
 
 
 _PER_TASK = {"task_mean": True, "intercept": True}
+_HALF = {"loss_scale": 1 / 2}
+_NORMS = {"Trace": "trace", "L21": "l21", "Lasso": "l1"}  # As MALSAR and RMTL name them.
+
+
+def _malsar(loss: str, norm: str) -> Preset:
+    is_logistic = loss == "Logistic"
+    fixed = dict(_PER_TASK, loss="logistic") if is_logistic else _HALF
+    return Preset(
+        MultiTaskProblem,
+        parameters={"rho1": REQUIRED, "rho_L2": 0.0},
+        arguments=lambda rho1, rho_L2: {**fixed, _NORMS[norm]: rho1, "ridge": rho_L2},
+        variables={"X": "X", "y": "Y", "W": "W"} | ({"intercept": "C c"} if is_logistic else {}),
+        optional={"history": "funcVal"},
+        on_request=norm != "Trace",
+        causes=(known.needs_signed_labels,) * is_logistic,
+    )
+
+
+def _rmtl(kind: str, loss: dict[str, Any], cause: Callable[..., Verdict]) -> Preset:
+    def arguments(Lam1: float, Lam2: float, Regularization: str = "Trace") -> dict[str, Any]:
+        checks.choice(Regularization, "Regularization", _NORMS)
+        return {**_PER_TASK, **loss, _NORMS[Regularization]: Lam1, "ridge": Lam2}
+
+    return Preset(
+        MultiTaskProblem,
+        parameters={"Lam1": REQUIRED, "Lam2": 0.0},
+        further={"Regularization": "Trace"},
+        arguments=arguments,
+        variables={"X": "X", "y": "Y", "W": "W", "intercept": "C"},
+        optional={"history": "Obj"},
+        only={"type": kind},
+        causes=(known.rmtl_unstored_ridge, cause),
+    )
+
 
 TOOLS = {
-    "malsar.Least_Trace": Preset(
-        MultiTaskProblem,
-        parameters={"rho1": REQUIRED, "rho_L2": 0.0},
-        arguments=lambda rho1, rho_L2: {"loss_scale": 1 / 2, "trace": rho1, "ridge": rho_L2},
-        variables={"X": "X", "y": "Y", "W": "W"},
-        optional={"history": "funcVal"},
-    ),
-    "malsar.Logistic_Trace": Preset(
-        MultiTaskProblem,
-        parameters={"rho1": REQUIRED, "rho_L2": 0.0},
-        arguments=lambda rho1, rho_L2: dict(_PER_TASK, loss="logistic", trace=rho1, ridge=rho_L2),
-        variables={"X": "X", "y": "Y", "W": "W", "intercept": "C c"},
-        optional={"history": "funcVal"},
-        causes=(known.needs_signed_labels,),
-    ),
-    "rmtl.regression": Preset(
-        MultiTaskProblem,
-        parameters={"Lam1": REQUIRED, "Lam2": 0.0},
-        arguments=lambda Lam1, Lam2: dict(_PER_TASK, loss_scale=1 / 2, trace=Lam1, ridge=Lam2),
-        variables={"X": "X", "y": "Y", "W": "W", "intercept": "C"},
-        optional={"history": "Obj"},
-        only={"Regularization": "Trace", "type": "Regression"},
-        causes=(known.rmtl_unstored_ridge, known.rmtl_stalled_line_search),
-    ),
-    "rmtl.classification": Preset(
-        MultiTaskProblem,
-        parameters={"Lam1": REQUIRED, "Lam2": 0.0},
-        arguments=lambda Lam1, Lam2: dict(_PER_TASK, loss="logistic", trace=Lam1, ridge=Lam2),
-        variables={"X": "X", "y": "Y", "W": "W", "intercept": "C"},
-        optional={"history": "Obj"},
-        only={"Regularization": "Trace", "type": "Classification"},
-        causes=(known.rmtl_unstored_ridge, known.needs_signed_labels),
-    ),
+    **{f"malsar.{f}_{norm}": _malsar(f, norm) for norm in _NORMS for f in ("Least", "Logistic")},
+    "rmtl.regression": _rmtl("Regression", _HALF, known.rmtl_stalled_line_search),
+    "rmtl.classification": _rmtl("Classification", {"loss": "logistic"}, known.needs_signed_labels),
     "argyriou.mtfl": Preset(
         MultiTaskProblem,
         parameters={"gamma": REQUIRED},
@@ -120,18 +132,32 @@ TOOLS = {
 }
 
 _TASKS = {"X": "X", "y": "y Y", "W": "W"}
-_EXTRAS = {"tasks": "tasks task", "D": "D", "Omega": "Omega", "objective": "objective"}
+_WEIGHTS, _TREE = {"sample_weight": "sample_weight"}, {"parents": "parents"}
+_EXTRAS = _WEIGHTS | {"tasks": "tasks task", "D": "D", "Omega": "Omega", "objective": "objective"}
 _INTERCEPTS = _EXTRAS | {"intercept": "intercept b"}
+_SPECTRAL = {"trace_squared": 0.0, "trace": 0.0, "ridge": 0.0}
 _LOSS = {"loss": "squared", "loss_scale": 1.0, "task_mean": False, "fit_intercept": False}
 _LABELS = {name: name for name in ("W", "embedding", "label_sets", "predictions", "objective")}
+_LABELS |= _WEIGHTS
 
 
-def _multitask(parameters: dict[str, Any], penalty: Callable[..., dict[str, float]]) -> Preset:
+def _multitask(
+    parameters: dict[str, Any], penalty: Callable[..., dict[str, float]], *further: str
+) -> Preset:
     def arguments(**given: Any) -> dict[str, Any]:
         weights = penalty(**{name: given.pop(name) for name in parameters})
         return {"intercept": given.pop("fit_intercept"), **given, **weights}
 
-    return Preset(MultiTaskProblem, parameters | _LOSS, _TASKS, _INTERCEPTS, arguments)
+    others = {name: 0.0 for name in (*further, "shared") if name not in parameters}
+    return Preset(
+        MultiTaskProblem, parameters | _LOSS, _TASKS, _INTERCEPTS, arguments, further=others
+    )
+
+
+def _needing(preset: Preset, variable: dict[str, str]) -> Preset:
+    """Return the preset with one of its optional variables required."""
+    optional = {role: names for role, names in preset.optional.items() if role not in variable}
+    return replace(preset, variables={**preset.variables, **variable}, optional=optional)
 
 
 MODELS = {
@@ -141,12 +167,12 @@ MODELS = {
         lambda lam1, lam2: {"trace_squared": lam1, "ridge": lam1 * lam2},
     ),
     "stl": _multitask({"lam": REQUIRED}, lambda lam: {"ridge": lam}),
-    "multitask": _multitask({"trace_squared": 0.0, "trace": 0.0, "ridge": 0.0}, dict),
+    "multitask": _multitask(_SPECTRAL, dict, "l21", "l1"),
     "wmtl": Preset(
         WeightedMultiTaskProblem,
         parameters={"lam": REQUIRED, "penalty": "mtfl", "normalizer": "nested", "refine": False},
         variables={"X": "X", "y": "y Y"},
-        optional=_EXTRAS | {"W": "W", "probabilities": "probabilities", "rows": "X_test"},
+        optional=_EXTRAS | _TREE | {"W": "W", "probabilities": "probabilities", "rows": "X_test"},
     ),
     "mml": Preset(
         LabelingProblem,
@@ -162,7 +188,21 @@ MODELS = {
     ),
 }
 
+# A name with a dot is a model above, on problems that always have a further field.
+FURTHER = {
+    "l21": _multitask({"lam": REQUIRED}, lambda lam: {"l21": lam}),
+    "l1": _multitask({"lam": REQUIRED}, lambda lam: {"l1": lam}),
+    "multitask.sparse": _multitask({"l21": 0.0, "l1": 0.0, "ridge": 0.0}, dict),
+    "multitask.shared": _multitask(_SPECTRAL | {"shared": REQUIRED}, dict, "l21", "l1"),
+    **{
+        f"{m}.weights": _needing(MODELS[m], _WEIGHTS)
+        for m in ("multitask", "wmtl", "mml", "fridge")
+    },
+    "wmtl.tree": _needing(MODELS["wmtl"], _TREE),
+}
+
 PRESETS = {name: replace(preset, lenient=True) for name, preset in TOOLS.items()} | MODELS
+PRESETS |= {name: replace(preset, on_request=True) for name, preset in FURTHER.items()}
 ALIASES = {"ridge": "fridge"}
 PRESETS |= {alias: PRESETS[name] for alias, name in ALIASES.items()}
 

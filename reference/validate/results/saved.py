@@ -20,6 +20,7 @@ from reference.validate.verdict import Finding, Verdict, explained
 
 Found = dict[str, tuple[str, Any]]  # For each role, the variable's name and its value.
 ANSWERS = {"W", "alpha", "predictions", "probabilities"}
+_MAY_BE_NAMED = "X", "y", "sample_weight", "parents"  # With a field for each task.
 _ONE_TASK = "Nothing in the file divides the rows into tasks, so they were read as one task"
 
 
@@ -36,7 +37,8 @@ def check_file(
         given = parameters.read(preset, result, settings)
         history = _history(found.pop("history", None), preset)
         data = _labeled(found) if "Y" in found else _tasks(found, preset)
-        problem = preset.problem(*data, **preset.arguments(**{**preset.parameters, **given}))
+        arguments = preset.arguments(**{**preset.parameters, **given})
+        problem = preset.problem(*data, **arguments, **_further_data(found, data[-1]))
         is_undivided = data[-1] is None and problem.n_tasks == 1
         try:
             parts = _parts(found, problem) | ({"objective": history[-1]} if len(history) else {})
@@ -60,12 +62,17 @@ def _variables(preset: Preset, result: Result, settings: Mapping[str, str]) -> F
     for role, spellings in {**preset.variables, **preset.optional}.items():
         usual = spellings.split()[0]
         names = [settings[usual]] if usual in settings else spellings.split()
-        if variable := result.find(names) or (role in ("X", "y") and result.find_split(names)):
+        variable = role == "parents" and result.find_split(names)  # Numbered fields are no cells.
+        if (
+            variable := variable
+            or result.find(names)
+            or (role in _MAY_BE_NAMED and result.find_split(names))
+        ):
             found[role] = variable
         elif role in preset.variables or usual in settings:
             missing[role] = usual, names[0]
     # An objective may stand alone, but an intercept or a D beside it shows that W was meant too.
-    if found.keys() - {"X", "y", "tasks"} == {"objective"} and "W" not in settings:
+    if found.keys() - {"tasks", *_MAY_BE_NAMED} == {"objective"} and "W" not in settings:
         missing.pop("W", None)
     for usual, name in missing.values():
         raise InputError(
@@ -112,6 +119,38 @@ def _tasks(found: Found, preset: Preset) -> tuple[Any, Any, Any]:
         return X, y, io.task_labels(io.aligned(io.numbers(value, name, words=True), name, n), name)
     limits.require(X.size * y.shape[1], "values")  # Each task gets a copy of X.
     return X, y, None
+
+
+def _further_data(found: Found, tasks: Any) -> dict[str, Any]:
+    """Return the row weights and the tree, if there are any, as arguments of the problem."""
+    further: dict[str, Any] = {}
+    if "sample_weight" in found:
+        name, value = found.pop("sample_weight")
+        if isinstance(value, dict):
+            raise InputError(f"{name} is a struct; give a vector, or a cell for each task")
+        parts = value.flat if io.is_split(value) else [value]
+        weights = [arrays.shaped(c, name, (np.size(c),), "a weight for each row") for c in parts]
+        further["sample_weight"] = np.concatenate([np.empty(0), *weights])
+    if "parents" in found:
+        further["parents"] = _parents(*found.pop("parents"), tasks)
+    return further
+
+
+def _parents(name: str, value: Any, tasks: Any) -> dict[Any, Any]:
+    """Read a table of tasks and their parents, or a struct with a field for each task."""
+    try:
+        if isinstance(value, dict):
+            value = [(task, parent.item()) for task, parent in value.items()]
+        table = np.array(value, str if np.asarray(tasks).dtype.kind == "U" else float, ndmin=2)
+        parents = dict(table.tolist() if table.size else ())
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{name} is not a table of two columns; give a row for each task that has a parent, "
+            "with that task and then its parent, named as in tasks"
+        ) from error
+    if table.size and len(parents) < len(table):
+        raise InputError(f"{name} has two rows for one task; give each task one parent")
+    return parents
 
 
 def _cells(value: Any, name: str) -> Any:

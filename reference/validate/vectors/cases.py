@@ -1,7 +1,10 @@
-"""A test case, and the vectors that ship in `data/`. `schema.json` describes their files."""
+"""A test case, and the vectors that ship in `data/`. `schema.json` describes their files.
+
+Those that are exported only on request lie apart, in `data/further/`.
+"""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -10,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError
+from reference.problems import WeightedMultiTaskProblem
 from reference.validate.labeling import embeddings
 from reference.validate.results.presets import PRESETS, Preset, usual_name
 
@@ -42,18 +46,29 @@ class Case:
         return "Y" in self.record
 
     def data(self) -> dict[str, np.ndarray]:
-        """Return fresh arrays: X and Y, or X, y and tasks. Labels are integers."""
+        """Return fresh arrays: X and Y, or X, y and tasks, and any weights. Labels are integers."""
         names = ("X", "Y") if self.is_labeling else ("X", "y", "tasks")
-        arrays = {name: np.array(self.record[name]) for name in names}
-        preset = PRESETS[self.model]
-        loss = preset.arguments(**self.parameters).get("loss", "squared")
-        real = ("X", "y") if loss == "squared" and self.model != "wmtl" else ("X",)
+        arrays = {
+            k: np.array(self.record[k]) for k in (*names, "sample_weight") if k in self.record
+        }
+        real = ["X", "sample_weight"] + ["y"] * (loss_of(self.model, self.parameters) == "squared")
         return {name: a.astype(float) if name in real else a for name, a in arrays.items()}
 
+    @property
+    def tree(self) -> dict[str, Any]:
+        """The record's `parents`, under that key, if it has them."""
+        return {key: self.record[key] for key in ("parents",) if key in self.record}
+
+    def call(self, function: Callable[..., Any], /, **named: Any) -> Any:
+        """Call a function with the data. Any weights, and any parents as a dict, go by name."""
+        data = self.data()
+        named |= {key: data.pop(key) for key in ("sample_weight",) if key in data}
+        return function(*data.values(), **named, **{k: dict(v) for k, v in self.tree.items()})
+
     def with_data(self, data: Mapping[str, np.ndarray]) -> "Case":
-        """Return a case with this one's id, model, comment and parameters, and other data."""
+        """Return a case with this one's id, model, comment, parameters and tree, and other data."""
         head = {key: self.record[key] for key in ("id", "model", "comment", "parameters")}
-        return Case(head | {name: array.tolist() for name, array in data.items()})
+        return Case(head | self.tree | {name: array.tolist() for name, array in data.items()})
 
     def space(self) -> dict[str, np.ndarray]:
         """Return every label set and an exact embedding of it, if this is a labeling case."""
@@ -65,7 +80,7 @@ class Case:
     @cached_property
     def problem(self) -> Any:
         preset = PRESETS[self.model]
-        return preset.problem(*self.data().values(), **preset.arguments(**self.parameters))
+        return self.call(preset.problem, **preset.arguments(**self.parameters))
 
     @property
     def size(self) -> int:
@@ -76,7 +91,16 @@ class Case:
 @cache
 def shipped() -> tuple[Case, ...]:
     """Return every vector, in the order of the ids."""
-    return tuple(Case(json.loads(path.read_bytes())) for path in sorted(DATA.glob("*.json")))
+    paths = sorted(DATA.rglob("*.json"), key=lambda path: path.name)
+    return tuple(Case(json.loads(path.read_bytes())) for path in paths)
+
+
+def loss_of(model: str, parameters: Mapping[str, Any]) -> str:
+    """Return the loss that says what a case's y holds."""
+    preset = PRESETS[model]
+    if preset.problem is WeightedMultiTaskProblem:
+        return "multinomial"
+    return preset.arguments(**parameters).get("loss", "squared")
 
 
 def preset_of(model: Any) -> Preset:

@@ -9,7 +9,7 @@ from reference.problems.labeling import RIVALS, SIMILARITIES
 from reference.problems.multitask import LOSSES
 from reference.problems.weighted import NORMALIZERS, PENALTIES
 from reference.validate.results.presets import PRESETS, REQUIRED
-from reference.validate.vectors.cases import Allowed, Case
+from reference.validate.vectors.cases import Allowed, Case, loss_of
 
 OPTIONS: Allowed = {
     "loss": LOSSES,
@@ -25,6 +25,7 @@ OPTIONS: Allowed = {
 # Every other parameter is a weight. None is 1/2, 1 or 2, at which some mistakes coincide or hide.
 WEIGHTS = (0.3, 0.7, 1.3)
 CLASSES = 3
+ROW_WEIGHTS = (1.5, 0.3, 2.0, 0.7, 0.0, 1.0, 0.4)  # In turn. Their mean is below 1.
 
 
 class Tasks(NamedTuple):
@@ -87,17 +88,37 @@ def generate(model: str, allowed: Allowed, seed: int) -> Iterator[Case]:
         return
     for name, tasks in TASKS.items():
         parameters = draw_parameters(model, allowed, random, every_term=name == "ridge-on")
-        loss = PRESETS[model].arguments(**parameters).get("loss", "squared")
-        data = task_rows(tasks, "multinomial" if model == "wmtl" else loss, random)
+        data = task_rows(tasks, loss_of(model, parameters), random)
         yield case(name, model, tasks.comment, parameters, data)
 
 
 def case(
     name: str, model: str, comment: str, parameters: dict[str, Any], data: dict[str, np.ndarray]
 ) -> Case:
-    """Return generated data as a case."""
-    head = {"id": f"generated-{name}", "model": model, "comment": comment}
-    return Case(head | {"parameters": parameters}).with_data(data)
+    """Return generated data as a case, with row weights or a tree if the model needs them."""
+    head = {"id": f"generated-{name}", "model": model, "comment": comment, "parameters": parameters}
+    if "sample_weight" in PRESETS[model].variables:
+        weights = np.resize(ROW_WEIGHTS, len(data["X"]))
+        if "y" in data and data["y"].dtype.kind == "i":
+            weights[_firsts(data)] = weights[_firsts(data)].clip(0.3)
+        data = data | {"sample_weight": weights}
+    if "parents" in PRESETS[model].variables:
+        head["parents"], tasks = _tree(data["tasks"], _firsts(data))
+        data = data | {"tasks": tasks}
+    return Case(head).with_data(data)
+
+
+def _firsts(data: dict[str, np.ndarray]) -> np.ndarray:
+    """Return the first row of each class in each task. A solver may count on there being one."""
+    return np.unique(np.column_stack([data["tasks"], data["y"]]), axis=0, return_index=True)[1]
+
+
+def _tree(tasks: np.ndarray, kept: np.ndarray) -> tuple[list[list[int]], np.ndarray]:
+    """Pair off all tasks but the last, and return the tree, with some rows moved to a parent."""
+    T = int(tasks.max()) + 1
+    moved = (np.arange(len(tasks)) % 4 == 3) & (tasks < T - 1)
+    moved[kept] = False
+    return [[t, T + t // 2] for t in range(T - 1)], np.where(moved, T + tasks // 2, tasks)
 
 
 def task_rows(shape: Tasks, loss: str, random: np.random.Generator) -> dict[str, np.ndarray]:
@@ -151,7 +172,8 @@ def draw_parameters(
     free = [name for name in drawn if name not in choices]
     if preset.arguments(**drawn).get("task_mean"):  # The loss is smaller, so W would be 0.
         drawn |= {name: round(drawn[name] / 10, 2) for name in free}
-    kept = free[random.integers(len(free))] if free else None
+    penalties = [name for name in free if name != "shared"]
+    kept = penalties[random.integers(len(penalties))] if penalties else None
     for name in free:
         if preset.parameters[name] is not REQUIRED and name != kept and not every_term:
             drawn[name] *= int(random.integers(2))

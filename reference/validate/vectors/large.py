@@ -11,7 +11,7 @@ import numpy as np
 
 from reference.validate.results.presets import PRESETS
 from reference.validate.vectors import generated
-from reference.validate.vectors.cases import Allowed, Case
+from reference.validate.vectors.cases import Allowed, Case, loss_of
 
 COLUMNS = 36  # Of W, over all tasks and classes.
 # Solvers take their step from ‖X_t‖², ‖X‖² or ‖X‖_F². These are about the small problems' largest.
@@ -73,8 +73,7 @@ def generate(model: str, allowed: Allowed, seed: int) -> Iterator[Case]:
         parameters = generated.draw_parameters(
             model, choices, random, every_term=True, weights=tasks.weights
         )
-        arguments = preset.arguments(**parameters)
-        loss = "multinomial" if model == "wmtl" else arguments.get("loss", "squared")
+        arguments, loss = preset.arguments(**parameters), loss_of(model, parameters)
         if loss == "multinomial" or tasks.classes == generated.CLASSES:
             data = _task_rows(tasks, loss, arguments, random)
             yield generated.case(name, model, tasks.comment, parameters, data)
@@ -122,7 +121,7 @@ def _curvature(T: int, d: int, arguments: dict[str, Any]) -> float:
     """Return the largest ‖X_t‖² that keeps a solver's steps as long as on the small problems."""
     if arguments.get("task_mean") or arguments.get("intercept"):
         return np.inf  # Features of variance 1 suit the weights, and match the column of ones.
-    if arguments.get("trace") or arguments.get("trace_squared") or "lam" in arguments:
+    if any(map(arguments.get, ("trace", "trace_squared", "l21", "l1", "lam"))):
         return min(TASK_NORM, NORM / T)  # Any less, and the trace norm lowers W's rank.
     return min(TASK_NORM, FROBENIUS / (T * d))
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from reference.dual.multitask.mixture import Mixture
+from reference.dual.weighted import mixture
 from reference.problems import WeightedMultiTaskProblem
 from reference.problems.checks import Floats
+from reference.problems.weighted import NORMALIZERS
 from reference.validate import weights
 from reference.validate.hypotheses import Claim, Hypothesis
 from reference.validate.multitask import diagnosis, objectives, penalties, variants
@@ -19,8 +20,6 @@ from reference.validate.multitask.objectives import Objective, Slope, Term
 from reference.validate.multitask.variants import Variant
 from reference.validate.optimum import Optimum
 from reference.validate.verdict import Finding
-
-IS_JOINT = {"nested": False, "joint": True}
 
 
 def of_stage_1(optimum: Optimum, point: Point, suboptimality: float) -> list[Finding]:
@@ -33,7 +32,7 @@ def of_stage_1(optimum: Optimum, point: Point, suboptimality: float) -> list[Fin
 
 def of_stage_2(problem: WeightedMultiTaskProblem, W: Floats, fall: float) -> list[Finding]:
     """Return why W is not stationary. Nothing is shown to be optimal there."""
-    (other,) = set(IS_JOINT) - {problem.normalizer}
+    (other,) = set(NORMALIZERS) - {problem.normalizer}
     first = Claim("stage1", "for stage 1", "Stage 2 has not been run.")
     mistakes = [
         Variant(first, objectives.of_weighted(problem), W),
@@ -100,7 +99,7 @@ def _stage_1(
             "normalizer", "for the joint normalizer", "Stage 1 always has the nested one."
         )
         yield Variant(claim, _whole(problem, pairs.reshape(len(y), -1), joint), W)
-    for normalizer in IS_JOINT:
+    for normalizer in NORMALIZERS:
         claim = Claim(
             "stage2",
             f"or stationary for stage 2, under the {normalizer} normalizer",
@@ -126,8 +125,11 @@ def _flattened(problem: WeightedMultiTaskProblem, right: Objective, W: Floats) -
 
 
 def _stage_2(problem: WeightedMultiTaskProblem, normalizer: str) -> Objective:
-    def slope(y: Floats, Z: Floats) -> Floats:
-        return Mixture(y[:, None], IS_JOINT[normalizer]).expand(Z).gradient
+    unweighted = replace(problem, normalizer=normalizer, sample_weight=None)
+    loss = mixture(unweighted, np.flatnonzero(problem.row_weights))
+
+    def slope(_: Floats, Z: Floats) -> Floats:
+        return loss.expand(Z).gradient
 
     return _whole(problem, np.eye(problem.n_classes)[problem.class_index], slope)
 

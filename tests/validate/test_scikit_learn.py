@@ -1,0 +1,56 @@
+"""scikit-learn's sparse linear models pass at a tight tolerance, and only at their own alpha."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes, load_linnerud, make_regression
+from sklearn.linear_model import ElasticNet, Lasso, MultiTaskLasso
+
+import reference as ref
+
+
+def checked(model, X, y, w, alpha):
+    ratio = getattr(model, "l1_ratio", 1)
+    problem = ref.MultiTaskProblem(
+        X,
+        y,
+        **{"l21" if y.ndim == 2 else "l1": alpha * ratio},
+        ridge=alpha * (1 - ratio) / 2,
+        loss_scale=1 / 2,
+        task_mean=True,
+        intercept=model.fit_intercept,
+        sample_weight=w,
+    )
+    model.fit(X, y, **({} if w is None else {"sample_weight": w}))
+    b = model.intercept_ if model.fit_intercept else None
+    return ref.check(problem, W=model.coef_.T, intercept=b)
+
+
+def invented(targets):
+    return make_regression(30, 8, n_targets=targets, effective_rank=2, noise=1, random_state=0)
+
+
+CASES = {
+    "lasso": (Lasso(0.02), invented(1)),
+    "multi-task lasso": (MultiTaskLasso(0.02), invented(3)),
+    "lasso, diabetes": (Lasso(1.0), load_diabetes(return_X_y=True, scaled=False)),
+    "elastic net, diabetes": (ElasticNet(1.0), load_diabetes(return_X_y=True, scaled=False)),
+    "multi-task lasso, linnerud": (MultiTaskLasso(10.0), load_linnerud(return_X_y=True)),
+}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("has_weights", [False, True])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", CASES)
+def test_only_a_tight_fit_at_the_same_alpha_passes(name, intercept, has_weights):
+    model, (X, y) = CASES[name]
+    w = np.resize([2, 0.5, 1, 0, 3.0], len(X)) if has_weights else None
+    tight = clone(model).set_params(fit_intercept=intercept, tol=1e-12, max_iter=10**6)
+    assert checked(tight, X, y, w, model.alpha)
+
+    other = checked(tight, X, y, w, 3 * model.alpha)
+    assert (other.status, other.causes[0]) == ("fail", "weight")
+    loose = checked(tight.set_params(tol=0.5), X, y, w, model.alpha)
+    assert loose.status == "fail"
+    assert "unconverged" in loose.causes
