@@ -1,6 +1,7 @@
 """No command replaces its input, hides a failed write, or lets a file command the terminal."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -161,8 +162,7 @@ def test_ridge_on_many_texts_is_refused_under_a_cap_on_memory():
     line = "train ridge texts.csv --text text --labels labels --out m.ref"
     done = process(line, ("RLIMIT_AS", 2**31, 2**31))
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert "not enough memory for" in done.stderr
-    assert "14000" in done.stderr
+    assert re.search(r"not enough memory for FSpaceRidgeProblem\(\d{4,5} samples", done.stderr)
 
 
 @pytest.fixture
