@@ -20,6 +20,8 @@ from proofs.lessons import further as lessons
 from proofs.logic import Array, Each, Have, Reals, Size, Theorem, Twin, both, every, total
 
 INTRODUCTION = r"""
+    ## The factor in general
+
     A kernel stands for features $\Phi$, with $D$ columns, that we would rather not form. We know
     only the matrix $K = \Phi \Phi^\top$ of the $n$ training rows. Let
     $\Phi = P\,\mathrm{diag}(\sigma)\,Q^\top$ be its [singular value decomposition](matrices.md).

@@ -25,6 +25,8 @@ from reference.certificate.multitask import shared as shipped
 from reference.certificate.multitask.rounding import UNIT, Enclosure
 
 INTRODUCTION = r"""
+    ## The model in general
+
     Task $t$ scores with $w_t = v + u_t$. The penalty $R$ falls on the matrix $U$ of the departures
     $u_t$, and $v$ has a price $\kappa > 0$ of its own, which is `shared`:
 

@@ -42,6 +42,8 @@ from proofs.multitask.shrinkage import completed
 from reference.certificate.multitask import sparse as shipped
 
 INTRODUCTION = r"""
+    ## The penalty in general
+
     Write $w^j$ for row $j$ of $W$, which holds the weights of feature $j$ in every task. The
     penalty is
 

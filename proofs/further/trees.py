@@ -34,6 +34,8 @@ from proofs.multitask.model import shipped
 from reference.solutions.weighted import probabilities
 
 INTRODUCTION = r"""
+    ## The tree in general
+
     The $T$ tasks are the *leaves* of a tree. Every node $a$ but the root has a parent $\pi(a)$ and
     a gate score $z_a = \langle x, w_a \rangle$. Under the nested model, the children of a node
     share a softmax, and the probability of reaching a node is the product of the gates on the way:

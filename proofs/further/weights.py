@@ -29,6 +29,8 @@ from reference.certificate import fridge
 from reference.certificate.labeling import formulas
 
 INTRODUCTION = r"""
+    ## Weights in general
+
     Give row $i$ a weight $c_i \ge 0$, and multiply its loss by it. In MML, its slacks then cost
     $C c_i$. A row of weight 0 drops out, so the certificate removes it before it divides by $c_i$.
 

@@ -8,7 +8,7 @@ from proofs.lessons import labeling, writing
 CHAPTERS = [chapter for paper in run.load() for chapter in paper.chapters]
 
 
-@pytest.mark.parametrize("chapter", [c for c in CHAPTERS if c.lesson], ids=lambda c: c.name)
+@pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda c: c.name)
 def test_a_page_opens_with_the_numbers_that_the_code_now_gives(chapter):
     lesson = markup.prose(chapter.lesson())
     page = (markup.PAGES / f"{chapter.name}.md").read_text(encoding="utf-8")
