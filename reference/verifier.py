@@ -86,7 +86,7 @@ class Budget:
 DOWN = Context(prec=60, rounding=ROUND_FLOOR, Emin=-99999, Emax=99999)
 UP = Context(prec=60, rounding=ROUND_CEILING, Emin=-99999, Emax=99999)
 SHORT = Context(prec=30, Emin=-99999, Emax=99999)  # For exp and ln, which are slow.
-ZERO = Decimal(0)
+ZERO, NOTHING = Decimal(0), Fraction(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -864,8 +864,9 @@ def weighted(problem: Any, budget: Budget) -> Linear:
         budget.spend(N + sum(len(paths[a]) for a in own))
         passes = Counter(b for a in own for b in paths[a])
         for above in sorted({parent[b] for b in passes}):
-            total = sum(passes[b] for b in children[above])
-            target = [Fraction(passes[b], total) for b in children[above]]
+            counts = [passes.get(b, 0) for b in children[above]]
+            total = sum(counts)
+            target = [Fraction(count, total) if count else NOTHING for count in counts]
             terms.append(Term(i, tuple(children[above]), share * total, target))
         terms += [Term(i, range(N + l * K, N + l * K + K), share, y[i]) for l in own if l < T]
     words = (

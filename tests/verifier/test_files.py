@@ -327,9 +327,11 @@ def paths(value, path=()):
             yield from paths(value[key], (*path, key))
 
 
-@pytest.mark.parametrize("file", [f for f in VALID if f.suffix == ".json"], ids=lambda f: f.stem)
-def test_damage_anywhere_is_refused_without_a_crash(file):
-    original = stored(file.stem)
+@pytest.mark.parametrize(
+    "name", [pytest.param(f.stem, marks=[pytest.mark.thorough] * (f.stem == "tree")) for f in VALID]
+)
+def test_damage_anywhere_is_refused_without_a_crash(name):
+    original = stored(name)
     for *parents, last in list(paths(original))[1:]:
         for junk in (
             None,

@@ -12,6 +12,7 @@ from sklearn.linear_model import ElasticNet, MultiTaskElasticNet
 import reference as ref
 from reference import verifier
 from reference.estimators import MultiTaskRegressor
+from reference.solutions import MultiTaskSolution
 
 rng = np.random.default_rng(0)
 X, Y, ROWS = rng.normal(size=(12, 4)), rng.random((12, 2)) < 0.4, np.arange(12)
@@ -159,6 +160,13 @@ def test_a_multiplier_at_a_rounded_limit_is_feasible(path):
     problem = ref.LabelingProblem([[1.0]], [[1]], C=0.1, sample_weight=[3])
     bounds = proved(ref.check(problem, alpha={(0, ()): 0.1 * 3}), path)
     assert bounds.lower == pytest.approx(0.3 - 0.3**2 / 2, rel=1e-14)
+
+
+@pytest.mark.parametrize("name", ["l1", "trace"])
+def test_a_slope_near_underflow_does_not_spoil_the_lower_bound(name, path):
+    problem = ref.MultiTaskProblem([[1], [-700]], [1, 0], loss="logistic", **{name: 0.25})
+    solution = MultiTaskSolution(problem, [[np.log(3)]], dual=[[-0.25 - 1e-12], [1e-300]])
+    assert proved(solution, path).gap < 1e-13
 
 
 def test_a_kernel_is_proved_on_its_features(path):

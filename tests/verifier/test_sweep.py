@@ -1,4 +1,7 @@
-"""On generated problems, no proof contradicts the oracle. REFERENCE_SWEEP=2000 runs that many."""
+"""On generated problems, no proof contradicts the oracle or the certificate in floats.
+
+REFERENCE_SWEEP=2000 runs that many.
+"""
 
 import dataclasses
 import os
@@ -14,6 +17,7 @@ from reference import verifier
 from reference.solutions import LabelingSolution, Multipliers
 from tests.verifier import oracle
 
+ROUNDING = 1e-13  # The bounds in floats are not rounded outwards.
 SCALES = {
     "plain": lambda rng, X: X,
     "counts": lambda rng, X: np.round(X) ** 2,
@@ -129,8 +133,10 @@ def examine(seed, path):
         assert Fraction(bounds.net_lower) <= max(0, below[1])
         assert bounds.net_upper <= above[1] * (1 + Fraction(1e-12)) + Fraction(1e-50)
         results.append(bounds)
-    results.append(solution.certificate)
-    assert max(b.net_lower for b in results) <= min(b.net_upper for b in results)
+    lower, upper = max(b.net_lower for b in results), min(b.net_upper for b in results)
+    assert lower <= upper
+    assert solution.certificate.net_lower <= upper * (1 + ROUNDING)
+    assert solution.certificate.net_upper >= lower * (1 - ROUNDING)
     return problem, solution.certificate.gap, results[0].gap
 
 

@@ -21,6 +21,8 @@ from reference.problems.checks import Floats
 from reference.solutions import MultiTaskSolution, WeightedSolution
 from reference.verifier import Dense, Linear, Penalty, Shared, Vector
 
+NEGLIGIBLE = Fraction(1, 2**400)  # Beside the largest slope. Less could underflow once scaled.
+
 Candidate = MultiTaskSolution | WeightedSolution
 
 
@@ -70,11 +72,10 @@ def tangent(model: Linear, W: Floats, slopes: Floats) -> Json:
         cost = model.penalty.conjugate(N, option, model.budget)
         return verifier.enclose(verifier.frobenius(N, exact) - cost).low
 
-    options = [
-        {"M": [[entry(factor * Fraction(m)) for m in row] for row in slopes.T.tolist()]} | hints
-        for factor, hints in _multiples(model, lambda: M)
-    ]
-    return max(options, key=bound)
+    def scaled(factor: Fraction) -> list[Any]:  # These bits hold any product that is no underflow.
+        return [[entry(shortened(factor * Fraction(m), 110)) for m in row] for row in slopes.T]
+
+    return max(({"M": scaled(t)} | hints for t, hints in _multiples(model, lambda: M)), key=bound)
 
 
 def nothing(model: Linear) -> Json:
@@ -156,7 +157,8 @@ def _proposed(name: str, problem: Any, model: Linear, solution: Candidate) -> li
             g = intercepts.balanced(name, _floats(y), g, task, c)
         for k, term, row in zip(chosen, own, finite(g).tolist(), strict=True):
             G[k] = [shortened(term.weight * Fraction(slope)) for slope in row]
-    return [G[k] for k in range(len(terms))]
+    least = NEGLIGIBLE * max(max(map(abs, row)) for row in G.values())
+    return [[g if abs(g) > least else Fraction(0) for g in G[k]] for k in range(len(terms))]
 
 
 def _floats(values: Any) -> Floats:
