@@ -66,7 +66,7 @@ def weighed() -> Proof:
     yield "For ridge regression, where each coordinate of F-space takes its own best multiple:"
     yield Agrees(BOTH, _both(found), [(a * a / b).sum(), (Theta * E).sum() + 3 * (U * U).sum()])
     yield "For multi-task learning, with intercepts and `task_mean`:"
-    yield Agrees(BOTH, *_multitask(0, 0, 3, None))
+    yield Agrees(BOTH, *_multitask(0, 0, 3))
 
 
 @claim(
@@ -79,7 +79,7 @@ def sparse() -> Proof:
     for mix in (["1/2", 0, 0], [0, "1/2", 0], ["1/4", "1/8", 0], ["1/4", "1/8", 3]):
         yield Agrees(
             rf"(\mu, \nu, \gamma) = ({', '.join(map(str, mix))}): \quad {BOTH}",
-            *_multitask(*sympy.sympify(mix), None),
+            *_multitask(*sympy.sympify(mix)),
         )
 
 
@@ -103,7 +103,7 @@ def shared() -> Proof:
     yield Agrees(r"v = 2 \quad \text{for } \nu = 2", v[0, 0], 2, tolerance=1e-9)
 
 
-def _multitask(mu: Any, nu: Any, gamma: Any, price: Any) -> tuple[list[float], list[Any]]:
+def _multitask(mu: Any, nu: Any, gamma: Any, price: Any = None) -> tuple[list[float], list[Any]]:
     """Return the certificate's bounds at a generated point with balanced slopes, and exact ones."""
     X, W, b, y = (
         rationals(1, 5, 2),
@@ -161,7 +161,9 @@ def tree() -> Proof:
 
     def problem(normalizer: str) -> ref.WeightedMultiTaskProblem:
         options: dict[str, Any] = {"parents": {0: 3, 1: 3}, "sample_weight": floats(WEIGHTS)}
-        return ref.WeightedMultiTaskProblem(X, y, nodes, 30, normalizer=normalizer, **options)
+        return ref.WeightedMultiTaskProblem(
+            X, np.array(y), np.array(nodes), 30, normalizer=normalizer, **options
+        )
 
     for name, p in ("nested", pairs(g)), ("joint", pairs(E)):
         solution = WeightedSolution(problem(name), floats(W))

@@ -109,7 +109,8 @@ def allowance(
     term is at least the true $\lVert S \rVert^2 / 4\kappa$.
     """
     S, shape = pooled(T, M), (d, T, K)
-    bound, _ = run(shipped.conjugate, Enclosure(Array(shape, found), Array(shape, error)), price)
+    computed: Any = Array(shape, found), Array(shape, error)
+    bound, _ = run(shipped.conjugate, Enclosure(*computed), price)
     close = every(shape, lambda *at: abs(M(*at) - found(*at)) <= error(*at))
     yield Theorem(
         [price > 0, close],

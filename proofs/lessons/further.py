@@ -1,5 +1,7 @@
 """The lessons of the models that extend the papers'."""
 
+from typing import Any
+
 import numpy as np
 
 import reference as ref
@@ -17,7 +19,7 @@ def _optimum(problem: ref.MultiTaskProblem, W: np.ndarray) -> float:
 
 
 def weights() -> str:
-    cases = [([1, 4], [1, 1]), ([1, 4], [1, 2]), ([1, 4, 4], [1, 1, 1]), ([1, 4], [1, 0])]
+    cases: Any = [([1, 4], [1, 1]), ([1, 4], [1, 2]), ([1, 4, 4], [1, 1, 1]), ([1, 4], [1, 0])]
     w = [np.dot(c, y) / (sum(c) + 1) for y, c in cases]
     optima = [
         _optimum(
@@ -119,7 +121,9 @@ def shared() -> str:
 
 def trees() -> str:
     tasks, parents = ["crime", "kitchen", "poetry"], {"crime": "books", "poetry": "books"}
-    problem = ref.WeightedMultiTaskProblem([[1]] * 3, [0, 1, 0], tasks, 1, parents=parents)
+    problem = ref.WeightedMultiTaskProblem(
+        [[1]] * 3, np.array([0, 1, 0]), np.array(tasks), 1, parents=parents
+    )
     # The gates' columns are crime, kitchen, poetry and books. The experts' follow.
     solution = WeightedSolution(problem, np.log([[3, 1, 1, 4, *[1] * 6]]))
     p = solution.task_proba([[1]])[0]

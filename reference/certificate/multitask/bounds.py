@@ -116,8 +116,8 @@ def _bounds(
         of_loss = float((s * loss.conjugate(y, theta * g)).sum()) + theta * (linear + doubt)
         return of_loss + theta * (theta * pooled)
 
-    M, error = M[:d].reshape(d, T * K), error[:d].reshape(d, T * K)
-    lower, fall = penalty_of(problem).dual_value(M, loss_conjugate, error)
+    by_feature, errors = M[:d].reshape(d, T * K), error[:d].reshape(d, T * K)
+    lower, fall = penalty_of(problem).dual_value(by_feature, loss_conjugate, errors)
     return Bounds(lower / (1 + excess), upper, fall + doubt + pooling + lower * excess, rise)
 
 
