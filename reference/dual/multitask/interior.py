@@ -18,15 +18,17 @@ from reference.dual.multitask.model import CHUNK, Block, Model
 from reference.dual.multitask.newton import line_search
 from reference.dual.multitask.penalty import Barrier, Penalty
 from reference.dual.multitask.sparsity import penalty as sparsity
-from reference.problems.checks import Floats
+from reference.problems.checks import Bools, Floats
 
 # μ is divided by SHRINK once Newton's decrement is below CENTRED·μ, or after MAX_STEPS.
 SHRINK, CENTRED, MAX_STEPS = 20, 0.1, 30
 # The path ends when its gap is below this share of the objective.
 FLOOR = 1e-14
+EARLY = 1e-3  # It has only begun while its gap is above this share.
 # The relative change in μ from which the path's tangent is found.
 NUDGE = 1e-2
 REFINEMENTS = 2
+NEGLIGIBLE = 10  # A cost, in units of μ.
 BARRIERS = {Penalty: Barrier, sparsity.Sparsity: sparsity.Barrier}
 
 
@@ -97,6 +99,23 @@ class System:
         solved = linalg.cho_solve((self.R, False), gradient.ravel(), check_finite=False)
         return -solved.reshape(gradient.shape)
 
+    def zeroed(self, W: Floats, entries: Bools) -> Floats:
+        """Return W with 0 in those of `entries` that the others can make up for, as they then do.
+
+        To second order, an entry w costs w² / 2(H⁻¹)_jj. That is about μ if it belongs at 0.
+        """
+        index, w = np.flatnonzero(entries & (W != 0)), W.flatten()
+        if not len(index):
+            return W
+        units = np.eye(W.size)[:, index]
+        B = linalg.solve_triangular(self.R, units, trans="T", check_finite=False)
+        cheap = w[index] ** 2 < NEGLIGIBLE * self.point.mu * (B**2).sum(axis=0)
+        index, (Q, S) = index[cheap], np.linalg.qr(B[:, cheap])
+        image = Q @ linalg.solve_triangular(S, w[index], trans="T", check_finite=False)
+        w -= linalg.solve_triangular(self.R, image, check_finite=False)
+        w[index] = 0
+        return w.reshape(W.shape)
+
     def dual(self) -> list[Floats]:
         """Return the loss's gradient after a Newton step, to first order.
 
@@ -128,11 +147,16 @@ def path(
         # The barrier keeps what belongs at 0 from it. That is put there if it costs little.
         V = W.copy()
         model.penalised(V)[:] = point.barrier.truncated(model.penalised(W))
-        harmless = model.objective(V) <= model.objective(W) + point.mu * logarithms
-        yield V if harmless else W, system.dual()
+        harmless = model.objective(W) + point.mu * logarithms
+        if not model.objective(V) <= harmless:
+            V = system.zeroed(W, V == 0)
+        yield V if model.objective(V) <= harmless else W, system.dual()
         if not point.mu * logarithms > FLOOR * model.objective(point.W):
             return
         point = _predict(point, system)
+        # Early points can be huge, and the scores carried from them would keep their rounding.
+        if point.mu * logarithms > EARLY * model.objective(W):
+            point = Point(model, point.mu, point.W, model.scores(point.W))
 
 
 def _centre(point: Point, clock: Clock) -> tuple[Point, System]:
