@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from experiments import stand_ins
-from experiments.benchmark import races, scales, scaling
+from experiments.benchmark import lasso, races, scales, scaling
 
 
 def register(commands: Any) -> None:
     """Add the commands."""
     scales.register(commands)
+    lasso.register(commands)
     summary = "time the dual route beside other solvers"
     parser = _parser(commands, "benchmark", summary, races.report)
     parser.add_argument("--only", nargs="+", choices=races.RACES, default=list(races.RACES))

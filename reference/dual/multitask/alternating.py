@@ -5,6 +5,7 @@ that of the method of multipliers, given one cheap pass in place of Newton's met
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.linalg import norm
@@ -14,6 +15,7 @@ from reference.dual.multitask import direction
 from reference.dual.multitask.lagrangian import Lagrangian, Point
 from reference.dual.multitask.losses import Squared
 from reference.dual.multitask.model import Model
+from reference.dual.multitask.sparsity.penalty import Sparsity
 from reference.problems.checks import Floats
 
 # The gap is measured, and ρ reviewed, after each batch of passes.
@@ -25,16 +27,21 @@ BALANCE = 2.5
 
 def suits(model: Model) -> bool:
     """Return whether the closed forms exist, and cost much less than a Newton step."""
-    squared = isinstance(model.terms[0].loss, Squared)
-    return squared and not direction.is_small(model) and direction.has_small_blocks(model)
+    term = model.terms[0]
+    if not (
+        isinstance(term.loss, Squared) and direction.has_small_blocks(model, len(term.distinct))
+    ):
+        return False
+    return isinstance(model.penalty, Sparsity) or not direction.is_small(model)
 
 
 def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
     """Return a point whose gap is below `tol`, or the last one of a fixed number of passes."""
     model, rho = phi.model, phi.rho
     origin = Point(phi, np.zeros(W.shape))
-    # The loss is constant - ⟨c, W⟩ + ⟨W, HW⟩/2, with a block of H for each task.
-    H = direction.row_blocks(origin, clock)
+    # The loss is constant - ⟨c, W⟩ + ⟨W, HW⟩/2, with a block of H for each distinct task.
+    h = model.terms[0].loss.diagonal(origin.Z[0])
+    H = np.concatenate([b.grams(h[b.samples], clock) for b in model.terms[0].distinct])
     c, constant = -origin.M, origin.losses[0].value
     tied = np.zeros(W.shape)
     model.penalised(tied)[:] = 1
@@ -68,8 +75,13 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
 def _inverse(model: Model, H: Floats, rho: float) -> Callable[[Floats], Floats]:
     ridge = np.diag(rho * model.is_feature)
     inverses = np.linalg.inv(H + (ridge + np.eye(len(ridge)) * direction.JITTER * H))
-    return direction.row_solver(model, lambda E: inverses @ E, H, ridge)
+    return direction.row_solver(model, partial(_each, inverses), H, ridge)
 
 
 def _times(model: Model, H: Floats, W: Floats) -> Floats:
-    return model.gathered((H @ model.whole(W)[:, :, None])[:, :, 0])
+    return model.gathered(_each(H, model.whole(W)[:, :, None])[:, :, 0])
+
+
+def _each(H: Floats, E: Floats) -> Floats:
+    """Return H @ E. If one H serves a stack of vectors, a single product is much the faster."""
+    return (E[:, :, 0] @ H[0].T)[:, :, None] if len(H) == E.shape[2] == 1 else H @ E

@@ -26,9 +26,9 @@ def is_small(model: Model) -> bool:
     return model.shape[0] * model.shape[1] <= MAX_DIRECT
 
 
-def has_small_blocks(model: Model) -> bool:
-    """Return whether the Hessians of the single rows of W are cheap to factorise."""
-    return model.shape[0] * model.shape[1] ** 3 <= MAX_BLOCK_WORK
+def has_small_blocks(model: Model, count: int) -> bool:
+    """Return whether the Hessians of so many single rows of W are cheap to factorise."""
+    return count * model.shape[1] ** 3 <= MAX_BLOCK_WORK
 
 
 def newton_direction(point: Point, mu: float, clock: Clock) -> Floats:
@@ -36,12 +36,12 @@ def newton_direction(point: Point, mu: float, clock: Clock) -> Floats:
     if is_small(point.model):
         factor = _cholesky(_hessian(point, clock), mu)
         return -linalg.cho_solve((factor, True), point.gradient.ravel()).reshape(point.W.shape)
-    if has_small_blocks(point.model):
+    if has_small_blocks(point.model, len(point.W)):
         return _conjugate_gradients(point, mu, _block_inverse(point, mu, clock), clock)
     return _conjugate_gradients(point, mu, _penalty_inverse(point, mu), clock)
 
 
-def row_blocks(point: Point, clock: Clock) -> Floats:
+def _row_blocks(point: Point, clock: Clock) -> Floats:
     """Return the Hessian of the loss by each row of W alone, with any negative curvature turned."""
     blocks = []
     for term, Z in zip(point.model.terms, point.Z, strict=True):
@@ -133,6 +133,7 @@ def row_solver(
         return lambda E: inverses(E[:, :, None])[:, :, 0]
     d = model.shape[1]
     by_task = -1, model.n_shared, d, d
+    H = np.broadcast_to(H, (model.n_own, d, d))
     follows = (inverses(H) * model.is_feature).reshape(by_task)  # How far a row gives way to v.
     left = (follows.mT @ (P + JITTER * H * np.eye(d)).reshape(by_task)).sum(axis=0)
     left *= model.is_feature
@@ -150,7 +151,7 @@ def row_solver(
 def _block_inverse(point: Point, mu: float, clock: Clock) -> Callable[[Floats], Floats]:
     """Precondition by each row's own Hessian, which suits few features however they are scaled."""
     P = np.pad(point.envelope.row_curvatures(), [(0, 0), *[(0, int(point.model.intercept))] * 2])
-    H = row_blocks(point, clock)
+    H = _row_blocks(point, clock)
     return row_solver(point.model, _inverses(H + P, mu), H, P + mu * np.eye(H.shape[1]))
 
 

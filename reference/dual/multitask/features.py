@@ -40,6 +40,14 @@ class Features:
             X = X @ factors[-1]
         return cls(X, tuple(factors))
 
+    @classmethod
+    def in_use(cls, X: Matrix) -> "Features":
+        """Only drop the empty columns of a sparse X, which any penalty allows."""
+        if not (sparse.issparse(X) and X.nnz):
+            return cls(X, ())
+        used = np.unique(X.indices)
+        return cls(X[:, used], (sparse.eye_array(X.shape[1], format="csc")[:, used],))
+
     def reduce(self, W: Floats) -> Floats:
         """Return (BᵀW)ᵀ for a W with a row for each original feature."""
         for factor in self.factors:

@@ -54,11 +54,16 @@ class Block:
 
 @dataclass(frozen=True)
 class Term:
-    """Tasks that share a loss, and have `width` rows of W each."""
+    """Tasks that share a loss, and have `width` rows of W each.
+
+    They are `alike` if all have one X and the same row weights, as when y has a column for each.
+    One matrix product then serves them all.
+    """
 
     blocks: list[Block]
     width: int
     loss: Loss
+    alike: bool = False
 
     @classmethod
     def of(cls, X: Matrix, sizes: Ints, width: int, loss: Loss, first: int = 0) -> "Term":
@@ -69,6 +74,34 @@ class Term:
             outputs = slice(first + t * width, first + (t + 1) * width)
             blocks.append(Block(X[samples], samples, outputs))
         return cls(blocks, width, loss)
+
+    @classmethod
+    def of_alike(cls, X: Matrix, T: int, width: int, loss: Loss) -> "Term":
+        """Return T tasks that each have all of X, as a model's only term."""
+        n = X.shape[0]
+        places = ((slice(t * n, (t + 1) * n), slice(t * width, (t + 1) * width)) for t in range(T))
+        return cls([Block(X, *place) for place in places], width, loss, alike=True)
+
+    @property
+    def distinct(self) -> list[Block]:
+        """The blocks, or the first alone if they are alike."""
+        return self.blocks[:1] if self.alike else self.blocks
+
+    def scores(self, W: Floats) -> Floats:
+        """Return this term's part of A(W), from the rows that the tasks score with."""
+        if not self.alike:
+            return np.concatenate([block.X @ W[block.outputs].T for block in self.blocks])
+        by_task = (self.blocks[0].X @ W.T).reshape(-1, len(self.blocks), self.width)
+        return by_task.swapaxes(0, 1).reshape(-1, self.width)
+
+    def adjoint(self, G: Floats, M: Floats) -> None:
+        """Write this term's rows of Aᵀ(G) in M."""
+        if self.alike:
+            by_task = G.reshape(len(self.blocks), -1, self.width)
+            M[:] = by_task.mT.reshape(len(M), -1) @ self.blocks[0].X
+            return
+        for block in self.blocks:
+            M[block.outputs] = (block.Xt @ G[block.samples]).T
 
 
 @dataclass(frozen=True)
@@ -143,14 +176,13 @@ class Model:
     def scores(self, W: Floats) -> list[Floats]:
         """Return A(W)."""
         W = self.whole(W)
-        return [np.concatenate([b.X @ W[b.outputs].T for b in term.blocks]) for term in self.terms]
+        return [term.scores(W) for term in self.terms]
 
     def adjoint(self, G: list[Floats]) -> Floats:
         """Return M = Aᵀ(G), in the shape of W."""
         M = np.empty((self.n_own, self.shape[1]))
         for term, part in zip(self.terms, G, strict=True):
-            for block in term.blocks:
-                M[block.outputs] = (block.Xt @ part[block.samples]).T
+            term.adjoint(part, M)
         return self.gathered(M)
 
     def expand(self, Z: list[Floats]) -> list[Expansion]:

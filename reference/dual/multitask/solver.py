@@ -90,18 +90,21 @@ def _solve(
     )
     T, K, c = len(tasks), problem.n_outputs, problem.row_weights[rows]
     basis = contrasts(K) if K > 1 and not problem.l1 else np.eye(K)
-    X, centres = problem.X[rows], sparse.csr_array((T, problem.X.shape[1]))
+    alike = _are_alike(problem.X, rows, sizes, s)
+    held = slice(sizes[0] if alike else None)
+    X, centres = _take(problem.X, rows[held]), sparse.csr_array((T, problem.X.shape[1]))
     if problem.intercept:
-        X, centres = _centred(X, task, c)
+        X, centres = _centred(X, task[held], c[held])
+        centres = centres[np.zeros(T, int)] if alike else centres
     penalty: Penalty | Sparsity
     if problem.l21 or problem.l1:
-        penalty, features = Sparsity(problem.l21, problem.l1, problem.ridge), Features(X, ())
+        penalty, features = Sparsity(problem.l21, problem.l1, problem.ridge), Features.in_use(X)
     else:
         penalty = Penalty(problem.trace_squared, problem.trace, problem.ridge)
         features = Features.of(X)
     X, d = features.X, features.X.shape[1]
     # The intercepts' feature is as long as a typical row, so that all of W has one scale.
-    unit = np.sqrt(squared_norm(X) / len(rows)) or 1.0
+    unit = np.sqrt(squared_norm(X) / X.shape[0]) or 1.0
     y, base = problem.targets[rows], np.zeros(T * K)
     if problem.intercept:
         X = _with_constant(X, unit)
@@ -112,7 +115,7 @@ def _solve(
     loss = LOSSES[problem.loss](y, s[:, None])
     if K > 1 and problem.l1:
         loss = Softmax(y, s[:, None], None)
-    term = Term.of(X, sizes, len(basis), loss)
+    term = Term.of_alike(X, T, len(basis), loss) if alike else Term.of(X, sizes, len(basis), loss)
     model = Model([term], penalty, problem.intercept, problem.shared or 0.0)
 
     def reduced(W: Floats) -> Floats:
@@ -146,6 +149,21 @@ def _solve(
         stretch = 1 + min(2 * np.finfo(float).eps * largest, 1)  # Past that, no digit is left.
         W, v, at_centres = stretch * W, stretch * v, stretch * at_centres
     return W, v, at_centres - _scores_at(centres, W), G[0] @ basis
+
+
+def _take(X: Matrix, rows: Ints) -> Matrix:
+    """Return these rows of X, with no copy if they follow one another."""
+    return X[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else X[rows]
+
+
+def _are_alike(X: Matrix, rows: Ints, sizes: Ints, s: Floats) -> bool:
+    """Return whether there are several tasks, all with the same rows of X and the same weights."""
+    T = len(sizes)
+    if T == 1 or (sizes != sizes[0]).any() or (s.reshape(T, -1) != s[: sizes[0]]).any():
+        return False
+    first, *others = np.split(rows, T)
+    A = _take(X, first)
+    return not any((_take(X, part) != A).max() for part in others)
 
 
 def _centred(X: Matrix, task: Ints, c: Floats) -> tuple[Matrix, Matrix]:

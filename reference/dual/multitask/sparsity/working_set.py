@@ -1,12 +1,13 @@
 """Solve under a sparse penalty on a working set of features.
 
 Each round solves on the features that are in use and on those whose slopes most violate the
-conditions for 0. The penalty is a sum over features, so each of them can be brought to unit length.
+conditions for 0. The penalty is a sum over features, so each can be given a unit of its own.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,7 @@ from reference.problems.checks import Floats, Ints, Matrix
 
 # A round adds up to FEW features, or as many as are in use. SPARE of them may be no violators.
 FEW, SPARE = 40, 4
+SHORT = 10
 MAX_EXPONENT = 200  # Of 2, in a feature's unit, whose square must not overflow.
 
 
@@ -47,22 +49,23 @@ def minimise(
 def _rounds(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
     penalty, W, G = model.penalty, best.W, best.G
     assert isinstance(penalty, Sparsity)
-    unit = _units(model)
-    d, spare, upper = model.is_feature.sum(), SPARE, best.upper
+    unit, d = _units(model, penalty, G[0]), model.is_feature.sum()
+    spare, upper = SPARE, best.upper
     excess = penalty.excess(model.penalised(model.adjoint(G)))
     while True:
         clock.tick()
         # Shared weights use every feature.
-        used = model.penalised(W).any(axis=0) | bool(model.n_shared) | (d <= FEW)
+        used = model.penalised(W).any(axis=0) | (model.n_shared > 0 or d <= 2 * FEW)
         violators = np.count_nonzero((excess > 0) & ~used)
         size = used.sum() + min(violators, max(FEW, used.sum())) + spare
         chosen = np.sort(np.argsort(np.where(used, -np.inf, -excess * unit[:d]))[:size])
         columns = np.concatenate([chosen, np.arange(d, model.shape[1])])
         # While features keep coming, an exact answer on the working set would be wasted.
-        is_rough = violators and len(chosen) < d
+        is_whole = len(chosen) == d
+        is_rough = violators and not is_whole
         tol = max(best.tol, min(best.gap / best.upper, 1) ** 2 / 100) if is_rough else best.tol
         part = _restricted(model, columns, unit[columns])
-        progress = best.progress if len(chosen) == d else None
+        progress = best.progress if is_whole else None
         V, G = convex.minimise(
             part, W[:, columns] / unit[columns], G, tol=tol, clock=clock, progress=progress
         )
@@ -81,29 +84,36 @@ def _rounds(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
         upper = pair.upper
 
 
-def _units(model: Model) -> Floats:
-    """Return the power of 2 that brings each column of X to about unit length, with no rounding."""
+def _units(model: Model, penalty: Sparsity, G: Floats) -> Floats:
+    """Return powers of 2, which round nothing, that bring the long columns of X to length 1.
+
+    Columns that chance would hardly bring into use share one unit, so that the penalty, which
+    outweighs the loss there, stays even. Their slopes under G are below SHORT times its weight.
+    """
     squares = sum(
         block.squares.sum(axis=1)
         if sparse.issparse(block.X)
         else np.einsum("ij,ij->j", block.X, block.X)
-        for block in model.blocks()
+        for block in model.terms[0].distinct
     )
-    return np.ldexp(1.0, (-np.frexp(squares)[1] // 2).clip(-MAX_EXPONENT, MAX_EXPONENT))
+    short = SHORT * (penalty.l21 + penalty.l1) / (np.sqrt(np.mean(G**2)) or np.inf)
+    lengths = np.sqrt(squares)
+    exponents = np.frexp(np.maximum(lengths, min(short, lengths.max())))[1]
+    return np.ldexp(1.0, -exponents.clip(-MAX_EXPONENT, MAX_EXPONENT))
 
 
 def _restricted(model: Model, columns: Ints, unit: Floats) -> Model:
     """Return the model in W[:, columns] / unit, with the rest of W at 0."""
     (term,), penalty = model.terms, model.penalty
     assert isinstance(penalty, Sparsity)
-    parts: list[Matrix] = [block.X[:, columns] for block in term.blocks]
+    parts: list[Matrix] = [block.X[:, columns] for block in term.distinct]
     if sparse.issparse(parts[0]):
         entries = sum(X.shape[0] for X in parts) * len(columns)
         is_dense = entries <= max(FEW_ENTRIES, sum(X.nnz for X in parts) / DENSE_SHARE)
         parts = [X.toarray() * unit if is_dense else X @ sparse.diags_array(unit) for X in parts]
     else:
         parts = [X * unit for X in parts]
-    blocks = [replace(block, X=X) for block, X in zip(term.blocks, parts, strict=True)]
+    blocks = [replace(block, X=X) for block, X in zip(term.blocks, cycle(parts))]
     return Model(
         [replace(term, blocks=blocks)],
         penalty.in_units(unit[: len(unit) - model.intercept]),

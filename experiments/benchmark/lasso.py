@@ -1,0 +1,137 @@
+"""Race the ℓ2,1 solve beside scikit-learn's and skglm's `MultiTaskLasso`, at equal suboptimality.
+
+Each solver runs at the loosest of its own tolerances at which its objective comes within `TARGET`
+of a certified lower bound. The search for that also leaves skglm compiled.
+"""
+
+import argparse
+import importlib
+import importlib.util
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import reference as ref
+from experiments import reporting
+from reference.dual.multitask import solver
+from reference.problems.checks import Floats
+
+TARGET, TURNS = 1e-8, 3
+TOLERANCES = [10.0**-k for k in range(1, 15)]
+RIVALS = {"scikit-learn": "sklearn.linear_model", "skglm": "skglm"}
+
+
+class Shape(NamedTuple):
+    """Rows, features, tasks, the correlation of neighbouring features, and α / the least α of 0."""
+
+    n: int
+    d: int
+    T: int
+    correlation: float
+    share: float
+
+
+SHAPES = [
+    Shape(500, 50, 10, 0.5, 0.01),
+    Shape(500, 100, 10, 0.99, 0.001),
+    Shape(100, 1000, 5, 0.5, 0.1),
+    Shape(200, 1000, 20, 0.9, 0.02),
+    Shape(300, 5000, 10, 0.5, 0.1),
+]
+QUICK = [Shape(20, 60, 3, 0.5, 0.1)]
+
+
+class Data(NamedTuple):
+    """Minimise ‖Y - XW‖² / 2n + α‖W‖_2,1."""
+
+    X: Floats
+    Y: Floats
+    alpha: float
+
+    @classmethod
+    def of(cls, shape: Shape) -> "Data":
+        """Invent data in which all tasks use the same 20 features."""
+        random, (n, d, T, correlation, share) = np.random.default_rng(0), shape
+        X = random.normal(size=(n, d))
+        for j in range(1, d):
+            X[:, j] = correlation * X[:, j - 1] + np.sqrt(1 - correlation**2) * X[:, j]
+        Y = X[:, random.choice(d, 20, replace=False)] @ random.normal(size=(20, T))
+        Y += random.normal(size=(n, T))
+        return cls(X, Y, share * np.linalg.norm(X.T @ Y, axis=1).max() / n)
+
+    def problem(self) -> ref.MultiTaskProblem:
+        """Return the same as our problem, which holds a copy of X for each task."""
+        return ref.MultiTaskProblem(self.X, self.Y, l21=self.alpha, loss_scale=0.5 / len(self.X))
+
+    def objective(self, W: Floats) -> float:
+        """Return the objective at a W of shape (d, T)."""
+        loss = np.square(self.Y - self.X @ W).sum() / (2 * len(self.X))
+        return loss + self.alpha * np.linalg.norm(W, axis=1).sum()
+
+
+def register(commands: Any) -> None:
+    """Add the command."""
+    summary = "time the l21 solve beside MultiTaskLasso of scikit-learn and, if installed, skglm"
+    parser = commands.add_parser("lasso", help=summary, description=summary)
+    parser.add_argument("--quick", action="store_true", help="run on one small shape")
+    parser.set_defaults(run=lambda arguments: print(report(arguments)))
+
+
+def report(arguments: argparse.Namespace) -> str:
+    """Run the races, and return their table."""
+    rivals = {
+        name: importlib.import_module(module).MultiTaskLasso
+        for name, module in RIVALS.items()
+        if importlib.util.find_spec(module)
+    }
+    with threadpool_limits(1):
+        rows = [_row(shape, rivals) for shape in (QUICK if arguments.quick else SHAPES)]
+    header = ["Rows x features x tasks", "Correlation", "Features used", *rivals]
+    header += ["Our solver", "÷ the faster", "With set-up and certificate", "÷ the faster"]
+    caption = f"Median processor times on one thread, to a suboptimality of {TARGET:g}."
+    return reporting.table(caption, header, rows)
+
+
+def _row(shape: Shape, rivals: dict[str, Any]) -> list[str]:
+    data = Data.of(shape)
+    problem = data.problem()
+    optimum = ref.solve(problem, tol=TARGET / 100)
+
+    def theirs(model: Any, tol: float) -> Floats:
+        return (
+            model(data.alpha, fit_intercept=False, tol=tol, max_iter=10**5).fit(*data[:2]).coef_.T
+        )
+
+    def alone(tol: float) -> Floats:
+        return solver.solve(problem, tol=tol, time_limit=None, progress=None).W
+
+    def whole(tol: float) -> Floats:
+        return ref.solve(data.problem(), tol=tol).W
+
+    def is_close(W: Floats) -> bool:
+        return data.objective(W) <= (1 + TARGET) * optimum.certificate.lower
+
+    times = [_seconds(partial(theirs, model), is_close) for model in rivals.values()]
+    row = [" x ".join(map(str, shape[:3])), f"{shape.correlation:g}"]
+    row += [str(optimum.W.any(axis=1).sum()), *(f"{seconds:.2g} s" for seconds in times)]
+    for fit in alone, whole:
+        seconds = _seconds(fit, is_close)
+        row += [f"{seconds:.2g} s", f"{seconds / min(times):.2g}"]
+    return row
+
+
+def _seconds(fit: Callable[[float], Floats], is_close: Callable[[Floats], bool]) -> float:
+    """Return the time of a fit at the loosest tolerance that will do, or infinity if none does."""
+    tol, times = next((tol for tol in TOLERANCES if is_close(fit(tol))), None), []
+    if tol is None:
+        return np.inf
+    for _ in range(TURNS):
+        started = time.process_time()
+        fit(tol)
+        times.append(time.process_time() - started)
+    return statistics.median(times)
