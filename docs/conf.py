@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from pygments.lexers.special import TextLexer
+
 project = html_title = "MML and wMTL"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
 html_theme = "furo"
@@ -23,6 +25,13 @@ def for_myst(_app: Any, _page: str, source: list[str]) -> None:
     source[0] = re.sub(r"(?s)<!-- toctree\n(.*?)-->", r"```{toctree}\n:hidden:\n\n\1```", text)
 
 
+def plain_bars(_app: Any, _kind: str, _name: str, _obj: Any, _options: Any, lines: Any) -> None:
+    """Keep the |A| of a docstring from being read as a substitution."""
+    lines[:] = [line.replace("|", r"\|") for line in lines]
+
+
 def setup(app: Any) -> None:
-    """Have Sphinx read each page through `for_myst`."""
+    """Register the rewriting above."""
     app.connect("source-read", for_myst)
+    app.connect("autodoc-process-docstring", plain_bars)
+    app.add_lexer("csv", TextLexer)
