@@ -1,7 +1,7 @@
 """What `train` may choose, and which values it tries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +82,7 @@ class Given:
         # their own. It comes last, since it then draws on the shared weights.
         plain = not getattr(estimator, "fit_intercept", False)
         biasable = free and self.intercept is None and kernel == "linear" and (plain or several)
-        return [*found, switch("bias", biasable, first=plain)]
+        return [*found, replace(switch("bias", biasable, first=plain), retuned=[])]
 
     def _weight(self, weight: Weight, estimator: Any, data: Dataset) -> Choice:
         if self.values is not None:
@@ -94,9 +94,9 @@ class Given:
     def _shared(self, offered: bool) -> Choice:
         prices = [Relative(10.0**exponent, 1) for exponent in range(1, -5, -1)]
         if self.shared is True:
-            return Choice("shared", prices, [2])
+            return Choice("shared", prices, [2], retuned=[])
         if self.shared is None and offered:
-            return Choice("shared", [None, *prices], [0, 3])
+            return Choice("shared", [None, *prices], [0, 3], retuned=[3])
         return Choice.among("shared", None if self.shared is False else self.shared)
 
     def _require_kernel_fits(self, estimator: Any, recipe: Recipe, data: Dataset) -> None:

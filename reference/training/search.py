@@ -1,4 +1,4 @@
-"""A coordinate search: settle one choice at a time, and tune the weight afresh for each value."""
+"""A coordinate search: settle one choice at a time, and tune the weight afresh as it goes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,11 +12,13 @@ class Choice:
     """The `values` that one setting may take, in order, and the positions of those tried `first`.
 
     The others are tried only as neighbours of the best so far. None has no neighbours.
+    `retuned` has the positions at which the best weight may be another, or is None for all.
     """
 
     name: str
     values: Sequence[Any]
     first: Sequence[int] = (0,)
+    retuned: Sequence[int] | None = None
 
     @classmethod
     def among(cls, name: str, *values: Any) -> "Choice":
@@ -41,9 +43,7 @@ def minimise(loss: Callable[[Point], float], choices: Sequence[Choice], slight: 
     """
     weight, *others = choices
 
-    def climb(
-        point: Point, choice: Choice, first: Sequence[int], tune: Callable[[Point], Point]
-    ) -> Point:
+    def climb(point: Point, choice: Choice, first: Sequence[int]) -> Point:
         """Try the positions `first`, and go on past an end of them while that is the best."""
         tried: dict[int, Point] = {}
         best, waiting = first[0], list(first)
@@ -51,7 +51,10 @@ def minimise(loss: Callable[[Point], float], choices: Sequence[Choice], slight: 
             i = waiting.pop(0)
             if i in tried or not 0 <= i < len(choice.values):
                 continue
-            tried[i] = tune(tried.get(best, point) | {choice.name: choice.values[i]})
+            tried[i] = tried.get(best, point) | {choice.name: choice.values[i]}
+            is_new = tried[i] != point
+            if choice is not weight and is_new and (choice.retuned is None or i in choice.retuned):
+                tried[i] = tuned(tried[i])
             gain = loss(tried[best]) - loss(tried[i])
             best = i if gain > 0 else best
             goes_on = i == first[-1] or (i not in first and gain > slight)
@@ -60,11 +63,9 @@ def minimise(loss: Callable[[Point], float], choices: Sequence[Choice], slight: 
         return tried[best]
 
     def tuned(point: Point) -> Point:
-        here = weight.values.index(point[weight.name])
-        return climb(point, weight, [here], dict)
+        return climb(point, weight, [weight.values.index(point[weight.name])])
 
-    point = climb(start(choices), weight, weight.first, dict)
+    point = climb(start(choices), weight, weight.first)
     for choice in others:
-        if choice.is_open:
-            point = climb(point, choice, choice.first, tuned)
-    return point
+        point = climb(point, choice, choice.first)
+    return tuned(point)
