@@ -77,7 +77,7 @@ class Given:
             found.append(usual if self.gamma is None else Choice.among("gamma", self.gamma))
         several = hasattr(estimator, "shared") and len(np.unique(np.asarray(data.tasks))) > 1
         if hasattr(estimator, "shared"):
-            found.append(self._shared(free and several))
+            found.append(self._shared(free and several, data))
         # A bias takes the place of intercepts, which it can beat where tasks have few rows to fit
         # their own. It comes last, since it then draws on the shared weights.
         plain = not getattr(estimator, "fit_intercept", False)
@@ -88,11 +88,11 @@ class Given:
         if self.values is not None:
             return Choice.among(weight.name, *sorted(set(self.values), reverse=weight.power > 0))
         variance = np.var(np.asarray(data.y)) if is_regressor(estimator) else 1
-        unit = _decade(variance, weight.target_power)
+        unit = _decade(variance, weight.target_power) * _per_row(data) ** np.sign(weight.power)
         return _ladder(weight.name, [value * unit for value in weight.grid], weight.power)
 
-    def _shared(self, offered: bool) -> Choice:
-        prices = [Relative(10.0**exponent, 1) for exponent in range(1, -5, -1)]
+    def _shared(self, offered: bool, data: Dataset) -> Choice:
+        prices = [Relative(10.0**exponent * _per_row(data), 1) for exponent in range(1, -5, -1)]
         if self.shared is True:
             return Choice("shared", prices, [2], retuned=[])
         if self.shared is None and offered:
@@ -130,6 +130,11 @@ def _ladder(name: str, usual: Sequence[float], power: float) -> Choice:
     return Choice(name, values, range(extra, extra + len(usual)))
 
 
-def _decade(variance: float, power: float) -> float:
-    """Return the power of 10 that is nearest to a power of the variance."""
-    return float(10 ** np.round(power * np.log10(variance if 0 < variance < np.inf else 1.0)))
+def _per_row(data: Dataset) -> float:
+    """Return the size of a row's weight, with which the loss grows and a penalty must."""
+    return 1.0 if data.weights is None else _decade(data.weights.mean(), 1)
+
+
+def _decade(size: float, power: float) -> float:
+    """Return the power of 10 that is nearest to a power of `size`."""
+    return float(10 ** np.round(power * np.log10(size if 0 < size < np.inf else 1.0)))

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import StandardScaler
 
 import reference as ref
 from reference.io.dataset import Dataset
@@ -40,6 +42,24 @@ def test_a_data_frame_is_matched_by_name():
     assert features.transform(frame).tolist() == X.tolist()
     with pytest.raises(ref.InputError, match="no column 'a'"):
         features.transform(frame[["b"]])
+
+
+def test_standardised_columns_and_a_bias_count_a_weight_as_copies():
+    X, c = np.array([[1.0, 5, 100], [2, 5, 300], [6, 5, 0]]), np.array([2, 1, 3])
+    data = Dataset(X=X, weights=c)
+    features, _ = Recipe(None, False, False).fit(data)
+    features = features.prepared(X, data, standardize=True, bias=True, precomputed=False)
+    expected = StandardScaler().fit(np.repeat(X, c, axis=0)).transform(X + 1)
+    for new in (X + 1, sp.csr_array(X + 1)):
+        np.testing.assert_allclose(features.transform(new), np.column_stack([expected, [1] * 3]))
+
+
+def test_prepared_text_stays_sparse():
+    features, X = Recipe(WORDS, True, True).fit(data := Dataset(texts=TEXTS))
+    features = features.prepared(X, data, standardize=True, bias=True, precomputed=False)
+    prepared = features.transform(TEXTS)
+    assert prepared.nnz == X.nnz + len(TEXTS)
+    np.testing.assert_allclose(prepared.toarray()[:, :-1].std(axis=0), 1)
 
 
 @pytest.mark.parametrize("inputs", ["one text", [None], [[1, 2]], 3, pd.DataFrame({"a": ["b"]})])

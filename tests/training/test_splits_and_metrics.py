@@ -1,9 +1,13 @@
+import contextlib
+
 import numpy as np
 import pytest
-from hypothesis import given
+import scipy.sparse as sp
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
+from reference.io.dataset import Dataset
 from reference.training import metrics, splits
 
 groupings = st.lists(st.integers(0, 5), min_size=10, max_size=40).map(np.array)
@@ -32,6 +36,63 @@ def test_folds_validate_each_row_once_and_train_on_every_group(groups, k):
     for train, validation in folds:
         assert sorted([*train, *validation]) == list(range(len(groups)))
         assert set(groups[train]) == set(groups)
+
+
+@given(groupings, st.integers(0, 99))
+def test_no_split_parts_a_unit_or_takes_a_stratum_from_training(strata, seed):
+    units = np.random.default_rng(seed).integers(0, 15, len(strata))
+    sides = []
+    with contextlib.suppress(splits.TooFewRows):
+        sides.append(splits.training_rows(strata, 0.3, seed, units))
+    with contextlib.suppress(splits.TooFewRows):
+        sides += [train for train, _ in splits.folds(strata, 2, seed, units)]
+    assume(sides)
+    for train in sides:
+        held = np.setdiff1d(np.arange(len(strata)), train)
+        assert held.size
+        assert not set(units[train]) & set(units[held])
+        assert set(strata[train]) == set(strata)
+
+
+def test_units_follow_chains_of_rows_copies_and_groups():
+    texts = ["Late goal!", "late  ＧＯＡＬ", "vote", "law", "rain", "", "", "sun"]
+    groups, rows = np.array([1, 2, 2, 3, 4, 5, 6, 7]), np.array([0, 1, 2, 2, 3, 4, 5, 6])
+    units = splits.units(Dataset(texts=texts, groups=groups, rows=rows))
+    assert units.tolist() == [0, 0, 0, 0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("convert", [np.array, sp.csr_array])
+def test_equal_rows_of_numbers_are_copies_unless_they_are_categories(convert):
+    X = np.column_stack([np.arange(1.0, 13), np.zeros(12)])
+    twice = Dataset(X=convert(np.vstack([X, X * [1, -1]])))
+    assert splits.units(twice).tolist() == [*range(12)] * 2
+    for categories in (np.tile(X, (11, 1)), np.tile(X[:3], (2, 1))):
+        with pytest.warns(UserWarning, match="give --group"):
+            units = splits.units(Dataset(X=convert(categories)), warn=True)
+        assert units.tolist() == [*range(len(categories))]
+    tasks = np.repeat(np.arange(11), 12)  # A long table: each row comes once in each task.
+    assert splits.units(Dataset(X=convert(np.tile(X, (11, 1))), tasks=tasks)).max() == 11
+
+
+def test_a_weight_counts_as_copies_in_every_figure():
+    random = np.random.default_rng(0)
+    c, sets, (y, z) = (
+        random.integers(0, 4, 30),
+        random.random((2, 30, 4)) < 0.3,
+        random.random((2, 30)),
+    )
+    copies = np.repeat(np.arange(30), c)
+    assert metrics.labeling(*sets, c) == pytest.approx(metrics.labeling(*sets[:, copies]))
+    assert metrics.regression(y, z, c) == pytest.approx(metrics.regression(y[copies], z[copies]))
+    expected = peer.roc_auc_score(y[copies] > 0.5, z[copies])
+    assert metrics.auc(y > 0.5, np.array([False, True]), z, c) == pytest.approx(expected)
+
+
+def test_the_baseline_goes_by_task_and_weight_and_else_by_all_rows():
+    y, c, tasks = np.array([1.0, 4, 4, 7]), np.array([4.0, 1, 1, 0]), np.array(list("aabc"))
+    pair = tasks, list("abcd")
+    assert metrics.plain(y, c, 4, pair, numbers=True).tolist() == [1.6, 4, 2, 2]
+    assert metrics.plain(y, c, 4, pair, numbers=False).tolist() == [1, 4, 1, 1]
 
 
 def test_figures_agree_with_scikit_learn():
