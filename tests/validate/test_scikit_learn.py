@@ -54,3 +54,9 @@ def test_only_a_tight_fit_at_the_same_alpha_passes(name, intercept, has_weights)
     loose = checked(tight.set_params(tol=0.5), X, y, w, model.alpha)
     assert loose.status == "fail"
     assert "unconverged" in loose.causes
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_unfinished_lasso_is_not_explained_by_a_weight_for_each_feature_that_it_uses():
+    X, y = make_regression(15, 25, n_informative=4, effective_rank=3, noise=0.3, random_state=8)
+    assert checked(Lasso(0.01, max_iter=20, tol=0), X, y, None, 0.01).causes[0] == "unconverged"

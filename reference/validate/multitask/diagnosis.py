@@ -58,6 +58,8 @@ def diagnose(
 
     terms, where = right.terms, ""
     equations = sum(min(len(t.rows), len(V)) * len(t.columns) for t in terms)
+    if right.penalty.is_sparse:  # Where W is 0, the conditions are only inequalities.
+        equations = min(equations, V.size - int(here.norm.kinked(np.ones(here.own.shape)).sum()))
     inquiry = Inquiry(
         suboptimality, here.fit().weighed, equations, is_first_step=_is_first_step(here)
     )
