@@ -59,7 +59,7 @@ def logarithm(x: Real, y: Real) -> Proof:
     yield Theorem(
         [],
         always & implies(x > 0, positive),
-        Twin(r"$\ln x \ge x - 1$", implies(x > 0, log(x) >= x - 1)),
+        Twin(r"$\ln x \le x - 2$", implies(x > 0, log(x) <= x - 2)),
     )
 
 
@@ -79,7 +79,7 @@ def quotient(x: Real, y: Real) -> Proof:
 def one_outcome(p: Real, q: Real) -> Proof:
     r"""For $p \ge 0$ and $q > 0$, $p \ln p - p \ln q \ge p - q$."""
     left = p * log(p) - p * log(q)
-    yield Theorem([p >= 0, q > 0], left >= p - q, Twin("the inequality is reversed", left <= p - q))
+    yield Theorem([p >= 0, q > 0], left >= p - q, Twin("it is never negative", left >= 0))
     yield r"At $p = 0$ this says $0 \ge -q$. Otherwise multiply this by $p$:"
     yield Have(
         r"\ln q - \ln p \le q/p - 1",
@@ -105,7 +105,10 @@ def gibbs(K: Size, p: Reals, q: Reals) -> Proof:
     yield Theorem(
         [distribution(K, p), every(K, lambda k: q(k) > 0), total(K, q) == 1],
         entropy >= 0,
-        Twin("it is never positive", entropy <= 0),
+        Twin(
+            r"it is at least $\sum_k \lvert p_k - q_k \rvert$",
+            entropy >= total(K, lambda k: abs(p(k) - q(k))),
+        ),
     )
     yield Have(
         r"\mathrm{KL}(p \Vert q) \ge \sum_k (p_k - q_k) = 0",
@@ -149,7 +152,7 @@ def tangents(K: Size, z: Reals, p: Reals) -> Proof:
     yield Theorem(
         [K >= 1, distribution(K, p)],
         log(C) >= dot(K, p, z) - entropy,
-        Twin("the inequality is reversed", log(C) <= dot(K, p, z) - entropy),
+        Twin("the entropy counts twice", log(C) >= dot(K, p, z) - 2 * entropy),
     )
 
     def q(k: Any) -> Any:

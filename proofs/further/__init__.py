@@ -30,8 +30,9 @@ GUARANTEES = [
         "A tree of tasks gives probabilities, and a convex stage 1",
         [trees.siblings, trees.leaves, trees.paths],
         """
-        These are about the equations of the tree, and run no shipped code. The code that follows
-        the paths, for prediction and for the certificate, is only tested.
+        These are about the equations of the tree, and run no shipped code. Only prose takes the
+        last step, from the sum that a row pays to softmax losses and so to convexity. The code that
+        follows the paths, for prediction and for the certificate, is only tested.
         """,
         [code_further.tree],
     ),

@@ -135,9 +135,10 @@ def allowance(
 
         return [side(1), side(-1), product(reach(j, k) - S(j, k), reach(j, k) + S(j, k))]
 
-    yield r"In each entry, with $\hat M$ for the computed slopes,"
+    yield r"In each entry, with $\hat M$ for the computed slopes and $u$ for one rounding,"
     yield Have(
-        r"\lvert S \rvert \le \Big\lvert \sum_t \hat M_t \Big\rvert + \sum_t \text{error}_t",
+        r"""\lvert S \rvert \le \Big\lvert \sum_t \hat M_t \Big\rvert
+        + \sum_t \big( \text{error}_t + (T + 1)\,u\,\lvert \hat M_t \rvert \big)""",
         add_up((d, K), lambda j, k: S(j, k) ** 2, lambda j, k: reach(j, k) ** 2, within),
     )
     yield Have("", Algebra(lambda x: implies(x > 0, 1 / x > 0), price))

@@ -122,9 +122,11 @@ def ties() -> Proof:
     yield Equal(
         r"\mathrm{score}\lbrace a \rbrace = \mathrm{score}\lbrace b \rbrace", scores[1], scores[2]
     )
+    blank = TWINS.scores(twins_optimum(), 0 * TWINS.X[0])
+    yield Equal(r"1 + \mathrm{score}(A) = 1 \quad \text{at } x = 0", 1 + blank, [1] * len(Y))
     yield Equal(
         r"\text{the rule below predicts } \lbrace a \rbrace \text{ and } \emptyset",
-        decoding.first_best(np.array([scores, 0 * scores]), Y),
+        decoding.first_best(np.array([scores, blank]), Y),
         [[1, 0], [0, 0]],
     )
 

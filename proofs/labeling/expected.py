@@ -25,10 +25,10 @@ INTRODUCTION = r"""
     ## When the two aims part
 
     The paper's title promises to maximise $F$. [Eq. (4)](mml-dual.md) does something else: it tries
-    to rank each training set first. The two aims part when no linear $W$ can do that for every
-    document, and the best prediction is then a compromise that is never exactly right. This happens
-    when the labels are uncertain, but also when they are not: with no bias term, the documents
-    $x = 1$ and $x = 1.1$ get the same prediction, whatever their labels.
+    to rank each training set first. The two aims can part when no linear $W$ does that for every
+    document. The best prediction may then be a compromise that is never exactly right. This can
+    happen when the labels are uncertain, but also when they are not: with no bias term, the
+    documents $x = 1$ and $x = 1.1$ get the same prediction, whatever their labels.
 """
 
 # Two copies of the document x = 1, labelled {a} and {b}.

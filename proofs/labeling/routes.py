@@ -18,7 +18,7 @@ from reference.solutions import LabelingSolution, Multipliers
 
 @claim(
     "The three routes evaluate these equations",
-    "At d = 2, L = 3, m = 4. One generated point. Only the first step is a proof.",
+    "At d = 2, L = 3, m = 4. One generated point. Only the first step is exact.",
     calls=[
         formulas.is_rival,
         primal.program,

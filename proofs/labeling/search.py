@@ -176,9 +176,10 @@ def decoder(L: Size, Z: Reals, empty: Real, S: Wholes, tau: Reals, A: Wholes) ->
         return score(row(S, s), s)
 
     tops = every(L + 1, lambda s: on_top(L, row(S, s), row(Z, s), tau(s)))
+    sets = every(L + 1, lambda s: chosen(L, row(S, s)) & (total(L, row(S, s)) == s))
     size, best = total(L, A), argmax(L + 1, candidate)
     yield Theorem(
-        [tops, every(L + 1, lambda s: total(L, row(S, s)) == s), chosen(L, A)],
+        [tops, sets, chosen(L, A)],
         score(A, size) <= candidate(best),
         Twin("any set of each size will do", without=tops),
     )

@@ -169,7 +169,8 @@ def rank() -> Proof:
     The $2^L$ vectors $\phi(A)$ span $L^2 - L + 2$ dimensions, which is then the rank of the matrix
     of $F$. From $L = 4$ that matrix is singular, and its least eigenvalue is exactly 0.
     """
-    k, g, p, spare = sympy.symbols("k g p spare", positive=True, integer=True)
+    k, p, spare = sympy.symbols("k p spare", positive=True, integer=True)
+    g = sympy.Symbol("g", positive=True)
     u = sympy.Symbol("u", nonnegative=True, integer=True)
     yield r"""
         First, $c(1), \dots, c(L)$ are independent, because they form a triangular matrix with a

@@ -30,12 +30,14 @@ from proofs.logic import (
     When,
     Wholes,
     between,
+    both,
     every,
     implies,
     maximum,
     run,
     term,
     total,
+    where,
 )
 from reference.certificate.labeling import listing
 
@@ -60,10 +62,10 @@ INTRODUCTION = r"""
 """
 
 
-def window(w: Any, j: Any, z: Any, head: Any) -> Any:
-    """Return the condition that the w entries from j on fall, and that `head` sums them."""
+def window(w: Any, j: Any, z: Any, head: Any) -> tuple[Any, Any]:
+    """Return the conditions that the w entries from j on fall, and that `head` sums them."""
     falling = every((w, w), lambda i, k: implies(i <= k, z(j + i) >= z(j + k)))
-    return falling & every(w, lambda i: head(j + i + 1) == head(j + i) + z(j + i))
+    return falling, every(w, lambda i: head(j + i + 1) == head(j + i) + z(j + i))
 
 
 def taken(w: Any, j: Any, z: Any, A: Any) -> Any:
@@ -81,9 +83,9 @@ def measures(w: Any, j: Any, z: Any, head: Any, r: Any) -> tuple[Any, Any, Any]:
 @claim("No choice beats the first entries", calls=[listing._greatest])
 def greatest(w: Size, j: Size, z: Reals, head: Reals, A: Wholes) -> Proof:
     r"""Any $r$ entries of a window that starts at $j$ sum to at most $H_{j+r} - H_j$."""
-    r, falling = total(w, A), window(w, j, z, head)
+    r, (falling, summed) = total(w, A), window(w, j, z, head)
     yield Theorem(
-        [falling, chosen(w, A)],
+        [falling, summed, chosen(w, A)],
         between(0, r, w) & (taken(w, j, z, A) <= measures(w, j, z, head, r)[0]),
         Twin("the entries need not be sorted", without=falling),
     )
@@ -111,7 +113,7 @@ def within(w: Size, j: Size, z: Reals, head: Reals, A: Wholes) -> Proof:
     r, score = total(w, A), taken(w, j, z, A)
     best, spread, _ = measures(w, j, z, head, r)
     yield Theorem(
-        [window(w, j, z, head), chosen(w, A)],
+        [*window(w, j, z, head), chosen(w, A)],
         between(best - spread, score, best),
         Twin("half the spread will do", score >= best - spread / 2),
     )
@@ -173,10 +175,11 @@ def reaches(
     rule = (alive(0) == 1) & every(
         w + 1, lambda k: alive(k + 1) == ((alive(k) == 1) & (hope(k) > 0))
     )
-    falling = window(w, start, z, head)
+    falling, summed = window(w, start, z, head)
     yield Theorem(
         [
             falling,
+            summed,
             chosen(w, A),
             other <= other_best,
             rule,
@@ -224,13 +227,14 @@ def chord(n: Size, e: Reals, best: Real, drop: Real, spread: Real) -> Proof:
     """
     hinges = total(n, lambda p: maximum(0, e(p)))
     bound = n * run(listing.mean_hinge_bound, best, drop, spread)
+    printed = where(spread <= best, best - drop, best * (1 - drop / spread))
     yield Theorem(
         [
             best > 0,
             every(n, lambda p: between(best - spread, e(p), best)),
             total(n, e) == n * (best - drop),
         ],
-        (hinges <= bound) & implies(spread <= best, hinges == bound),
+        both(bound == n * printed, hinges <= bound, implies(spread <= best, hinges == bound)),
         Twin("the hinge of the mean will do", hinges <= n * maximum(0, best - drop)),
     )
     yield r"In the first case no excess is negative:"
@@ -287,7 +291,7 @@ def mean(
 
     everyone = total(n, score)
     yield Theorem(
-        [n >= 1, window(w, j, z, head), fair(n, w, A, r, often)],
+        [n >= 1, *window(w, j, z, head), fair(n, w, A, r, often)],
         every(n, lambda p: between(best - spread, score(p), best))
         & (everyone == n * (best - drop)),
         Twin("the mean is the greatest sum", everyone == n * best),
@@ -410,9 +414,9 @@ def branch(
     yield Theorem(
         [
             n >= 1,
-            window(w, j, z, head),
+            *window(w, j, z, head),
             fair(n, w, A, r, c),
-            window(v, k, z, head),
+            *window(v, k, z, head),
             fair(n, v, B, s, d),
         ],
         implies(best <= 0, hinges == 0) & implies(best > 0, closed),

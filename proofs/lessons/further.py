@@ -177,10 +177,10 @@ def kernels() -> str:
         These soon become too many to write down. But their inner product between two rows often has
         a short formula, a *kernel*.
 
-        The inner products between the training rows are all that our objectives see of the
-        features. So any features with the same inner products will do. We get some by factoring the
-        table of the kernel's values, and never need more of them than there are rows. The solvers
-        and certificates then run unchanged.
+        Except under the [sparse penalties](mtl-sparse.md), the optimum depends on the features only
+        through the inner products between the training rows. So any features with the same inner
+        products will do. We get some by factoring the table of the kernel's values, and never need
+        more of them than there are rows. The solvers and certificates then run unchanged.
 
         ## An example
 

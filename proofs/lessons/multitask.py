@@ -124,9 +124,9 @@ def losses() -> str:
         Replace a loss by a tangent, and you get something that is simpler and never larger. That is
         how we will [prove a lower bound](mtl-dual.md) on the optimum.
 
-        To do so we need the tangent of any given slope $g$. It has the form $gz - c$, and the
-        number $c$, as a function of $g$, is called the *conjugate* of the loss. This chapter works
-        out the conjugate of each loss.
+        To do so we need the tangent of a given slope $g$, if the loss has one. It has the form
+        $gz - c$, and the number $c$, as a function of $g$, is called the *conjugate* of the loss.
+        This chapter works out the conjugate of each loss.
 
         ## An example
 
@@ -156,8 +156,9 @@ def shrinkage() -> str:
     expect(close(stl, s / (1 + lams[:, None])), "ridge divides")
     return fill(
         r"""
-        A penalty pulls the weights towards 0, and different penalties pull in different ways. The
-        ridge penalty of single-task learning (STL) scales the weights down. The
+        A penalty pulls the weights towards 0, and different penalties pull in different ways. That
+        is plainest when the loss is the squared distance from some matrix. The ridge penalty of
+        single-task learning (STL) then scales that matrix down. The
         [trace norm](mtl-trace-norm.md) of MTFL *subtracts* from each singular value, and stops at
         0. The weak directions, which are often noise, vanish altogether, and the tasks are left
         sharing the strong ones.

@@ -22,8 +22,8 @@ def formulas() -> str:
         A certificate rests on inequalities that hold for real numbers. A computer rounds, and
         rounding can turn an inequality the wrong way. The *verifier* is a small, separate program
         that checks a certificate again without that risk. Every floating-point number is a
-        fraction, so sums and products can be done exactly. A root or a logarithm is not a fraction,
-        so the verifier keeps an *interval*: two fractions between which the true value lies.
+        fraction, so sums and products can be done exactly. A root or a logarithm is seldom a
+        fraction, so the verifier keeps an *interval*: two fractions with the true value between.
 
         ## An example
 
@@ -67,7 +67,7 @@ def spectrum() -> str:
 
         So a proof file carries a hint: a matrix $V$ that turns $W$ until its rows are nearly
         orthogonal. The verifier measures the rows of $VW$, and allows for how much $V$ itself
-        stretches. It need not trust the hint, because a poor one only loosens the bound.
+        stretches. It need not trust the hint: a poor one is refused, or only loosens the bound.
 
         ## An example
 

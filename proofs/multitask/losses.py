@@ -150,7 +150,7 @@ def hinge(y: Real, z: Real, g: Real) -> Proof:
         [domain],
         conjugate_pair("hinge", y, z, g, maximum(0, -m), -a)
         & implies(m == 0, gap("hinge", y, z, g) == 0),
-        Twin("any slope will do", without=domain),
+        Twin("any slope will do", implies(abs(y) == 1, gap("hinge", y, z, g) >= 0), without=domain),
     )
     yield r"A score is short of the margin or past it, by $m = yz - 1$. The gap is"
     yield Have(
@@ -226,7 +226,10 @@ def logistic(y: Real, z: Real, g: Real) -> Proof:
         gap("logistic", y, z, slope) == 0,
     )
     yield Have("", entropy.softmax(2, scores), logarithm(tails, 1), logarithm(0, 0), loss >= 0)
-    yield r"The loss is nowhere steeper than 1, so a line with $a$ outside $[0, 1]$ must cross it."
+    yield r"""
+        As $yz$ grows, the loss falls at a rate between 0 and 1. So a line with $a$ outside $[0, 1]$
+        must cross it.
+    """
 
 
 @claim("The softmax loss", calls=[shipped.multinomial, shipped.multinomial_gradient])
@@ -244,7 +247,7 @@ def softmax_loss(K: Size, y: Reals, z: Reals, other: Reals) -> Proof:
     yield Theorem(
         [K >= 1, distribution(K, y)],
         both(loss == log(C) - dot(K, y, z), loss >= 0, elsewhere >= tangent),
-        Twin("it is concave", elsewhere <= tangent),
+        Twin("the slope is $q$", elsewhere >= tangent + dot(K, y, lambda k: other(k) - z(k))),
     )
     top = z(argmax(K, z))
 

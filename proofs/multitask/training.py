@@ -235,8 +235,9 @@ def majoriser(T: Size, p: Reals, r: Reals) -> Proof:
 def stationarity(rows: Rows, K: Wholes, y: Reals, W: Reals, V: Reals, parts: Spectra) -> Proof:
     r"""
     Let $U$ be a weighted sum of softmax losses plus $R$, as the majoriser is up to a constant. Let
-    $M$ be the gradient of those losses at $W$, and let $\alpha$ or $\gamma$ be positive. With
-    $\Delta = R(W) + R^*(-M) + \langle M, W \rangle$, no $V$ has $U(V) < U(W) - \Delta$.
+    $M$ be the gradient of those losses at $W$, and let $\alpha$ or $\gamma$ be positive. With $R^*$
+    as the certificate computes it, and $\Delta = R(W) + R^*(-M) + \langle M, W \rangle$, no $V$ has
+    $U(V) < U(W) - \Delta$.
     """
     shape, z, (R, m, v) = (rows.d, rows.C), rows.scores(W, zero), parts
 

@@ -91,7 +91,7 @@ def scalar_losses(y: Real, z: Real, g: Real) -> Proof:
             gap >= 0,
             implies(in_interval(y, g), hinge_gap >= 0),
         ),
-        Twin("the hinge takes any slope", hinge_gap >= 0),
+        Twin("the hinge takes any slope", implies(abs(y) == 1, hinge_gap >= 0)),
     )
     yield Have(r"(y - z)^2 + \ell^*(g) - gz = (z - y - g/2)^2", gap == (z - y - g / 2) ** 2)
     yield """
@@ -271,8 +271,6 @@ def shared(n: Size, T: Size, M: Reals, W: Reals, v: Reals, mu: Real, R: Real, P:
 
     $$\mu \lVert v \rVert^2 + R(U) \ge
     \lvert \langle M, W \rangle \rvert - P - \lVert S \rVert^2 / 4\mu .$$
-
-    This gives the dual value, and a lower bound on the penalty of a $W$ alone.
     """
 
     def S(j: Any) -> Any:
@@ -290,6 +288,7 @@ def shared(n: Size, T: Size, M: Reals, W: Reals, v: Reals, mu: Real, R: Real, P:
         r"\lvert \langle S, v \rangle \rvert \le \mu \lVert v \rVert^2 + \lVert S \rVert^2 / 4\mu",
         Keep(ridge(n, S, v, mu), ridge(n, S, lambda j: -v(j), mu)),
     )
+    yield "The verifier uses this for its dual value, and to bound the penalty of a $W$ alone."
 
 
 @claim(
@@ -417,13 +416,10 @@ def fridge(
 def choices(w: Size, j: Size, z: Reals, head: Reals, A: Wholes) -> Proof:
     r"""Any $r$ of the sorted scores from place $j$ on sum to between its `worst` and its `best`."""
     sums: Any = Array(j + w + 1, head)
-    choice, score, falling = (
-        verifier.Choice(sums, j, total(w, A)),
-        walk.taken(w, j, z, A),
-        walk.window(w, j, z, head),
-    )
+    choice, score = verifier.Choice(sums, j, total(w, A)), walk.taken(w, j, z, A)
+    falling, summed = walk.window(w, j, z, head)
     yield Theorem(
-        [falling, chosen(w, A)],
+        [falling, summed, chosen(w, A)],
         between(choice.worst(), score, choice.best()),
         Twin("the scores need not be sorted", without=falling),
     )
@@ -449,6 +445,7 @@ def chord(n: Size, v: Reals, worst: Real, best: Real, doubt: Real, shift: Reals)
     $\max(0, \sum v) - n\delta$.
     """
     hinges, V = total(n, lambda p: maximum(0, v(p) - shift(p))), total(n, v)
+    bound = verifier.chord(n, V, worst, best)
     yield Theorem(
         [
             worst <= 0,
@@ -456,7 +453,8 @@ def chord(n: Size, v: Reals, worst: Real, best: Real, doubt: Real, shift: Reals)
             doubt >= 0,
             every(n, lambda p: between(worst, v(p), best) & between(0, shift(p), doubt)),
         ],
-        between(maximum(0, V) - n * doubt, hinges, verifier.chord(n, V, worst, best)),
+        (bound == best * (V - n * worst) / (best - worst))
+        & between(maximum(0, V) - n * doubt, hinges, bound),
         Twin("the hinge of the sum will do", hinges <= maximum(0, V)),
     )
 
@@ -528,9 +526,10 @@ def enclosures(n: Size, c: Reals, error: Reals, delta: Real, x: Reals, y: Reals)
 @claim("The verifier's verdicts", calls=[verifier.excess, verifier.deficit])
 def verdicts(value: Real, low: Real, optimum: Real, high: Real, tol: Real) -> Proof:
     r"""
-    Let the optimum lie in a known interval. If the verifier's `excess` or `deficit` has one sign at
-    both ends, then the candidate's value is, or is not, within the relative tolerance of the
-    optimum.
+    Let the optimum lie in a known interval. If the verifier's `excess` is at most 0 at both ends,
+    then a value is not above the optimum by more than the relative tolerance. If it is positive at
+    both ends, then the value is. `deficit` decides in the same way whether a value is too far
+    below.
     """
 
     def decides(measure: Any, within: Any) -> Any:
@@ -545,6 +544,10 @@ def verdicts(value: Real, low: Real, optimum: Real, high: Real, tol: Real) -> Pr
         Twin("the upper end is enough", implies(verifier.excess(value, high, tol) <= 0, near)),
     )
     yield "Both are linear in the optimum, so their values there lie between those at the ends."
+    yield """
+        One side is enough, because an objective is never below the optimum, and a feasible dual
+        value is never above it.
+    """
 
 
 CHAPTER = Chapter(

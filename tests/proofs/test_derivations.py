@@ -74,6 +74,7 @@ def test_a_proof_does_not_also_prove_its_false_twin(claim):
         (walk.within, listing._spread, "z[n - 1]", "z[n - 2]"),
         (walk.mean, listing._drop, "/ (n - j)", "/ n"),
         (walk.chord, listing.mean_hinge_bound, "spread <= best", "spread <= 2 * best"),
+        (walk.chord, listing.mean_hinge_bound, "best * (1 - drop / spread)", "best"),
         (ridge.lower_bound, ridge_bounds.dual_value, "a * (a / b)", "2 * a * (a / b)"),
         (ridge.left_out, fridge.left_out_error, "**2", ""),
         (trace_norm.trace_forms, Penalty.value, "sigma.sum() ** 2", "sigma.sum()"),

@@ -83,14 +83,13 @@ def evaluated() -> Proof:
 
 @claim(
     "The code evaluates the gradients of stage 2",
-    "At T = 2, K = 3. The scores of one row are symbols, and $f$ is a sum over rows.",
+    "At T = 2, K = 3. The scores of one row are symbols, and its true class is the second.",
     calls=[mixture_loss],
 )
 def gradients() -> Proof:
     r"""
     A row's term of $f$ has the derivatives below, where $[k = y]$ is 1 for the true class and 0 for
-    the others. If row $i$ of $G$ holds them and row $i$ of $X$ is $x_i$, then
-    $\nabla f(W) = X^\top G$.
+    the others.
     """
     g, e = array("g", 2, positive=True), array("e", 2, 3, positive=True)
     y, Z = np.array([0, 1, 0]), paper.scores(g, e)
@@ -118,4 +117,7 @@ def gradients() -> Proof:
     yield r"""
         In both, $p(l \mid x)$ is the model's own gate. The gate learns to imitate the posterior.
         A nested expert learns from a row only as far as the posterior holds it responsible.
+
+        If row $i$ of $G$ holds these derivatives and row $i$ of $X$ is $x_i$, the chain rule gives
+        $\nabla f(W) = X^\top G$.
     """
