@@ -103,5 +103,5 @@ def test_listing_rivals_fits_the_time_left_at_any_speed(clock, rate):
         clock.now += allowed / rate
         return 0, True
 
-    slack._in_time(endless, 1, slack.BUDGET, slack.compiling.now() + 4)
+    slack._in_time(endless, np.ones(1), slack.BUDGET, slack.compiling.now() + 4)
     assert 2 <= clock.now <= 4

@@ -99,7 +99,10 @@ def test_stage_2_descends_to_a_stationary_point(normalizer, penalty):
     problem = make(2, normalizer=normalizer, penalty=penalty, refine=True)
     solution = solve(problem, tol=1e-5)
     assert objective(problem, solution.W) < objective(problem, solution.stage1.W)
-    assert solution.stationarity == mixture.evaluate(problem, solution.W).stationarity <= 1e-5
+    assert solution.stationarity <= 1e-5
+    # That figure is the certificate's. The route's own, a ratio to E, differs by roundings.
+    own = mixture.evaluate(problem, solution.W).stationarity
+    assert solution.stationarity == pytest.approx(own, rel=0, abs=1e-14)
 
 
 def test_stage_2_rejects_a_step_that_raises_its_objective(monkeypatch):
