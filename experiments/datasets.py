@@ -1,4 +1,4 @@
-"""Load the public data sets from one folder. docs/experiments.md gives its layout."""
+"""Load the public data sets from one folder. docs/results.md gives its layout."""
 
 import gzip
 import tarfile

@@ -197,8 +197,9 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
         Off by default: with intercepts, the logistic loss needs every class in every task.
     class_weight : dict or "balanced", optional
         A factor for the weights of each class's rows. "balanced" evens out the classes' totals.
-    lam, penalty, lam2, shared, task_column, kernel, gamma, degree, coef0, tol, time_limit,
-    warm_start
+    lam, penalty, lam2, shared, task_column, tol, time_limit, warm_start
+        As in `MultiTaskRegressor`.
+    kernel, gamma, degree, coef0
         As in `MultiTaskRegressor`.
 
     Attributes

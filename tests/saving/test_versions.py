@@ -79,3 +79,9 @@ def test_a_trained_model_still_recognises_its_training_data():
     assert digest(Dataset(texts=texts)) == ref.load(FOLDER / "trained-words.ref").source.digest
     X = ref.load(FOLDER / "ridge-problem.ref").X
     assert digest(Dataset(X=X)) == ref.load(FOLDER / "trained-table.ref").source.digest
+
+
+def test_the_specification_names_every_kind_and_field():
+    page = (Path(__file__).parents[2] / "docs" / "saved-files.md").read_text(encoding="utf-8")
+    for record in (*records.RECORDS, *model_records.RECORDS, model_records.FEATURES):
+        assert [name for name in (record.kind, *record.fields) if f"`{name}`" not in page] == []
