@@ -30,10 +30,12 @@ def run(arguments: argparse.Namespace) -> int:
         result = evaluate(model, arguments.data, reading, **options, progress=BARS)
 
     if arguments.json:
+        head: dict[str, Any] = {"model": model.name, "rows": result.rows, "scope": result.scope}
         print_json(
-            {"model": model.name, "rows": result.rows, "scope": result.scope, **result.figures}
+            head
+            | result.figures
             | {"baseline": {"rule": result.baseline_rule, **result.baseline}}
-            | {"pooled": result.pooled and {"rule": _POOLED, **result.pooled}}
+            | {"pooled": {"rule": _POOLED, **result.pooled} if result.pooled else None}
             | {"unseen_labels": result.unseen, "weighted": result.weighted}
         )
         return Exit.DONE

@@ -128,7 +128,7 @@ def _targets(model: TrainedModel, data: Dataset, pooled: bool, progress: Progres
     plain = [guess(problem.y, numbers=classes is None)]
     if two:
         plain.append(guess(problem.y == classes[1], numbers=True))
-    unseen = [] if classes is None else np.setdiff1d(truth, classes)
+    unseen = [] if classes is None else np.setdiff1d(truth, classes).tolist()
     return Evaluation(
         figures(*outputs[: len(own)]),
         figures(*plain),

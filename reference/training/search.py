@@ -39,7 +39,7 @@ def start(choices: Sequence[Choice]) -> Point:
 def minimise(loss: Callable[[Point], float], choices: Sequence[Choice], slight: float) -> Point:
     """Return the best point found. The first choice is the weight. A tie goes to the earlier point.
 
-    `loss` should remember its answers. A gain of no more than `slight` is not pursued.
+    `loss` should remember its answers. A gain of no more than the share `slight` is not pursued.
     """
     weight, *others = choices
 
@@ -54,16 +54,18 @@ def minimise(loss: Callable[[Point], float], choices: Sequence[Choice], slight: 
             tried[i] = tried.get(best, point) | {choice.name: choice.values[i]}
             is_new = tried[i] != point
             if choice is not weight and is_new and (choice.retuned is None or i in choice.retuned):
-                tried[i] = tuned(tried[i])
+                tried[i] = tuned(tried[i], weight.first[len(weight.first) // 2])
             gain = loss(tried[best]) - loss(tried[i])
             best = i if gain > 0 else best
-            goes_on = i == first[-1] or (i not in first and gain > slight)
+            goes_on = i == first[-1] or (i not in first and gain > slight * loss(tried[i]))
             if goes_on and choice.values[best] is not None:
                 waiting = [best - 1, best + 1]
         return tried[best]
 
-    def tuned(point: Point) -> Point:
-        return climb(point, weight, [weight.values.index(point[weight.name])])
+    def tuned(point: Point, *others: int) -> Point:
+        """Climb from the point's weight, or from another, since that may lie on a plateau."""
+        first = dict.fromkeys([weight.values.index(point[weight.name]), *others])
+        return climb(point, weight, list(first))
 
     point = climb(start(choices), weight, weight.first)
     for choice in others:

@@ -25,7 +25,7 @@ from reference.training.progress import Progress
 from reference.training.search import Choice, Point
 
 TOL = 1e-3  # Fits that only rank the candidates need no more.
-SLIGHT = 1e-3  # A gain that is not worth pursuing, as a share of the baseline's loss.
+SLIGHT = 1e-3  # A gain that is not worth pursuing, as a share of the loss.
 PREPARATION = "standardize", "bias"  # The choices that are no parameter of an estimator.
 
 
@@ -42,7 +42,7 @@ class Search:
 
     `parameter` names the weight, and `values` and `scores` are its own under the other winners, the
     most regularised first. The winner `beats_baseline` if it leads by over one standard error.
-    It is `at_limit` if no weight was left to try beyond it.
+    It is `at_limit` if it was still gaining when no weight was left to try.
     """
 
     parameter: str
@@ -118,7 +118,15 @@ def cross_validate(
         )
         for train, validation in folds
     ]
-    plain = metric.losses(truth[scored], np.concatenate(guesses))
+    # Where answers nearly tie, the commonest in training is the rarer in validation, and luck
+    # would beat it. So one answer for all the rows is tried too.
+    constant = metrics.plain(truth, weights, len(scored), None, numbers=is_regressor(estimator))
+
+    def mean(losses: Floats) -> float:
+        return float(shares @ losses)
+
+    plains = (metric.losses(truth[scored], each) for each in (np.concatenate(guesses), constant))
+    plain = min(plains, key=mean)
     tried: dict[tuple[Any, ...], tuple[Point, Floats]] = {}
 
     def trial(point: Point) -> tuple[Point, Floats]:
@@ -131,7 +139,7 @@ def cross_validate(
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        best = search.minimise(lambda p: shares @ trial(p)[1], choices, SLIGHT * shares @ plain)
+        best = search.minimise(lambda point: mean(trial(point)[1]), choices, SLIGHT)
     if short := sum(part.short for part in parts):
         warnings.warn(
             f"{short} of the search's {len(tried) * len(parts)} fits ended above a gap of "
@@ -140,20 +148,22 @@ def cross_validate(
         )
 
     chosen, losses = trial(best)
-    trials = [Trial(settings, metric.score(shares @ each)) for settings, each in tried.values()]
+    trials = [Trial(settings, metric.score(mean(each))) for settings, each in tried.values()]
     weight = choices[0]
     along = (tuple((best | {weight.name: value}).values()) for value in weight.values)
     curve = [tried[key] for key in along if key in tried]
+    at_end = len(weight.values) > 2 and best[weight.name] in (weight.values[0], weight.values[-1])
+    leads = [mean(each - losses) for settings, each in curve if settings is not chosen]
     return Search(
         weight.name,
         metric.name,
         [settings[weight.name] for settings, _ in curve],
-        [metric.score(shares @ each) for _, each in curve],
+        [metric.score(mean(each)) for _, each in curve],
         chosen,
         trials,
-        metric.score(shares @ plain),
+        metric.score(mean(plain)),
         _is_clear(plain - losses, shares, units[scored]),
-        len(weight.values) > 2 and best[weight.name] in (weight.values[0], weight.values[-1]),
+        at_end and min(leads, default=0) > SLIGHT * mean(plain),
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_predict
@@ -104,8 +104,9 @@ def test_a_group_stays_on_one_side_and_is_no_feature(train, apply, random):
 
 
 def test_a_model_of_the_first_release_is_scored_on_its_own_rows_with_a_warning(run):
+    """That release wrote the file, with --lam 1 --intercept, and gives these figures for it."""
     result = run("evaluate", TABLES / "assays-version1.ref", ASSAYS[0], "--json", "--no-pooled")
-    assert (result.json["rows"], result.json["error_rate"]) == (ROWS, pytest.approx(ERROR))
+    assert (result.json["rows"], result.json["error_rate"]) == (171, pytest.approx(8 / 171))
     assert "may flatter" in result.err
 
 
@@ -158,7 +159,8 @@ def test_a_grid_is_widened_past_its_best_value(train, random):
     X = random.normal(size=(60, 2)) * [1, 1e-3]
     data = write("a.csv", X, target=1e3 * X[:, 1] + random.normal(0, 0.3, 60))
     trained = train("stl", data, "--no-standardize")
-    assert min(trained["search"]["values"]) < trained["search"]["best"] < 1e-4
+    assert trained["search"]["best"] < 1e-5  # The usual values end at 1e-4.
+    assert trained["search"]["score"] == pytest.approx(0.3, abs=0.03)
     assert trained["err"] == ""
 
 
@@ -188,6 +190,7 @@ def test_shared_weights_are_chosen_and_predict_for_a_new_task(run, train, alike)
 
 def test_under_shared_weights_whole_tasks_can_be_held_out(run, train, apply, alike):
     words = "stl", alike, "--task", "task", "--group", "task", "--test-fraction", 0.25, "--lam", 100
+    words += "--targets", "target"
     assert "must stay in training" in run("train", *words, "--out", "m.ref").err
     train(*words, "--shared")
     assert len(ref.load("m.ref").estimator.tasks_) == 9
@@ -211,7 +214,7 @@ def test_the_scores_that_predict_writes_give_its_classes_and_the_auc(model, trai
         "score" if "hinge" in model else "probability",
     )
     no, yes = written[f"{kind} no"], written[f"{kind} yes"]
-    assert (no + yes).tolist() == pytest.approx([kind == "probability"] * 40)
+    assert (no + yes).tolist() == pytest.approx([float(kind == "probability")] * 40)
     assert ((yes > no) == (written["prediction"] == "yes")).all()
     assert apply("evaluate", data, "--no-pooled")["auc"] == pytest.approx(roc_auc_score(y, yes))
 
@@ -226,7 +229,7 @@ def test_label_scores_are_positive_for_the_predicted_labels(train, apply):
 def test_rows_without_tasks_get_probabilities_for_each(train, apply):
     train("stl", *ASSAYS, "--lam", 1)
     written = apply("predict", ASSAYS[0], "--probabilities")
-    X = ref.read_dataset(ASSAYS[0], labels=ASSAYS[2:]).X
+    X = pd.read_csv(ASSAYS[0]).drop(columns=list(ASSAYS[2:])).to_numpy()
     expected = ref.load("m.ref").scores(X, ["assay2"] * len(X))[:, 1]
     assert written["probability assay2: 1"].tolist() == pytest.approx(expected)
 
@@ -271,7 +274,10 @@ def test_a_sparse_penalty_is_searched_in_the_targets_units(model, unit, train, r
     y = unit * (X[:, 0] + random.normal(0, 0.3, 60))
     found = train(model, write("a.csv", X, target=y))["search"]
     assert found["score"] < 0.5 * found["baseline"]
-    assert (ref.load("m.ref").estimator.coef_ == 0).sum() >= 10
+    assert min(found["values"]) < found["best"] == unit < max(found["values"])
+    zeros = Lasso(found["best"] / 120, tol=1e-10).fit(X, y).coef_ == 0
+    assert zeros.any()
+    assert (ref.load("m.ref").estimator.coef_[0] == 0).tolist() == zeros.tolist()
 
 
 @pytest.mark.parametrize("model", ["ridge --ridge", "mml --C", "mtfl --lam", "wmtl --lam"])
@@ -318,7 +324,7 @@ def test_a_tree_is_searched_and_fix_at_an_inner_node_votes_below_it(train, apply
     y = np.where(x * np.array([1, 1, -1])[leaf] > 0, "good", "bad")
     data = write("a.csv", x=x, target=y, shop=coarse, genre=fine)
     words = "--rule", "fix", "--test-fraction", 0.2, "--lam", 0.01, 1, "--tol", 1e-6
-    train("wmtl", data, "--task", "shop", "genre", *words)
+    train("wmtl", data, "--targets", "target", "--task", "shop", "genre", *words)
     assert apply("evaluate", data, "--no-pooled")["error_rate"] == 0
     new = write("b.csv", x=[2, 2, 2], shop=["books", "dvd", "books"], genre=["", "", "sf"])
     for columns in ((), ("--task", "shop")):

@@ -21,7 +21,7 @@ def test_a_grid_is_widened_only_at_the_end_that_is_best():
 
 def test_a_tie_goes_to_the_first_and_a_slight_gain_is_not_pursued():
     assert search(lambda lam: 0)[0] == {"lam": -1}
-    assert search(lambda lam: -1e-6 * lam, slight=1e-3)[0]["lam"] <= 3
+    assert search(lambda lam: 1 - 1e-6 * lam, slight=1e-3)[0]["lam"] <= 3
 
 
 def test_each_value_of_a_choice_is_judged_at_its_own_best_weight():
