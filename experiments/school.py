@@ -18,7 +18,7 @@ from experiments.trials import Record, Trial
 
 TOL = 1e-9
 FOLDS, QUICK_FOLDS = 5, 2
-LAMBDAS, QUICK_LAMBDAS = tuple(10 ** (k / 2) for k in range(9, -5, -1)), (10.0, 0.1)
+LAMBDAS, QUICK_LAMBDAS = tuple(10 ** (k / 2) for k in range(12, -5, -1)), (10.0, 0.1)
 MTFL, SEPARATE, POOLED = "MTFL", "Ridge for each school", "One ridge for all"
 SHARED = "MTFL with shared weights"
 MODELS: dict[str, tuple[Any, tuple[float | None, ...]]] = {  # And the candidates for `shared`.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments import stand_ins
-from experiments.benchmark import lasso, races, scales, scaling
+from experiments.benchmark import lasso, proving, races, scales, scaling
 
 
 def register(commands: Any) -> None:
@@ -16,6 +16,7 @@ def register(commands: Any) -> None:
     summary = "time the dual route beside other solvers"
     parser = _parser(commands, "benchmark", summary, races.report)
     parser.add_argument("--only", nargs="+", choices=races.RACES, default=list(races.RACES))
+    _parser(commands, "proofs", "time the verifier on full-sized proofs", proving.report)
     summary = "plot time and memory over a tenfold range of each size"
     parser = _parser(commands, "scaling", summary, scaling.report)
     parser.add_argument("--out", type=Path, default=Path("build/experiments"), metavar="DIR")

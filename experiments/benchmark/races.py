@@ -133,7 +133,7 @@ def report(root: Path, arguments: argparse.Namespace) -> str:
     return reporting.table("Median processor times on one thread.", header, rows)
 
 
-def _processor_seconds() -> float:
+def processor_seconds() -> float:
     """Return the time that this process and its children have run."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
@@ -141,20 +141,20 @@ def _processor_seconds() -> float:
 
 def run(race: Race, root: Path) -> list[str]:
     """Return a race's row. The peak memory is the process's, before the rival first runs."""
-    work.mml(datasets.Labeled(np.eye(2), np.eye(2, 20)))  # Compile, or load what was compiled.
+    work.compile_mml()
     data, ours, theirs, hurried, peaks = race.load(root), [], [], [], []
     for _ in range(race.warm_up + race.turns):
-        started = _processor_seconds()
+        started = processor_seconds()
         gap = race.ours(data)
-        ours.append(_processor_seconds() - started)
+        ours.append(processor_seconds() - started)
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-        started = _processor_seconds()
+        started = processor_seconds()
         race.theirs(data)
-        theirs.append(_processor_seconds() - started)
+        theirs.append(processor_seconds() - started)
         if race.rival == SVM:
-            started = _processor_seconds()
+            started = processor_seconds()
             work.linear_svc(data)
-            hurried.append(_processor_seconds() - started)
+            hurried.append(processor_seconds() - started)
     our, their = (statistics.median(times[race.warm_up :]) for times in (ours, theirs))
     gigabytes = peaks[0] * (1 if sys.platform == "darwin" else 1024) / 1e9
     figures = f"{gap:.0e}", f"{gigabytes:.2f} GB", f"{our:.3g} s"

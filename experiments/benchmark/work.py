@@ -51,6 +51,11 @@ def mml(data: Labeled, tol: float = 1e-9, route: str = "dual") -> float:
     return _gap(ref.LabelingProblem(data.X, data.Y), tol=tol, route=route)
 
 
+def compile_mml() -> None:
+    """Compile MML's large path, or load what was compiled."""
+    mml(Labeled(np.eye(2), np.eye(2, 20)))
+
+
 def mtfl(data: Tasks, lam: float = 1, loss: str = "squared", tol: float = 1e-9) -> float:
     """Solve MTFL."""
     problem = ref.MultiTaskProblem.mtfl(data.X, data.y, data.tasks, lam, loss=loss)

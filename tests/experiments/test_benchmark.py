@@ -30,3 +30,9 @@ def test_scaling_draws_every_series(capsys, tmp_path):
     assert main(["scaling", "--quick", "--out", str(tmp_path)]) == 0
     assert len(rows(capsys.readouterr().out)) == 6
     assert (tmp_path / "scaling-quick.png").stat().st_size
+
+
+@pytest.mark.thorough
+def test_a_lone_verifier_accepts_each_timed_proof(capsys):
+    assert main(["proofs", "--quick"]) == 0
+    assert [float(row[1]) <= 1e-8 for row in rows(capsys.readouterr().out)] == [True] * 4
