@@ -3,6 +3,7 @@
 import pytest
 
 import reference as ref
+from tests.blind.more_solvers import SOLVERS
 from tests.blind.solvers import CASES
 
 # The first cause of each. "unconverged" marks a bug that the conditions do not show.
@@ -37,14 +38,47 @@ CAUSES = {
     "ridge_broadcast": "other_norm",
     "ridge_overflow": "unconverged",
     "ridge_eigen_embedding": "embedding",
+    "mtfl_eigenvectors_as_rows": "unconverged",
+    "mtfl_aliased_previous": "independent_tasks",
+    "mtrl_kronecker_order": "unconverged",
+    "mtrl_coupling_counted_once": "unconverged",
+    "mtfl_missing_targets_as_zero": "targets",
+    "trace_slices_lose_a_row": "rows",
+    "stl_centred_on_all_tasks": "preprocessed",
+    "stl_newton_without_penalty_gradient": "no_penalty",
+    "stl_hinge_multipliers_carried_over": "unconverged",
+    "stl_standardised_and_mapped_back": "preprocessed",
+    "l21_norms_of_columns": "other_norm",
+    "l1_threshold_after_division": "unconverged",
+    "shared_part_left_out": "no_shared",
+    "row_weights_squared": "weights_power",
+    "wmtl_several_tasks_counted_in_full": "task_rows",
+    "wmtl_gate_and_experts_penalised_apart": "separate_penalties",
+    "wmtl_experts_stored_by_class": "column_order",
+    "wmtl_tree_leaves_share_one_softmax": "unconverged",
+    "wmtl_em_weighs_experts_by_the_gate": "unconverged",
+    "mml_boolean_intersections": "unconverged",
+    "mml_rivals_seen_in_training": "no_empty_set",
+    "mml_empty_sets_unlike": "similarity",
+    "mml_cutting_plane_stops_at_a_known_rival": "missing_rivals",
+    "mml_step_applied_before_clipping": "unconverged",
+    "mml_bits_in_reverse": "label_order",
+    "mml_embedding_without_square_roots": "embedding",
+    "mml_jitter_on_the_diagonal": "unconverged",
+    "ridge_added_to_every_entry": "unconverged",
+    "ridge_counts_overflow": "unconverged",
+    "ridge_squared_by_stacking": "weight",
 }
+RUNS = {case.name: case.run for case in CASES} | SOLVERS
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_a_solver_passes_without_its_bug_and_is_diagnosed_with_it(case):
-    problem, parts = case.run(False)
-    assert ref.check(problem, **parts)
-    problem, parts = case.run(True)
+@pytest.mark.parametrize("name", RUNS)
+def test_a_solver_passes_without_its_bug_and_is_diagnosed_with_it(name):
+    problem, parts = RUNS[name](False)
+    # Stage 2 is not convex, so nothing can pass it.
+    best = "undecided" if getattr(problem, "refine", False) else "pass"
+    assert ref.check(problem, **parts).status == best
+    problem, parts = RUNS[name](True)
     verdict = ref.check(problem, **parts)
-    assert (verdict.status, verdict.causes[0]) == ("fail", CAUSES[case.name])
+    assert (verdict.status, verdict.causes[0]) == ("fail", CAUSES[name])
