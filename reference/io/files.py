@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from reference.errors import InputError
+from reference.errors import InputError, TooLargeError
 from reference.io import limits, outputs
 
 _ROW = re.compile(r"^[ \t]*+[^\s%#@]", re.MULTILINE)
@@ -33,6 +33,10 @@ def naming(file: Any) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(f"{file}: {error}") from error
+    except MemoryError as error:
+        raise TooLargeError(
+            f"{file}: there is not enough memory to read it; use a smaller file or a larger machine"
+        ) from error
     except OSError as error:
         raise InputError(f"{file}: it cannot be opened ({error}); check the path") from error
 

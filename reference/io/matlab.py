@@ -31,7 +31,7 @@ def variables(path: Path) -> dict[str, Any]:
             if kind not in ("sparse", "logical"):
                 limits.require(math.prod(shape), "rows" if kind in ("cell", "struct") else "values")
         loaded = scipy.io.loadmat(io.BytesIO(content), spmatrix=False)
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:  # SciPy reports damage with errors of many types.
         raise InputError(

@@ -28,7 +28,7 @@ def variables(path: Path, sparse_name: str = "X") -> dict[str, Any]:
         if arrays.keys() >= {"format", "shape", "data"}:
             limits.require(int(arrays["shape"].max()), "features")
             return {sparse_name: sp.load_npz(io.BytesIO(content))}
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:  # zipfile, zlib and NumPy each have errors of their own.
         raise InputError(

@@ -34,6 +34,8 @@ def variables(path: Path) -> dict[str, Any]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # A class that it does not know stays a plain list.
             loaded = _plain(rdata.conversion.convert(rdata.parser.parse_data(content)))
+    except MemoryError:
+        raise
     except Exception as error:  # rdata reports damage with errors of many types.
         raise InputError(
             f"it is damaged, or holds an object that cannot be read ({error!s:.200}); save just "

@@ -256,6 +256,9 @@ def test_a_fault_in_json_lines_is_named(read, text, message):
         ("Task,y\n1,5\n2,6\n", "y", "'Task' is read as a feature"),
         ("Sample_ID,y\n1,5\n2,6\n", "y", "'Sample_ID' is read as a feature"),
         (",Unnamed: 0,y\n0,1,5\n1,2,6\n", "y", "'Unnamed: 0' is read as a feature"),
+        ('"","X","y"\n"1",1,5\n"2",2,6\n', "y", "'X' is read as a feature"),
+        ("y,X.1\n5,1\n6,2\n", "y", "'X.1' is read as a feature"),
+        ("...1,y\n1,5\n2,6\n", "y", "'...1' is read as a feature"),
         ("x,y,z\n1,5,\n2,6,\n", ["y", "z"], "'z' has no targets"),
     ],
 )
@@ -269,6 +272,13 @@ def test_a_column_that_is_probably_misused_draws_a_warning(read, text, targets, 
 def test_measurements_and_counts_are_not_taken_for_identifiers(read):
     data = read("a.csv", "acid,NO,id,target\n1,0.5,0,1\n2,1.5,0,2\n3,2,1,3\n")
     assert data.feature_names == ["acid", "NO", "id"]
+    data = read("a.csv", "X,V1,target\n1,0.5,1\n1,1.5,2\n3,2,3\n4,3,3\n")
+    assert data.feature_names == ["X", "V1"]
+
+
+def test_row_numbers_under_an_empty_key_draw_a_warning(read):
+    with pytest.warns(UserWarning, match="'' is read as a feature"):
+        read("a.jsonl", '{"": 1, "target": 5}\n{"": 2, "target": 6}\n')
 
 
 def test_the_usual_names_find_a_header_that_is_narrower_than_its_rows(read):

@@ -18,6 +18,7 @@ from reference.problems.checks import Floats
 
 USUAL_NAMES = {"text": "text", "labels": "labels", "targets": "target", "task": "task"}
 _IDENTIFIER = re.compile(r"(.* )?id|index|unnamed: [\d.]+|row|no\.?|#|番号")
+_ROW_NAMES = re.compile(r"|X(\.\d+)?|V1|\.\.\.\d+")  # What R makes of a column with no name.
 _ADVICE = "name the column in text, labels, targets or task, or remove it"
 
 
@@ -72,17 +73,23 @@ def _warn_of_false_features(data: Dataset) -> None:
     for j, name in enumerate(data.feature_names or ()):
         if folded(name) == "task" and data.tasks is None:
             advice = "if it gives each row's task, name it in task (--task)"
-        elif _IDENTIFIER.fullmatch(folded(name)) and _identifies(np.asarray(data.X)[:, j]):
+        elif _identifies(name, np.asarray(data.X)[:, j]):
             advice = "if it only identifies the rows, remove it"
         else:
             continue
         warnings.warn(f"column {shown(name)} is read as a feature; {advice}", stacklevel=2)
 
 
-def _identifies(values: Floats) -> bool:
-    """Whether these are whole numbers, and not mostly the same one, as a word's counts are."""
+def _identifies(name: str, values: Floats) -> bool:
+    """Whether both a column's name and its numbers suggest that it only tells the rows apart."""
+    if _ROW_NAMES.fullmatch(name):
+        repeats = 1
+    elif _IDENTIFIER.fullmatch(folded(name)):
+        repeats = len(values) // 2  # A word's counts are mostly the same number.
+    else:
+        return False
     counts = np.unique(values, return_counts=True)[1]
-    return bool((values == values.round()).all()) and 2 * counts.max() <= len(values)
+    return bool((values == values.round()).all() and counts.max() <= repeats)
 
 
 def _decimal_mark(table: TextTable, request: Request) -> str | None:
