@@ -2,7 +2,9 @@
 
 import argparse
 import itertools
+import re
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 # The flags of the first release. An abbreviation that fits one of them never means a later flag.
@@ -20,7 +22,7 @@ class Parser(argparse.ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Parse, and give --task as many of the words after it as nothing else takes."""
-        words = list(sys.argv[1:] if args is None else args)
+        words = self.in_full(sys.argv[1:] if args is None else args)
         parsed, spare = super().parse_known_args(words, namespace)
         task = getattr(parsed, "task", None)
         for end, (flag, value) in enumerate(itertools.pairwise(words), start=2):
@@ -33,6 +35,13 @@ class Parser(argparse.ArgumentParser):
                     break
         return parsed, spare
 
-    def _get_option_tuples(self, option_string: str) -> Any:
-        matches = super()._get_option_tuples(option_string)
-        return [match for match in matches if match[1] in FIRST_FLAGS.split()] or matches
+    def in_full(self, given: Iterable[str]) -> list[str]:
+        """Return the words, with each abbreviation of just one of the first flags spelled out."""
+        words, first = list(given), set(FIRST_FLAGS.split())
+        flags = set(re.findall(r"--[\w-]+", self.format_usage()))
+        for i, word in enumerate(itertools.takewhile("--".__ne__, words)):
+            start, equals, value = word.partition("=")
+            meant = [flag for flag in flags & first if flag.startswith(start)]
+            if len(start) > 2 and len(meant) == 1 and start not in flags | first:
+                words[i] = meant[0] + equals + value
+        return words

@@ -27,7 +27,15 @@ def test_every_abbreviation_of_a_released_flag_keeps_its_meaning():
         for prefix in {flag[:end] for flag in flags for end in range(3, len(flag))} - flags:
             if len(meant := [flag for flag in flags if flag.startswith(prefix)]) == 1:
                 assert prefix not in here._option_string_actions
-                assert [match[1] for match in here._get_option_tuples(prefix)] == meant, command
+                fitting = [flag for flag in here._option_string_actions if flag.startswith(prefix)]
+                assert meant in (fitting, here.in_full([prefix])), command
+
+
+def test_an_abbreviation_is_spelled_out_only_where_it_is_a_flag():
+    line = "train mtrl --weight=tf --s 3 --weights c --lam 2 --out m -- --weight"
+    found = parser().parse_args(line.split())
+    assert (found.weighting, found.seed, found.weights) == ("tf", 3, "c")
+    assert (found.values, found.data) == ([2], "--weight")
 
 
 @pytest.mark.parametrize(
