@@ -26,6 +26,7 @@ from reference.training.search import Choice, Point
 
 TOL = 1e-3  # Fits that only rank the candidates need no more.
 SLIGHT = 1e-3  # A gain that is not worth pursuing, as a share of the loss.
+MANY_ROWS = 5000  # With more, a search is long enough to make sure first that its last fit can run.
 PREPARATION = "standardize", "bias"  # The choices that are no parameter of an estimator.
 
 
@@ -106,6 +107,10 @@ def cross_validate(
     metric = metrics.RMSE if is_regressor(estimator) else metric
     truth = np.asarray(data.Y if isinstance(estimator, Labeler) else data.y)
 
+    if len(truth) > MANY_ROWS:
+        _rehearse(
+            _Fold(estimator, recipe, data, np.arange(len(truth)), scored[:1]), choices, progress
+        )
     parts = [_Fold(estimator, recipe, data, *rows) for rows in folds]
     tasks = data.tasks if baseline_has_tasks(estimator, data) else None
     guesses = [
@@ -176,6 +181,13 @@ def _is_clear(gains: Floats, shares: Floats, units: Ints) -> bool:
     """Tell whether the mean gain is above its standard error, with each unit as one observation."""
     mean = shares @ gains
     return bool(mean > np.linalg.norm(np.bincount(units, shares * (gains - mean))))
+
+
+def _rehearse(whole: "_Fold", choices: Sequence[Choice], progress: Progress) -> None:
+    """Fit all the rows once. They may be past a limit, or the memory, where a fold is not."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        whole.predict(whole.resolved(search.start(choices)), progress)
 
 
 class _PlainRidge(FSpaceRidge):

@@ -153,6 +153,30 @@ def test_a_library_that_does_not_fit_in_memory_is_no_bug(run, monkeypatch):
     assert (result.code, "not enough memory" in result.err) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        ("a.npz", "zipfile.ZipFile"),
+        ("a.mat", "scipy.io.matlab.matfile_version"),
+        ("a.RData", "rdata.parser.parse_data"),
+    ],
+)
+def test_a_file_that_does_not_fit_in_memory_is_not_called_damaged(name, step, run, monkeypatch):
+    Path(name).write_bytes(b"content")
+    monkeypatch.setattr(step, mock.Mock(side_effect=MemoryError))
+    result = run("check", name, "--as", "mtfl") if "R" in name else run("solve", "ridge", name)
+    assert (result.code, "not enough memory to read it" in result.err) == (2, True), result.err
+
+
+def test_rows_that_only_a_fold_could_fit_are_refused_before_the_search(run, monkeypatch):
+    monkeypatch.setattr("reference.training.validation.MANY_ROWS", 20)
+    monkeypatch.setattr("reference.dual.fridge.MAX_SIDE", 25)
+    monkeypatch.setattr("reference.training.search.minimise", search := mock.Mock())
+    Path("a.csv").write_text("text,labels\n" + "".join(f"w{i},l{i % 3}\n" for i in range(30)))
+    result = run("train", "ridge", "a.csv", "--out", "m.ref")
+    assert (result.code, "30 samples" in result.err, search.called) == (2, True, False)
+
+
 @linux
 @pytest.mark.thorough
 def test_ridge_on_many_texts_is_refused_under_a_cap_on_memory():
