@@ -17,6 +17,9 @@ ROOT = Path(__file__).parent.parent
 FOLDERS = "reference", "proofs", "tests", "docs"
 FAILED = 1  # What pytest and the proofs return when they run and find a fault.
 TIME_LIMIT = 900
+SET = {"OPENBLAS_NUM_THREADS": "1", "HYPOTHESIS_PROFILE": "unshrunk"}
+# Without these, compiled code is kept beside its source, and is copied with it.
+UNSET = "NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,30 +34,32 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"no mutant's file or mistake holds {' or '.join(words)}")
     parallel = Parallel(arguments.jobs, prefer="threads", return_as="generator")
 
-    checks = _baselines(chosen)
-    for check, run in zip(checks, list(parallel(delayed(_run)(c) for c in checks)), strict=True):
-        if run.returncode:
-            print(f"{run.stdout}\n`{' '.join(check)}` fails with no mutant, so it shows nothing.")
-            return 1
+    with tempfile.TemporaryDirectory() as name:
+        true = Path(name)
+        shutil.copy(ROOT / "pyproject.toml", true)
+        for folder in FOLDERS:
+            shutil.copytree(ROOT / folder, true / folder, ignore=shutil.ignore_patterns("__pyc*"))
+        for run in list(parallel(delayed(_run)(check, true) for check in baselines(chosen))):
+            if run.returncode:
+                print(f"{run.stdout}\nA check fails with no mutant, so it shows nothing.")
+                return 1
 
-    caught = 0
-    for mutant, run in zip(
-        chosen, parallel(delayed(_run)(m.check, m) for m in chosen), strict=True
-    ):
-        witness = first_failure(run)
-        caught += bool(witness)
-        outcome = "caught" if witness else "MISSED"
-        print(f"{outcome}  {mutant.file}: {mutant.mistake}\n        {witness}", flush=True)
+        caught = 0
+        witnesses = parallel(delayed(_witness)(mutant, true) for mutant in chosen)
+        for mutant, witness in zip(chosen, witnesses, strict=True):
+            caught += bool(witness)
+            outcome = "caught" if witness else "MISSED"
+            print(f"{outcome}  {mutant.file}: {mutant.mistake}\n        {witness}", flush=True)
     print(f"{caught} of {len(chosen)} mutants are caught.")
     return int(caught < len(chosen))
 
 
-def _baselines(mutants: Sequence[Mutant]) -> list[Check]:
-    """Return the checks to run on the true source. One run covers all the claims."""
-    checks = sorted({mutant.check for mutant in mutants})
-    claims = [check[-1] for check in checks if check[0] == "proofs"]
-    tests = [check for check in checks if check[0] != "proofs"]
-    return [*tests, ("proofs", "--check", *claims)] if claims else tests
+def baselines(mutants: Sequence[Mutant]) -> list[Check]:
+    """Return the checks to run on the true source: one for the tests, and one for the claims."""
+    targets: dict[Check, set[str]] = {}
+    for mutant in mutants:
+        targets.setdefault(mutant.check[:-1], set()).add(mutant.check[-1])
+    return [(*command, *sorted(names)) for command, names in targets.items()]
 
 
 def plant(mutant: Mutant, root: Path) -> str:
@@ -71,25 +76,28 @@ def first_failure(run: subprocess.CompletedProcess[str]) -> str:
     return next(failures, "") if run.returncode == FAILED else ""
 
 
-def _run(check: Check, mutant: Mutant | None = None) -> subprocess.CompletedProcess[str]:
-    """Run a check in a fresh copy, where nothing compiled from other source can be loaded."""
+def _witness(mutant: Mutant, true: Path) -> str:
+    """Plant a mistake in a copy of the true source, and name what catches it.
+
+    The copy keeps what the true runs compiled. Python and Numba compile a changed file afresh.
+    """
     with tempfile.TemporaryDirectory() as name:
-        copy = Path(name)
-        shutil.copy(ROOT / "pyproject.toml", copy)
-        for folder in FOLDERS:
-            shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pyc*"))
-        if mutant:
-            (copy / "reference" / mutant.file).write_text(plant(mutant, copy), encoding="utf-8")
-        command = [sys.executable, "-m", *check]
-        try:
-            return subprocess.run(
-                command,
-                cwd=copy,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "NUMBA_CACHE_DIR": name},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                timeout=TIME_LIMIT,
-            )
-        except subprocess.TimeoutExpired:
-            return subprocess.CompletedProcess(command, -1, f"No answer in {TIME_LIMIT} s.")
+        copy = shutil.copytree(true, Path(name) / "project")
+        (copy / "reference" / mutant.file).write_text(plant(mutant, copy), encoding="utf-8")
+        return first_failure(_run(mutant.check, copy))
+
+
+def _run(check: Check, folder: Path) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, "-m", *check]
+    try:
+        return subprocess.run(
+            command,
+            cwd=folder,
+            env={name: value for name, value in os.environ.items() if name not in UNSET} | SET,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=TIME_LIMIT,
+        )
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, -1, f"No answer in {TIME_LIMIT} s.")

@@ -2,13 +2,16 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from threadpoolctl import threadpool_limits
 
 # Seeded and quick by default. HYPOTHESIS_PROFILE=thorough searches afresh, and for longer.
 common = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("seeded", derandomize=True, max_examples=25, **common)
 settings.register_profile("thorough", derandomize=False, max_examples=500, **common)
+# The mutants need only the first failure among the seeded examples, and not the simplest.
+first = {"phases": [Phase.explicit, Phase.generate], "report_multiple_bugs": False}
+settings.register_profile("unshrunk", settings.get_profile("seeded"), **first)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 

@@ -7,11 +7,13 @@ import dataclasses
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
 import reference as ref
 from reference.dual.labeling import solver as labeling
+from reference.dual.multitask.sparsity import working_set
 from reference.primal.solving import mixture
 from reference.problems.multitask import LOSSES
 from reference.problems.weighted import NORMALIZERS, PENALTIES
@@ -31,6 +33,7 @@ SPARSE_MIXES = [
 ]
 COUNTS, FRACTIONS = [0, 1, 2, 3], [0, 0.01, 0.5, 1, 2.5, 40]
 SHARED_OR_NOT = st.none() | weights
+containers = st.sampled_from([np.asarray, sp.csr_array])
 TREES = [
     {0: 4, 1: 4, 2: 5, 3: 5},
     {0: 4, 1: 4, 4: 5, 2: 5},  # Leaves at three depths.
@@ -132,6 +135,43 @@ def test_the_routes_agree_on_weighted_rows_of_tasks(loss, data):
 def test_the_routes_agree_on_sparse_penalties(loss, mix, data):
     row_weights = data.draw(st.sampled_from([None, FRACTIONS]))
     assert_the_routes_agree(data.draw(task_problems(loss, [mix], row_weights)))
+
+
+@every_loss
+@share(4)
+@given(data=st.data())
+def test_a_working_set_of_features_finds_the_optimum_of_all(loss, data):
+    """More features than rows, in uneven units, of which each round may add as few as one."""
+    problem = data.draw(task_problems(loss, SPARSE_MIXES, FRACTIONS))
+    random, n = data.draw(generators), len(problem.y)
+    X = (
+        random.integers(-2, 3, (n, 24))
+        * (random.random((n, 24)) < 0.4)
+        * 3 ** random.normal(size=24)
+    )
+    problem = dataclasses.replace(problem, X=data.draw(containers)(X))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(working_set, "FEW", 1)
+        patch.setattr(working_set, "SPARE", 1)
+        assert_the_routes_agree(problem)
+
+
+@every_loss
+@share(4)
+@given(data=st.data())
+def test_tasks_with_the_same_rows_have_the_optimum_that_they_have_apart(loss, data):
+    """One product serves them, unless their rows come in different orders."""
+    one, random = data.draw(task_problems(loss, MIXES + SPARSE_MIXES)), data.draw(generators)
+    n, T = len(one.y), data.draw(st.sampled_from([3, 2]))
+    rows, tasks = np.tile(np.arange(n), T), np.arange(T).repeat(n)
+    y = np.concatenate([random.permutation(one.y) for _ in range(T)])
+    c = random.choice(FRACTIONS[1:], n)[rows] * 2.0 ** (tasks * data.draw(st.booleans()))
+
+    def solved(i):
+        parts = {"X": one.X[rows[i]], "y": y[i], "tasks": tasks[i], "sample_weight": c[i]}
+        return ref.solve(dataclasses.replace(one, **parts)).certificate
+
+    assert_overlap(solved(np.arange(n * T)), solved(random.permutation(n * T)))
 
 
 @share(3)

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import reference as ref
-from reference.dual.multitask import direction, features
+from reference.dual.multitask import convex, direction, features
 from reference.problems.multitask import LOSSES
 from reference.solutions import MultiTaskSolution
 
@@ -101,15 +101,24 @@ def test_every_shape_of_data_is_solved(loss, n, d, T):
 
 @every_loss
 @pytest.mark.parametrize("block_work", [np.inf, 0], ids=["task blocks or ADMM", "diagonal"])
-@pytest.mark.parametrize(("d", "T"), [(6, 3), (3, 5)])
+@pytest.mark.parametrize(
+    ("d", "T", "penalty"),
+    [
+        (6, 3, {"trace_squared": 1}),
+        (3, 5, {"trace_squared": 1}),
+        (6, 3, {"trace": 1, "shared": 0.5}),
+        (6, 3, {"l21": 1, "l1": 0.2}),
+        (3, 5, {"l1": 0.5, "shared": 2}),
+    ],
+)
 def test_the_methods_for_large_sparse_data_find_the_same_optimum(
-    loss, block_work, d, T, monkeypatch
+    loss, block_work, d, T, penalty, monkeypatch
 ):
     X, y, tasks = data(loss, 40, d, T, density=0.6)
-    problem = ref.MultiTaskProblem(
-        sp.csr_array(X), y, tasks, loss=loss, trace_squared=1, intercept=d > T
-    )
+    problem = ref.MultiTaskProblem(sp.csr_array(X), y, tasks, loss=loss, intercept=d > T, **penalty)
     factorised = ref.solve(problem)
+    monkeypatch.setattr(convex, "CHEAP", 0)  # Or the interior-point method would do the work.
+    monkeypatch.setattr(convex, "AFFORDABLE", 0)
     monkeypatch.setattr(direction, "MAX_DIRECT", 0)
     monkeypatch.setattr(direction, "MAX_BLOCK_WORK", block_work)
     monkeypatch.setattr(features, "FEW_ENTRIES", 0)
