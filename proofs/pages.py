@@ -75,8 +75,9 @@ LIMITS = """
     results.
 
     Two searches guard against an empty theorem. At small sizes, the run must find numbers that meet
-    the hypotheses. It must also find numbers that refute the theorem's *false twin*, a variant with
-    a mistake in it. Any answer of "unknown" is a failure. A theorem is also refused if it only
+    the hypotheses, in each case that the conclusion tells apart. It must also find numbers that
+    refute the theorem's *false twin*, a variant with a mistake in it.
+    Any answer of "unknown" is a failure. A theorem is also refused if it only
     repeats its hypotheses, or if those on the sizes alone keep a size small. The other exact steps
     must reject perturbed copies of themselves, such as one with a side doubled.
 

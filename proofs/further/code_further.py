@@ -167,10 +167,11 @@ def tree() -> Proof:
 
     for name, p in ("nested", pairs(g)), ("joint", pairs(E)):
         solution = WeightedSolution(problem(name), floats(W))
+        objective = weighted.stage2(solution.problem, solution.W).objective
         yield Agrees(
-            rf"\text{{{name}:}} \quad p(l \mid x), \quad E(W)",
-            flat(solution.task_proba(X), weighted.stage2(solution.problem, solution.W).objective),
-            flat(p.sum(axis=2), R - WEIGHTS @ log(p.sum(axis=1)[n, y])),
+            rf"\text{{{name}:}} \quad p(l \mid x), \quad p(y \mid x), \quad E(W)",
+            flat(solution.task_proba(X), solution.predict_proba(X), objective),
+            flat(p.sum(axis=2), p.sum(axis=1), R - WEIGHTS @ log(p.sum(axis=1)[n, y])),
         )
 
     q = 0 * E  # Each row's weight, in the columns on the way to its node and to its class there.

@@ -35,6 +35,7 @@ from proofs.logic import (
     maximum,
     run,
     sqrt,
+    total,
     where,
 )
 from proofs.multitask.rows import Rows, adjoint
@@ -113,11 +114,15 @@ def one_row(C: Size, M: Reals, m: Reals, w: Reals, R: Weights) -> Proof:
     Take the excess $e$ of any row $m$ with $\lvert M_c \rvert \le m_c$. For every $w$,
     $\langle M, w \rangle - R(w) \le e^2 / 4\gamma$. With no ridge, the bound is 0 if $e = 0$.
     """
-    left, star = dot(C, M, w) - R.value(1, C, alone(w)), R.conjugate(1, C, alone(m))
+    value, star = R.value(1, C, alone(w)), R.conjugate(1, C, alone(m))
     L, N, finite = R.length(C, m), sqrt(squared(C, w)), R.finite(1, C, alone(m))
+    printed = both(
+        value == R.mu * N + R.nu * total(C, lambda c: abs(w(c))) + R.gamma * squared(C, w),
+        star == maximum(L - R.mu, 0) ** 2 / (4 * R.gamma),
+    )
     yield Theorem(
         [R.valid(), every(C, lambda c: abs(M(c)) <= m(c)), finite],
-        left <= star,
+        printed & (dot(C, M, w) - value <= star),
         Twin("any excess will do without a ridge", without=finite),
     )
 
@@ -286,13 +291,14 @@ def feasible(C: Size, m: Reals, top: Real, theta: Real, R: Weights) -> Proof:
     $$\theta_0 + (1 - \theta_0)\,\mu / \lVert u \rVert_2 .$$
     """
     L, after = R.length(C, m), R.length(C, lambda c: theta * m(c))
-    small = between(0, theta, run(shipped.feasible_scale, top, L, R.mu, R.nu))
+    start, k = R.nu / top, R.mu / L
+    most = start + (1 - start) * k
+    small = between(0, theta, most)
     yield Theorem(
         [R.valid(), every(C, lambda c: between(0, m(c), top)), R.nu < top, R.mu < L, small],
-        (after <= R.mu) & (theta <= 1),
+        both(run(shipped.feasible_scale, top, L, R.mu, R.nu) == most, after <= R.mu, theta <= 1),
         Twin("any scale will do", after <= R.mu, without=small),
     )
-    start, k = R.nu / top, R.mu / L
 
     def u(c: Any, theta: Any = 1) -> Any:
         return maximum(theta * m(c) - R.nu, 0)
@@ -306,7 +312,7 @@ def feasible(C: Size, m: Reals, top: Real, theta: Real, R: Weights) -> Proof:
 
     def chord(c: Any) -> list[Any]:
         return [
-            product(start + (1 - start) * k - theta, m(c)),
+            product(most - theta, m(c)),
             product(start, top - m(c)),
             product(1 - k, R.nu - start * m(c)),
             product(k, u(c) - m(c) + R.nu),

@@ -151,10 +151,11 @@ def ridge_bound(
         (column * E * E).sum() + ridge * squared((d, r), U) == J,
         a == (Theta * Phi).sum(),
         b == (Theta * Theta / column).sum() + squared((d, r), image) / ridge,
+        fridge.dual_value(a, b) == a**2 / b,
     )
     yield Theorem(
         [ridge > 0, every(m, lambda i: c(i) > 0), b > 0],
-        printed & (fridge.dual_value(a, b) <= J),
+        printed & (a**2 / b <= J),
         Twin(
             "the dual has no weights", a**2 / run(fridge.dual_terms, X, Phi, Theta, ridge)[1] <= J
         ),

@@ -17,7 +17,7 @@ from reference.certificate.labeling import formulas
 def zero_rows(
     L: Size,
     rivals: Reals,
-    z: Size,
+    z: Real,
     C: Real,
     WW: Real,
     rest: Real,

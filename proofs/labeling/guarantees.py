@@ -33,7 +33,9 @@ GUARANTEES = [
         of the multipliers, `dice_factor`, the sparse products that give $V$ and the score tables,
         the sorting, and the loop that splits a class into branches and counts their members. Two
         facts about that loop are assumed: its branches hold each rival exactly once, and each takes
-        the entries of a side equally often. No allowance for rounding is proved.
+        the entries of a side equally often. A small problem, or a $W$ that comes with its own
+        embedding, has its hinges added set by set instead, by code that is not proved. Nor is the
+        rough bound that stands in for the hinges when time runs out, or any allowance for rounding.
         """,
         [code_space.certificate_space, routes.evaluated],
     ),
@@ -48,8 +50,8 @@ GUARANTEES = [
     Guarantee(
         "The bounds of ridge regression enclose the optimum",
         [space.exact, space.pivots, ridge.lower_bound],
-        r"`dice_factor`, the code that builds $\Phi$ and $U$ a block of coordinates at a time, and "
-        "rounding.",
+        r"`dice_factor`, the code that builds $\Phi$ and $U$ a block of coordinates at a time, the "
+        "step that adds up the blocks' bounds, and rounding.",
         [code_space.certificate_space],
     ),
 ]

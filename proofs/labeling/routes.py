@@ -1,6 +1,7 @@
 """The cvxpy, compiled and sparse code of the three routes, against the printed equations."""
 
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import sympy
@@ -8,7 +9,7 @@ import sympy
 from proofs import Agrees, Equal, Proof, claim, rationals
 from proofs.labeling import paper
 from reference.certificate.labeling import bounds as certificate
-from reference.certificate.labeling import formulas
+from reference.certificate.labeling import formulas, slack
 from reference.dual.labeling.pairs import Pairs
 from reference.primal import labeling as primal
 from reference.primal.embedding import embed
@@ -25,6 +26,7 @@ from reference.solutions import LabelingSolution, Multipliers
         Pairs.matrix,
         Pairs.times,
         certificate.certify,
+        slack._in_time,
         LabelingSolution.scores,
     ],
 )
@@ -60,12 +62,19 @@ def evaluated() -> Proof:
     pairs, order = Pairs.empty(X, Y, "dice").joined(samples, rivals, true_rows)
     yield Agrees(r"\mathtt{matrix}() = Q", pairs.matrix(), data.Q[np.ix_(order, order)])
     yield Agrees(r"\mathtt{times}(\alpha) = Q\alpha", pairs.times(values[order]), margins[order])
-    yield "The certificate returns both objectives, and the solution scores by eq. (6):"
+    yield """
+        The certificate returns both objectives, whether it scores every set or
+        [walks the classes of rivals](mml-walk.md). The solution scores by eq. (6):
+    """
     problem = LabelingProblem(X, Y, C=float(C))
     solution = LabelingSolution(problem, Multipliers(samples, rivals, values))
     bounds, x = certificate.certify(problem, solution), rationals(3, 2)
+    with mock.patch.object(slack, "SMALL", 0):
+        walked = certificate.certify(problem, solution)
     yield Agrees(
-        r"\mathtt{lower} = D, \qquad \mathtt{upper} = P", [bounds.lower, bounds.upper], [D, P]
+        r"\mathtt{lower} = D, \qquad \mathtt{upper} = P",
+        [bounds.lower, bounds.upper, walked.upper],
+        [D, P, P],
     )
     yield Agrees(
         r"\mathtt{scores}(x, A) = \text{eq. (6)}",

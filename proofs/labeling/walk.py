@@ -148,8 +148,9 @@ def within(w: Size, j: Size, z: Reals, head: Reals, A: Wholes) -> Proof:
 
 @claim(
     "The rule for pruning spares every violated rival",
-    "The walk's loop is not run. It is modelled by its rule for going on, along one side. The "
-    "other side enters through its greatest sum.",
+    "No loop is run. The model decides the entries of one side from the greatest down, and the "
+    "other side enters through its greatest sum. The certificate also decides entries from the "
+    "least up, and equal ones together.",
     calls=[listing._greatest],
 )
 def reaches(

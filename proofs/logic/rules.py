@@ -71,11 +71,11 @@ class Theorem:
             raise ProofError("no numbers that meet the hypotheses were found at large sizes")
 
     def check_example(self) -> None:
-        """
-        At fixed sizes, require numbers that meet the hypotheses, and some that refute the twin.
-        """
-        if not solver.can_hold([condition(c) for c in self.given]):
-            raise ProofError("no numbers were found that meet the hypotheses")
+        """At fixed sizes, require numbers for each case, and some that refute the twin."""
+        cases = [c.args[0] for c in solver.conjuncts(condition(self.shows)) if c.func is Implies]
+        for case in cases or [TRUE]:
+            if not solver.can_hold([*map(condition, self.given), case]):
+                raise ProofError("no numbers were found that meet the hypotheses")
         twin = self.falsified()
         if not solver.can_hold([*map(condition, twin.given), Not(condition(twin.shows))]):
             raise ProofError(f"no numbers were found that refute the twin: {self.twin.mistake}")

@@ -13,7 +13,8 @@ GUARANTEES = [
         candidate's slopes into their domain and balances them, the sparse products that give the
         scores and $M$, and LAPACK's decomposition are not proved. Nor are the allowances for
         rounding. Under ridge alone the code puts a Frobenius norm in place of the singular values.
-        The penalty's inequality is proved for that case, but is not joined to the losses'.
+        The penalty's inequality is proved for that case, but is not joined to the losses'. Under
+        the squared loss the code moves the targets into a feature, which is only tested.
         """,
         [code_losses.bounds, code_penalty.evaluated],
     ),

@@ -237,7 +237,7 @@ def softmax_loss(K: Size, y: Reals, z: Reals, other: Reals) -> Proof:
     r"""
     Let $y$ be a distribution over classes, usually all on the true one. The code's loss is
     $\ell(z) = \ln \sum_k e^{z_k} - \langle y, z \rangle$, which is never negative. With $q$ for the
-    softmax of $z$, it lies above its tangent of slope $q - y$ at $z$, and so is convex.
+    softmax of $z$, it lies above its tangent of slope $q - y$ at $z$.
     """
     C, loss = normaliser(K, z), on_row(shipped.multinomial, y, z, K)
     tangent = loss + dot(
@@ -276,6 +276,7 @@ def softmax_loss(K: Size, y: Reals, z: Reals, other: Reals) -> Proof:
     )
     yield """
         The tangent is [that of the normaliser](entropy.md#the-softmax-is-the-tangent-that-touches).
+        A function that lies above a tangent at every point is convex.
     """
     yield Have("", Keep(entropy.touching(K, z), entropy.tangents(K, other, q)))
 

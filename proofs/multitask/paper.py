@@ -93,7 +93,7 @@ def task_scores(X: Any, W: Any, tasks: Any) -> Any:
 
 
 def slopes(normalizer: str, p: Any, y: Any) -> list[Any]:
-    """Return the gradient that the chapter on training proves, from p(k, l | x) as (T, K)."""
+    """Return the gradient that the chapter on training states, from p(k, l | x) as (T, K)."""
     gate, h = p.sum(axis=1), p @ y / (p @ y).sum()
     if normalizer == "nested":
         return flat(gate - h, h[:, None] * (p / gate[:, None] - y))

@@ -42,16 +42,17 @@ from reference.certificate.multitask import penalty as certificate
 
 @claim(
     "The best price has a closed form",
-    "The claim is about the numbers $u$ and $\\sigma$. No matrix is formed.",
+    r"No matrix is formed, and the step from $m$ and $\beta$ to $u$ is prose.",
     calls=[certificate.best_level],
     alpha=1,
     gamma=1,
 )
 def level(n: Size, u: Reals, alpha: Real, gamma: Real) -> Proof:
     r"""
-    Let $u_k = (m_k - \beta)_+$ fall, and let $\alpha, \gamma > 0$. The greatest of the numbers
-    $\tau_k = (u_1 + \dots + u_k) / (k + \gamma/\alpha)$ is a price $\tau \ge 0$ at which the bound
-    is reached, by the singular values $\sigma_k = (u_k - \tau)_+ / 2\gamma$.
+    Let $u_1 \ge u_2 \ge \dots \ge 0$, and let $\alpha, \gamma > 0$. The greatest of the numbers
+    $\tau_k = (u_1 + \dots + u_k) / (k + \gamma/\alpha)$ is a price $\tau \ge 0$. At $m = u$ and
+    $\beta = 0$, the values $\sigma_k = (u_k - \tau)_+ / 2\gamma$ make
+    $\langle m, \sigma \rangle - R(\sigma)$ equal to the bound at that price.
     """
     tau, ratio = run(certificate.best_level, Array(n, u), alpha, gamma)(0), gamma / alpha
 
@@ -147,3 +148,4 @@ def level(n: Size, u: Reals, alpha: Real, gamma: Real) -> Proof:
         ),
         reached,
     )
+    yield r"For any other $\beta$, take $u_k = (m_k - \beta)_+$. Where that is 0, so is $\sigma_k$."

@@ -288,7 +288,8 @@ def ridge_alone(n: Size, M: Reals, W: Reals, gamma: Real) -> Proof:
 
 @claim(
     "The proximal step shrinks singular values",
-    "That the dual route solves this equation for $S$ is only tested.",
+    "That this equation for $S$ has a solution is a hypothesis. That the dual route finds it is "
+    "only tested.",
     calls=[certificate.penalty_value],
     d=1,
     T=1,

@@ -170,7 +170,7 @@ def trace_forms(
     )
     yield Theorem(
         [w.of(d, T, W), is_product(d, T, W, n, U, A), every(n, lambda j: delta(j) > 0), unit],
-        both(*(trace >= R for R in shipped), implies(thin, total(w.r, best) == N**2)),
+        both(*(R == N**2 for R in shipped), trace >= N**2, implies(thin, total(w.r, best) == N**2)),
         Twin("$D$ may have any trace", trace >= N**2, without=unit),
     )
     yield r"""

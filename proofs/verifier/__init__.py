@@ -30,8 +30,9 @@ GUARANTEES = [
         These theorems are the inequalities, one at a time. No proof shows that the verifier reads
         the problem, turns row weights and trees into terms, forms its integer matrix products,
         rounds outwards, encloses roots, exponentials and logarithms, splits and counts the rivals,
-        sums a branch's values, or joins the inequalities as described. For those there are only its
-        tests and [its source](../../reference/verifier.py).
+        sums a branch's values, or joins the inequalities as described. No proof runs its logistic
+        conjugate, its constant for all-zero rows, or its raising of a negative lower bound to 0.
+        For those there are only its tests and [its source](../../reference/verifier.py).
         """,
     ),
 ]

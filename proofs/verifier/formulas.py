@@ -217,7 +217,8 @@ def sparse(
         return abs(w(k))
 
     left = abs(dot(T, m, w)) - l1 * total(T, length) - l21 * size - gamma * size**2
-    bound = verifier.quadratic_conjugate(gamma, maximum(over - l21, 0) ** 2)
+    top = maximum(over - l21, 0) ** 2
+    bound = verifier.quadratic_conjugate(gamma, top)
     finite = (gamma > 0) | (over <= l21)
     yield Theorem(
         [
@@ -225,7 +226,7 @@ def sparse(
             gamma >= 0,
             finite,
         ],
-        left <= bound,
+        (bound == top / (4 * gamma)) & (left <= bound),
         Twin("any $m$ will do without a ridge", without=finite),
     )
 

@@ -197,8 +197,8 @@ def gershgorin(n: Size, m: Size, B: Reals, x: Reals) -> Proof:
 @claim("The inverse of the basis stretches little")
 def stretch(basis: Basis, u: Reals) -> Proof:
     r"""
-    Let $c > 0$ be at most each $2Q_{jj} - \sum_k \lvert Q_{jk} \rvert$, where $Q = VV^\top$. Then
-    $c\,\lVert N^\top u \rVert^2 \le \lVert u \rVert^2$ for every $u$.
+    Let $c > 0$ be at most each $2Q_{jj} - \sum_k \lvert Q_{jk} \rvert$, where $Q = VV^\top$, and
+    let $NV = I$. Then $c\,\lVert N^\top u \rVert^2 \le \lVert u \rVert^2$ for every $u$.
     """
     n, V, N, root = basis
     x = against(n, N, u)
@@ -275,7 +275,7 @@ def columns(basis: Basis) -> Proof:
     yield Have(r"c\,\lVert u \rVert^4 \le \lVert u \rVert^2", Each(n, one))
 
 
-@claim("The trace norm from above", WRITTEN_OUT, T=1)
+@claim("The trace norm from above", WRITTEN_OUT, calls=[verifier.eigenvalue_caps], T=1)
 def above(basis: Basis, T: Size, W: Reals, w: SVD) -> Proof:
     r"""$\lVert W \rVert_* \le \sum_j \sqrt{H_{jj}} / \sqrt{c}$."""
     (n, _, N, root), B = basis, basis.applied(W)
@@ -328,7 +328,7 @@ def above(basis: Basis, T: Size, W: Reals, w: SVD) -> Proof:
     )
 
 
-@claim("The trace norm from below", WRITTEN_OUT, n=1, T=1)
+@claim("The trace norm from below", WRITTEN_OUT, calls=[verifier.eigenvalue_caps], n=1, T=1)
 def below(n: Size, T: Size, W: Reals, w: SVD, O: Reals, cap: Real) -> Proof:
     r"""
     Take any $O$ in the shape of $W$, and let no $r_j$ of $OO^\top$ exceed $b^2$, with $b \ge 0$.
@@ -489,13 +489,16 @@ def conjugate(
     bound = overshoot(theta - R.beta, R.alpha) + total(
         n, lambda j: overshoot(m(j) - theta, R.gamma)
     )
+    printed = maximum(theta - R.beta, 0) ** 2 / (4 * R.alpha) + squared(
+        n, lambda j: maximum(m(j) - theta, 0)
+    ) / (4 * R.gamma)
     covered = every(n, lambda j: (m(j) >= 0) & (caps(n, T, B)(j) <= (root * m(j)) ** 2))
     finite = ((R.alpha > 0) | (theta <= R.beta)) & every(
         n, lambda j: (R.gamma > 0) | (m(j) <= theta)
     )
     yield Theorem(
         [basis.valid(), w.of(n, T, W), R.valid(), covered, finite],
-        left <= bound,
+        (bound == printed) & (left <= bound),
         Twin("any caps will do", without=covered),
         granted=[decomposition],
     )

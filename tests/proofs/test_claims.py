@@ -164,6 +164,7 @@ def test_a_gap_in_a_proof_is_found(case):
         (lambda n, f, a: [n <= 2, n * n <= 2 * n], "at large sizes"),
         (lambda n, f, a: [a > 0, a < 0, f(0) == 1], "meet the hypotheses"),
         (lambda n, f, a: [exp(a) < 0, exp(a) < 1], "meet the hypotheses"),
+        (lambda n, f, a: [a > 0, implies(a < 0, f(0) == 1)], "meet the hypotheses"),
         (lambda n, f, a: [0 < a < 1, a < 2], "no truth value"),
     ],
 )

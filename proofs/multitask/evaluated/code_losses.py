@@ -19,6 +19,7 @@ from proofs.multitask import paper
 from proofs.multitask.algebra import at, flat, floats
 from reference.certificate.multitask import bounds as certificate
 from reference.certificate.multitask.intercepts import balanced
+from reference.certificate.multitask.losses import LOSSES
 from reference.dual.multitask import losses as dual
 from reference.dual.multitask.losses import Squared
 from reference.dual.multitask.model import Model, Term
@@ -45,7 +46,8 @@ def evaluated() -> Proof:
     yield r"""
         The dual route weighs row $i$ by $s_i$, and finds the
         conjugate from the tangent at $z$, as $\ell^*(g) = \langle g, z \rangle - \ell(z)$ with
-        $g = \nabla \ell(z)$. We test it against sympy's derivatives, and test the cvxpy losses too.
+        $g = \nabla \ell(z)$. We test it against sympy's derivatives, and test the cvxpy losses
+        and the certificate's formulas too.
     """
     for name in paper.LOSSES:
         yield Agrees(
@@ -56,7 +58,7 @@ def evaluated() -> Proof:
 
 
 def _losses_both_ways(name: str) -> tuple[list[Any], list[Any]]:
-    """Return what the primal and dual routes compute at a generated point, and the exact values."""
+    """Return what the three routes compute at a generated point, and the exact values."""
     K = 3 if name == "multinomial" else 1
     Y = {"squared": rationals(1, 4, 1), "multinomial": np.eye(3, dtype=int)[[0, 2, 1, 2]]}.get(
         name, np.array([[1], [-1], [-1], [1]])
@@ -80,9 +82,13 @@ def _losses_both_ways(name: str) -> tuple[list[Any], list[Any]]:
     else:
         loss = (dual.Hinge if name == "hinge" else dual.Squared)(y, weights)
     found, rows = loss.expand(floats(Z)), primal.LOSSES[name](y, cp.Constant(floats(Z))).value
+    own, exact = LOSSES[name], flat(at(total, point), G, offset)
+    g, c = own.gradient(y, floats(Z)), weights[:, 0]
+    solver = flat(loss.value(floats(Z)), found.gradient, found.offset)
+    certified = flat(c @ own.value(y, floats(Z)), weights * g, -c @ own.conjugate(y, g))
     return (
-        flat(rows, loss.value(floats(Z)), found.gradient, found.curvature(floats(E)), found.offset),
-        flat(at(values, point), at(total, point), G, at(np.array(bends), point), offset),
+        flat(rows, found.curvature(floats(E)), solver, certified),
+        flat(at(values, point), at(np.array(bends), point), exact, exact),
     )
 
 

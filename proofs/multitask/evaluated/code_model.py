@@ -88,8 +88,8 @@ def evaluated() -> Proof:
 )
 def gradients() -> Proof:
     r"""
-    A row's term of $f$ has the derivatives below, where $[k = y]$ is 1 for the true class and 0 for
-    the others.
+    The primal route returns a row's term of $f$ and its derivatives, which are the formulas below.
+    There $[k = y]$ is 1 for the true class and 0 for the others.
     """
     g, e = array("g", 2, positive=True), array("e", 2, 3, positive=True)
     y, Z = np.array([0, 1, 0]), paper.scores(g, e)

@@ -1,4 +1,4 @@
-"""wMTL's floating-point and cvxpy code, against the proved expressions at a generated point."""
+"""wMTL's floating-point and cvxpy code, against exact values at a generated point."""
 
 from typing import Any
 
@@ -125,7 +125,7 @@ def _stage_2(normalizer: str, R: Any) -> tuple[list[Any], list[Any]]:
 
 
 def _derivatives(normalizer: str, direction: Any) -> tuple[Any, Any]:
-    """Return the proved gradient of f by the scores, and its derivative along `direction`."""
+    """Return the gradient of f by the scores, and its derivative along `direction`."""
     t, G, bends = sympy.Symbol("t"), [], []
     field, variable = sympy.field([t], sympy.QQ)  # Far quicker than expressions.
     for row, change, y in zip(EXP_Z, direction, Y, strict=True):
