@@ -54,7 +54,7 @@ def tuned_logistic(train: Labeled, X: Any) -> NDArray[Any]:
     Cross-validation on the training rows chooses both, by mean F.
     """
     folds = [(train.rows(a), train.X[b]) for a, b in KFold(FOLDS).split(train.Y)]
-    F = {}
+    F: dict[tuple[int, float], float] = {}
     for C in COSTS:
         held_out = np.vstack([probabilities(fit, rows, C) for fit, rows in folds])
         F |= {(C, level): ref.f_measure(train.Y, held_out > level) for level in THRESHOLDS}

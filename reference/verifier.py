@@ -683,12 +683,13 @@ class Shared(NamedTuple):
 
     def value(self, W: Dense, point: dict[str, Any], budget: Budget) -> Interval:
         """Any v bounds it from above. Any M bounds it from below, by ⟨M, W⟩ - conjugate(M)."""
-        v, below = dense(point.get("v"), "v", self.K, len(W.rows[0])), 0
+        v = dense(point.get("v"), "v", self.K, len(W.rows[0]))
         U = [
             [a * v.denominator - b * W.denominator for a, b in zip(w_c, v_k, strict=True)]
             for w_c, v_k in zip(W.rows, cycle(v.rows))
         ]
         apart = self.R.value(Dense(U, W.denominator * v.denominator), point, budget)
+        below: Any = 0
         if "tangent" in point:
             tangent = fields(point["tangent"], "tangent", "M", "basis threshold")
             M = dense(tangent["M"], "M", len(W.rows), len(W.rows[0]))

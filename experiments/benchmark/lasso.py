@@ -100,7 +100,7 @@ def report(arguments: argparse.Namespace) -> str:
 def _row(shape: Shape, rivals: dict[str, Any]) -> list[str]:
     data = Data.of(shape)
     problem = data.problem()
-    optimum = ref.solve(problem, tol=TARGET / 100)
+    optimum: Any = ref.solve(problem, tol=TARGET / 100)
 
     def theirs(model: Any, tol: float) -> Floats:
         return (

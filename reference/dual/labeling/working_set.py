@@ -73,7 +73,7 @@ class WorkingSet:
             found = search.violated(self.pairs, sums, self.Y, self.neighbors, limits, self.tick)
             value = self.alpha.sum() - self.alpha @ margins / 2
             gap = box_gap(self.alpha, 1 - margins, self.C[self.pairs.rows])
-            gap += self.C[found.rows] @ found.hinges
+            gap += np.float64(self.C[found.rows] @ found.hinges)
             yield gap / (value + gap)
 
             if gap < 0.9 * best_gap or value > best_value * (1 + 1e-4):

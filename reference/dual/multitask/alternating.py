@@ -6,6 +6,7 @@ that of the method of multipliers, given one cheap pass in place of Newton's met
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.linalg import norm
@@ -73,8 +74,8 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
 
 
 def _inverse(model: Model, H: Floats, rho: float) -> Callable[[Floats], Floats]:
-    ridge = np.diag(rho * model.is_feature)
-    inverses = np.linalg.inv(H + (ridge + np.eye(len(ridge)) * direction.JITTER * H))
+    ridge: Floats = np.diag(rho * model.is_feature)
+    inverses: Any = np.linalg.inv(H + (ridge + np.eye(len(ridge)) * direction.JITTER * H))
     return direction.row_solver(model, partial(_each, inverses), H, ridge)
 
 

@@ -157,11 +157,11 @@ class Model:
 
     def price(self, W: Floats) -> float:
         """Return shared·‖v‖²."""
-        return np.vdot(self.shared * self.common(W), self.common(W))
+        return np.float64(np.vdot(self.shared * self.common(W), self.common(W)))
 
     def price_conjugate(self, M: Floats) -> float:
         """Return ‖Σ_t M_t‖² / (4·shared), which v takes from the dual value, for M = Aᵀ(G)."""
-        return np.vdot(self.common(M) / (4 * self.shared), self.common(M))
+        return np.float64(np.vdot(self.common(M) / (4 * self.shared), self.common(M)))
 
     def add_slopes(self, M: Floats, of_penalty: Floats | float, W: Floats) -> Floats:
         """Add a slope of R to M, and the slope of `price` at W. Return M."""

@@ -211,7 +211,7 @@ def _left_outside(here: Conditions, inside: Bools) -> float:
     rank = len(here.trace.sigma)
     kink = (here.d - rank) * (here.V.shape[1] - rank) * here.penalty.is_spectral
     if here.penalty.is_sparse:
-        kink = int(here.norm.kinked(1.0 * ~inside[: here.d]).sum())
+        kink = int(here.norm.kinked((~inside[: here.d]).astype(float)).sum())
     if inside.size - inside.sum() - kink < 2 or inside.sum() * inside.size > MAX_ENTRIES:
         return np.inf
     atoms = here.atoms(int(inside.sum()))

@@ -96,7 +96,8 @@ def case(
     name: str, model: str, comment: str, parameters: dict[str, Any], data: dict[str, np.ndarray]
 ) -> Case:
     """Return generated data as a case, with row weights or a tree if the model needs them."""
-    head = {"id": f"generated-{name}", "model": model, "comment": comment, "parameters": parameters}
+    head: dict[str, Any] = {"id": f"generated-{name}", "model": model, "comment": comment}
+    head["parameters"] = parameters
     if "sample_weight" in PRESETS[model].variables:
         weights = np.resize(ROW_WEIGHTS, len(data["X"]))
         if "y" in data and data["y"].dtype.kind == "i":
