@@ -49,7 +49,10 @@ def check(
     alpha : mapping or array, optional
         For a labeling problem, the multipliers of eq. (5): a mapping from (row, tuple of label
         indices), or a table whose rows hold a sample, a label set as 0/1 and a multiplier, or a
-        matrix with a row for each sample and a column for each row of `label_sets`.
+        matrix with a row for each sample and a column for each row of `label_sets`. Without those,
+        its 2^L columns count in binary, with the first label as the lowest or the highest bit, or
+        go by size and then in lexicographic order. A sample's own set has no multiplier, and the
+        matrix is refused unless that settles the order.
     embedding, label_sets : arrays of shapes (2^L, r) and (2^L, L), optional
         The φ that a labeling problem's W goes with. By default it is `reference.embedding`.
     predictions : array of shape (n, L), optional
@@ -66,6 +69,43 @@ def check(
         What `solve` returned for this problem, to save solving it again.
     diagnose : bool
         Whether to look for the cause of a failure.
+
+    Notes
+    -----
+    With `lower` and `upper` the bounds on the optimum, less MML's constant, each part passes if:
+
+    W
+        Its objective - lower ≤ tol·lower. So every optimum of a tie passes.
+    W, where the optimum is 0
+        Its objective is at most tol, times the objective at the origin if that is below 1. For
+        large targets, scores that are right to twelve digits pass, and to six are undecided.
+    W in your own embedding
+        It passes once it is rotated into ours, and the embedding's inner products are within tol.
+        Under F + εI, a W that is right for that embedding may be undecided.
+    alpha
+        It lies between 0 and C times its row's weight, to a thousandth of that bound. And it is
+        within tol by eq. (4), or by eq. (5) once it is clipped and a rounded bound is read as the
+        bound. Both count, because rounding α moves eq. (4) in the first order. The verdict's
+        `formula` says which was used.
+    objective, alone
+        It is within tol of both bounds. That says nothing of the weights.
+    objective, with weights
+        It is theirs, to twice tol of the optimum.
+    D, Omega
+        It is within 10√tol of that of W, or is feasible and adds at most twice tol to the
+        objective. It must not be shown to add more.
+    predictions
+        Each is the best set of our own certified W, or of the reported one, or nearly ties with
+        it. A near tie trails by a share of at most √(tol·max(2·optimum, 100)), and never over 5%,
+        of the best set's usual lead over its complement, or by a billionth of what one sample can
+        add to a score.
+    probabilities
+        They are within √tol of those of the reported W, or else of ours, and their logarithms
+        within √tol·max(10, abs(ln p)). The logarithms may come from three or more decimals.
+
+    Predictions alone fail if no W within tol could make them. Probabilities alone fail on that
+    ground under the STL penalty, or if a known mistake reproduces them and the optimum is unique,
+    or if they are not distributions. Any other difference is undecided.
 
     Examples
     --------

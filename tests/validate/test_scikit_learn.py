@@ -56,6 +56,15 @@ def test_only_a_tight_fit_at_the_same_alpha_passes(name, intercept, has_weights)
     assert "unconverged" in loose.causes
 
 
+@pytest.mark.parametrize("data", [load_diabetes(scaled=False), load_linnerud()])
+def test_a_lasso_that_is_kept_positive_is_told_so(data):
+    model = Lasso(1.0, positive=True, tol=1e-12, max_iter=10**6).fit(data.data, data.target)
+    options = {"l1": 1, "loss_scale": 1 / 2, "task_mean": True, "intercept": True}
+    problem = ref.MultiTaskProblem(data.data, data.target, **options)
+    verdict = ref.check(problem, W=model.coef_.T, intercept=model.intercept_)
+    assert "No weight is negative" in verdict.diagnosis[0]
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_an_unfinished_lasso_is_not_explained_by_a_weight_for_each_feature_that_it_uses():
     X, y = make_regression(15, 25, n_informative=4, effective_rank=3, noise=0.3, random_state=8)

@@ -23,7 +23,7 @@ from reference.validate.wording import figures, some
 
 UNUSED = 1e-4  # A multiplier below this share of the greatest counts as 0.
 MAX_BIASES = 256
-ZERO = Finding("zero", "Its W is all zeros: the solver never left its start.")
+ZERO = Finding("zero", "Its W is all zeros. Perhaps the solver never left its start.")
 
 
 @np.errstate(all="ignore")  # A hypothesis that overflows just does not fit.

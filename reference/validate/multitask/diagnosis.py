@@ -18,7 +18,7 @@ from reference.validate.optimum import Optimum
 from reference.validate.verdict import Finding
 
 ZERO = Finding(
-    "zero", "W is all zeros: the solver never left its start, or the penalty is far too large."
+    "zero", "W is all zeros. Perhaps the solver never left its start, or its penalty is too large."
 )
 
 

@@ -143,7 +143,7 @@ def held_entries(here: Conditions) -> Iterator[Hypothesis]:
             whole = {name: where for name, where in blocks.items() if held[where].all()}
             if sum(held[where].size for where in whole.values()) == held.sum():
                 cause, what = kind, some(whole)
-        remark = "No weight is negative." if cause == "constrained" and W.min() == 0 else ""
+        remark = "No weight is negative." if W.min() == 0 else ""
         claim = Claim(cause, f"but for {what}, which it holds {how}", remark, True)
         yield Hypothesis(claim, _left_outside(here, held), 1)
 
