@@ -186,7 +186,7 @@ def test_ridge_on_many_texts_is_refused_under_a_cap_on_memory():
     line = "train ridge texts.csv --text text --labels labels --out m.ref"
     done = process(line, ("RLIMIT_AS", 2**31, 2**31))
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert re.search(r"not enough memory for FSpaceRidgeProblem\(\d{4,5} samples", done.stderr)
+    assert re.search(r"not enough memory for FSpaceRidgeProblem\(14000 samples", done.stderr)
 
 
 @pytest.fixture

@@ -364,7 +364,12 @@ def test_a_model_without_probabilities_writes_none(run, train, alike):
 @pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "flags", "least"),
-    [("yeast", "", 0.64), ("emotions", "--kernel rbf", 0.68), ("scene", "--kernel rbf", 0.76)],
+    [
+        ("yeast", "", 0.64),
+        ("emotions", "--kernel rbf", 0.68),
+        ("scene", "--kernel rbf", 0.76),
+        ("yeast", "--kernel rbf", 0.67),
+    ],
 )
 def test_ridge_reaches_its_figures_on_public_data(name, flags, least, shared, train, apply):
     folder = shared / "data" / "mulan" / name

@@ -30,3 +30,10 @@ def test_each_value_of_a_choice_is_judged_at_its_own_best_weight():
 
     assert search(loss, Choice.among("scaled", False, True))[0] == {"lam": 5, "scaled": True}
     assert search(loss, Choice.among("scaled", False))[0] == {"lam": 0, "scaled": False}
+
+
+def test_a_choice_is_not_judged_only_on_the_plateau_where_the_weight_was_left():
+    def loss(lam, shared):
+        return (lam - 2) ** 2 if shared and lam >= 0 else 20 + abs(lam + 6)
+
+    assert search(loss, Choice.among("shared", False, True))[0] == {"lam": 2, "shared": True}
