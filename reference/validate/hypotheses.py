@@ -61,6 +61,8 @@ class Inquiry:
 
     `residual` is that of the true conditions, and holds at most `equations` independent numbers.
     `is_first_step` says that the answer is about where one step from 0 leads.
+    `progress` is how far the residual has moved from that at 0. A heavy ridge explains a few short
+    steps to within that much, so a possibility must leave far less.
     """
 
     def __init__(
@@ -70,10 +72,11 @@ class Inquiry:
         equations: float = math.inf,
         *,
         is_first_step: bool = False,
+        progress: float = math.inf,
     ) -> None:
         self.residual, self.equations = abs(residual).ravel(), equations
         self.size, self.is_first_step = float(np.linalg.norm(self.residual)), is_first_step
-        self.suboptimality = suboptimality or math.inf
+        self.suboptimality, self.progress = suboptimality or math.inf, progress
         self.deadline = time.process_time() + SECONDS
         self.tried: list[Hypothesis] = []
         self.complete = True  # Whether no hypothesis was left out for its cost.
@@ -120,7 +123,7 @@ class Inquiry:
     def _possibilities(self) -> list[Finding]:
         """Return the named mistake that comes nearest, and a fitted one if it is much nearer."""
         found: dict[str, Finding] = {}
-        limit = LOOSE * self.size
+        limit = LOOSE * min(self.size, self.progress)
         for is_fitted in (False, True):
             near = [h for h in self.tried if bool(h.fitted) == is_fitted and h.left < limit]
             near = [h for h in near if h.fitted < 2 or self._explained(h) >= h.fitted + 3]

@@ -82,3 +82,8 @@ def test_a_solver_passes_without_its_bug_and_is_diagnosed_with_it(name):
     problem, parts = RUNS[name](True)
     verdict = ref.check(problem, **parts)
     assert (verdict.status, verdict.causes[0]) == ("fail", CAUSES[name])
+
+
+def test_features_that_only_shrink_the_residual_are_not_offered_as_a_cause():
+    problem, parts = RUNS["ridge_added_to_every_entry"](True)
+    assert ref.check(problem, **parts).causes == ("unconverged",)

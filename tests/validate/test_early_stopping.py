@@ -77,6 +77,36 @@ def test_a_solver_that_is_stopped_early_is_not_accused(model, solver, seed):
         assert "look alike" in verdict.diagnosis[verdict.causes.index("unconverged")]
 
 
+@pytest.mark.parametrize(
+    ("model", "solver", "seed", "stop"),
+    [
+        ("stl", it.short_steps, 1, 30),  # It is near the optimum under a heavy ridge.
+        ("wmtl", it.short_steps, 2, 30),
+        ("stl", it.from_a_random_start, 2, 3),  # Smaller features would shrink its huge scores.
+        ("logistic", it.adam, 3, 30),  # It separates the classes, so other losses are flat too.
+        ("hinge", it.adam, 3, 3),
+        ("mtfl", it.accelerated, 0, 30),  # One task lags behind the others.
+    ],
+)
+def test_no_mistake_or_place_is_suggested_for_a_slow_solver(model, solver, seed, stop):
+    ((_, verdict),) = stopped(model, solver, seed, seed > 1, [stop])
+    assert verdict.causes == ("unconverged",)
+    assert verdict.diagnosis[0].startswith("No cause is shown")
+
+
+def test_a_hinge_solver_that_overshoots_every_margin_gets_both_readings():
+    ((_, verdict),) = stopped("hinge", it.adam, 3, True, [30])
+    assert verdict.causes == ("no_penalty", "unconverged")
+
+
+def test_a_wrong_solver_that_is_nearly_done_gets_its_mistake_as_a_possibility():
+    problem = problems(1, False)["stl"]
+    (end,) = islice(it.accelerated(replace(problem, ridge=2 * problem.ridge)), 25, 26)
+    verdict = ref.check(problem, **end)
+    assert verdict.causes[:2] == ("unconverged", "half_loss")
+    assert verdict.diagnosis[1].startswith("One possibility")
+
+
 def test_the_first_round_of_the_alternation_gets_both_readings():
     problem = problems(0, False)["mtfl"]
     verdict = ref.check(problem, **next(it.alternation(problem)))

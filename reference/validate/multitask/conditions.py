@@ -43,10 +43,13 @@ class Fit(NamedTuple):
 
 
 class Conditions:
-    """The conditions of one objective at one V, which is W with any intercepts as a last row."""
+    """The conditions of one objective at one V, which is W with any intercepts as a last row.
 
-    def __init__(self, objective: Objective, V: Floats) -> None:
-        self.objective, self.V, self.penalty = objective, V, objective.penalty
+    Terms cancel if they leave at most this `share` of their size.
+    """
+
+    def __init__(self, objective: Objective, V: Floats, share: float = 1 / 2) -> None:
+        self.objective, self.V, self.penalty, self.share = objective, V, objective.penalty, share
         self.d = len(V) - objective.intercept
         self.own, self.v = _split(objective, V[: self.d])
         self.lengths = np.sqrt(sum((t.X * t.X).sum(axis=0) for t in objective.terms))[:, None]
@@ -125,7 +128,7 @@ class Conditions:
             unmet[: self.d] -= 2 * self.penalty.shared * self.v
             weighed = np.hypot(weighed, np.tile(self.weigh(unmet / T), T))
         left = float(np.linalg.norm(weighed))
-        return Fit(amounts, residual, weighed, left if left <= terms / 2 else math.inf)
+        return Fit(amounts, residual, weighed, left if left <= self.share * terms else math.inf)
 
     def size(self, A: Floats) -> float:
         """Return the weighed norm of a matrix."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from reference.problems import MultiTaskProblem
 from reference.problems.checks import Floats
-from reference.validate.hypotheses import Hypothesis, Inquiry, Unaffordable
+from reference.validate.hypotheses import LOOSE, NOISE, Hypothesis, Inquiry, Unaffordable
 from reference.validate.multitask import layouts, linear, objectives, penalties, places, variants
 from reference.validate.multitask.conditions import Conditions
 from reference.validate.multitask.linear import Point
@@ -60,8 +60,13 @@ def diagnose(
     equations = sum(min(len(t.rows), len(V)) * len(t.columns) for t in terms)
     if right.penalty.is_sparse:  # Where W is 0, the conditions are only inequalities.
         equations = min(equations, V.size - int(here.norm.kinked(np.ones(here.own.shape)).sum()))
+    first = Conditions(right, np.zeros(V.shape)).M
     inquiry = Inquiry(
-        suboptimality, here.fit().weighed, equations, is_first_step=_is_first_step(here)
+        suboptimality,
+        here.fit().weighed,
+        equations,
+        is_first_step=_is_first_step(V, first),
+        progress=here.size(first - here.M + here.pull(here.penalty)),
     )
     n = len(np.unique(np.concatenate([term.rows for term in terms])))
     inquiry.consider(penalties.named(here, n, len(terms)))
@@ -96,20 +101,21 @@ def _variants(right: Objective, mistakes: Iterable[Variant | Hypothesis]) -> Ite
         if isinstance(mistake, Hypothesis):
             yield mistake
             continue
-        claim, there = mistake.claim, Conditions(mistake.objective, mistake.V)
+        # Other data may just shrink every term, so they must nearly cancel as well.
+        claim, there = mistake.claim, Conditions(mistake.objective, mistake.V, LOOSE)
         # Averaging a loss shrinks its residuals too, which is no better a fit.
         unit = max(1, right.total_weight / mistake.objective.total_weight) ** 0.5
         yield Hypothesis(claim, unit * there.fit().left)
         found, left = there.under(penalties.NONE).fit_weights(there.penalty)
         how = f"{claim.how}, and {there.objective.weights(found)}"
-        if min(found) >= 0:
+        # With no penalty left, a W that fits the data is optimal under many mistakes.
+        if min(found) >= 0 and max(found) > NOISE * max(there.penalty):
             yield Hypothesis(claim._replace(how=how, on_the_way=True), unit * left, 1)
 
 
-def _is_first_step(here: Conditions) -> bool:
-    """Return whether W is nearly a multiple of the first gradient, where short steps from 0 go."""
-    first = Conditions(here.objective, np.zeros(here.V.shape)).M
-    return bool(np.vdot(first, here.V) > 0.999 * np.linalg.norm(first) * np.linalg.norm(here.V))
+def _is_first_step(V: Floats, first: Floats) -> bool:
+    """Return whether V is nearly a multiple of the first gradient, where short steps from 0 go."""
+    return bool(np.vdot(first, V) > 0.999 * np.linalg.norm(first) * np.linalg.norm(V))
 
 
 def _all_positive(problem: MultiTaskProblem, point: Point) -> Finding | None:

@@ -43,7 +43,9 @@ def named(here: Conditions, n: int, T: int) -> Iterator[Hypothesis]:
         claim = Claim(cause, f"for {here.objective.weights(other)}", remark)
         return Hypothesis(claim, here.under(other).fit().left)
 
-    missing = Claim("no_penalty", "for the loss alone", "The penalty is missing.")
+    is_flat = not any(G.any() for G in here.slopes)  # As after a long step past every margin.
+    remark = f"The penalty is missing{', or has not yet shrunk W' * is_flat}."
+    missing = Claim("no_penalty", "for the loss alone", remark, is_flat)
     yield Hypothesis(missing, here.under(NONE).fit().left)
     for cause, factor, same in [
         ("half_loss", 2, "a loss with an extra 1/2, or a penalty that lacks a 1/2"),
@@ -211,7 +213,10 @@ def covariance(here: Conditions) -> str:
             left = B - A @ (inside + inside.T) / 2
             if np.linalg.norm(left) <= EXACT[2] * np.linalg.norm(here.fit().residual):
                 name = name if len(A) > A.shape[1] else "D or Omega"
-                return f"W is optimal for some fixed {name}, but not for the one that W gives."
+                return (
+                    f"W is optimal for some fixed {name}, but not for the one that W gives. If the "
+                    "run has ended, look at how that matrix is updated, and at how it is used."
+                )
     return ""
 
 

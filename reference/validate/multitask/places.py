@@ -153,7 +153,7 @@ def locate(here: Conditions, best: Floats | None) -> tuple[str, list[Hypothesis]
 
     That is a cause only for tasks whose weights do not look like a part of the way to `best`.
     """
-    fit, shares = here.fit(), ""
+    fit = here.fit()
     whole = float(np.linalg.norm(fit.weighed))
     for cause, blocks in _blocks(here).items():
         residual = fit.residual * _units(here) if cause == "features" else fit.weighed
@@ -175,9 +175,7 @@ def locate(here: Conditions, best: Floats | None) -> tuple[str, list[Hypothesis]
             return f"The optimality conditions fail only in {some(names)}.", [
                 found
             ] if is_cause else []
-        if not shares and len(blocks) > 2 and sizes[ranked[0]] > 0.8 * sum(sizes.values()):
-            shares = f"The optimality conditions fail mostly in {ranked[0]}."
-    return shares, []
+    return "", []
 
 
 def _blocks(here: Conditions) -> dict[str, dict[str, Any]]:
