@@ -187,7 +187,9 @@ def _centred(X: Matrix, task: Ints, c: Floats) -> tuple[Matrix, Matrix]:
 def _scores_at(centres: Matrix, W: Floats) -> Floats:
     """Return the score that each column of W gives to its own task's centre."""
     T, K = centres.shape[0], W.shape[1] // centres.shape[0]
-    return np.ravel(centres[np.arange(T).repeat(K)].multiply(W.T).sum(axis=1))
+    task = np.arange(T).repeat(np.diff(centres.indptr))
+    terms = centres.data[:, None] * W.reshape(len(W), T, K)[centres.indices, task]
+    return np.transpose([np.bincount(task, column, T) for column in terms.T]).ravel()
 
 
 def _with_constant(X: Matrix, value: float) -> Matrix:
