@@ -7,7 +7,6 @@ of a certified lower bound. The search for that also leaves skglm compiled.
 import argparse
 import importlib
 import importlib.util
-import statistics
 import time
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +20,7 @@ from experiments import reporting
 from reference.dual.multitask import solver
 from reference.problems.checks import Floats
 
-TARGET, TURNS = 1e-8, 3
+TARGET, TURNS = 1e-8, 15
 TOLERANCES = [10.0**-k for k in range(1, 15)]
 RIVALS = {"scikit-learn": "sklearn.linear_model", "skglm": "skglm"}
 
@@ -116,22 +115,25 @@ def _row(shape: Shape, rivals: dict[str, Any]) -> list[str]:
     def is_close(W: Floats) -> bool:
         return data.objective(W) <= (1 + TARGET) * optimum.certificate.lower
 
-    times = [_seconds(partial(theirs, model), is_close) for model in rivals.values()]
+    fits = [partial(theirs, model) for model in rivals.values()]
+    *times, of_solver, of_whole = _seconds([*fits, alone, whole], is_close)
     row = [" x ".join(map(str, shape[:3])), f"{shape.correlation:g}"]
     row += [str(optimum.W.any(axis=1).sum()), *(f"{seconds:.2g} s" for seconds in times)]
-    for fit in alone, whole:
-        seconds = _seconds(fit, is_close)
+    for seconds in of_solver, of_whole:
         row += [f"{seconds:.2g} s", f"{seconds / min(times):.2g}"]
     return row
 
 
-def _seconds(fit: Callable[[float], Floats], is_close: Callable[[Floats], bool]) -> float:
-    """Return the time of a fit at the loosest tolerance that will do, or infinity if none does."""
-    tol, times = next((tol for tol in TOLERANCES if is_close(fit(tol))), None), []
-    if tol is None:
-        return np.inf
-    for _ in range(TURNS):
-        started = time.process_time()
-        fit(tol)
-        times.append(time.process_time() - started)
-    return statistics.median(times)
+def _seconds(fits: list[Callable[[float], Floats]], is_close: Callable[[Floats], bool]) -> Floats:
+    """Return each fit's time at the loosest tolerance that will do, or infinity if none does.
+
+    The fits take turns, so that a busy spell of the machine slows them alike.
+    """
+    loosest = [next((tol for tol in TOLERANCES if is_close(fit(tol))), None) for fit in fits]
+    times = np.full((TURNS, len(fits)), np.inf)
+    for turn, k in np.ndindex(times.shape):
+        if (tol := loosest[k]) is not None:
+            started = time.process_time()
+            fits[k](tol)
+            times[turn, k] = time.process_time() - started
+    return np.median(times, axis=0)

@@ -189,7 +189,7 @@ def _scores_at(centres: Matrix, W: Floats) -> Floats:
     T, K = centres.shape[0], W.shape[1] // centres.shape[0]
     task = np.arange(T).repeat(np.diff(centres.indptr))
     terms = centres.data[:, None] * W.reshape(len(W), T, K)[centres.indices, task]
-    return np.transpose([np.bincount(task, column, T) for column in terms.T]).ravel()
+    return np.array([np.bincount(task, column, T) for column in terms.T], float).T.ravel()
 
 
 def _with_constant(X: Matrix, value: float) -> Matrix:
