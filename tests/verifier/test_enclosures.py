@@ -168,6 +168,7 @@ def test_weighted_values_are_enclosed(penalty, tasks):
     [
         (list("cabca"), [["a", "x"], ["c", "x"]], 10),
         (list("cabca"), [["c", "b"], ["b", "x"], ["a", "x"]], 8),  # A row at b, and only children.
+        (list("cabca"), [["c", "b"], ["b", "a"]], 5),  # One chain, with rows at every node.
         ([3, 1, 2, 3, 1], [[1.0, "x"], [3, "x"], [2, "w"]], 11),
         ([[1, 0, 1, 0], [0] * 4, [1] * 4, [0, 1, 0, 1], [1, 0, 0, 1]], [[1, 0], [3, 0]], 10),
     ],

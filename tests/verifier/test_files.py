@@ -91,7 +91,10 @@ def test_the_problem_is_printed_in_words():
         stored("sparse")
     )
     assert "over v of 1.0 ||v||_F^2 + 1.0 ||U||_F^2 with u_t" in verifier.verify(stored("shared"))
-    for words in ("a tree (inner nodes: 1)", "as often as its sample_weight"):
+    assert "a tree (inner nodes: 1)" in verifier.verify(stored("tree"))
+    deep = changed("tree", {"problem/parents": [["a", "b"], ["b", "c"], ["c", "p"]]})["problem"]
+    assert "a tree (inner nodes: 3)" in verifier.read_model(deep, verifier.Budget()).words
+    for words in ("a tree", "as often as its sample_weight"):
         assert words in verifier.verify(stored("tree"))
         assert words not in verifier.verify(stored("weighted"))
     assert "is not within 0.1 of the optimum" in verifier.verify(stored("verdict"))
@@ -201,6 +204,7 @@ POINT, DUAL, WEIGHT = "witness/point/", "witness/dual/", "problem/sample_weight/
         ("sparse", {"problem/l1": 1 - 2**-53}, "norm"),
         ("sparse", {DUAL + "G/0/0": [-4, -TINY]}, "norm"),
         ("sparse", {DUAL + "G/0/0": [4, TINY]}, "norm"),
+        ("sparse", {"problem/l21": 3, DUAL + "G/1/0": 0, "lower": 0}, None),  # One is under l1.
         ("sparse", {"problem/l21": 5.001}, "upper"),
         ("sparse", {"problem/l1": 1.001}, "upper"),
         ("sparse", {"problem/l21": 4.9, "problem/ridge": 1}, "lower"),
@@ -224,6 +228,7 @@ POINT, DUAL, WEIGHT = "witness/point/", "witness/dual/", "problem/sample_weight/
         ("tree", {"problem/parents/1/0": "a"}, "tree"),
         ("tree", {"problem/parents/1/0": "z"}, "tree"),
         ("tree", {"problem/parents/1/0": "p"}, "tree"),
+        ("tree", {"problem/parents": [["a", "p"], ["b", "q"], ["z", "p"]]}, "tree"),
         ("tree", {"problem/parents/1/1": 1}, "labels"),
         ("tree", {"problem/parents/1": ["b", "p", "q"]}, "shape"),
         ("tree", {"problem/parents": [["a", "p"], ["b", "p"], ["q", "r"], ["r", "q"]]}, "tree"),
@@ -302,6 +307,16 @@ def test_a_poor_v_does_not_condemn_a_candidate():
     candidate = {"W": [[0], [3]], "v": [[1]], "tangent": {"M": [[-2], [4]]}}  # Its objective is 7.
     assert verdicts("shared", candidate, 1.33) == NOT_WITHIN
     assert verdicts("shared", candidate, 1.34) == WITHIN
+
+
+def test_with_no_tangent_the_shared_penalty_is_only_known_not_to_be_negative():
+    # One task: the objective is (1 - w)² + (3 - w)² + w² / 2, and the optimum is 3.6 at 1.6.
+    one = {"problem/tasks": [0, 0], "lower": 3.5999, "upper": 3.6001}
+    one |= {POINT + "W": [[1.6]], POINT + "v": [[0.8]], DUAL + "G": [[1.2], [-2.8]]}
+    for hint in ({}, {"tangent": {"M": [[1]]}}):  # At 0 the penalty is 0, and the objective is 10.
+        candidate = {"W": [[0]], "v": [[0]]} | hint
+        assert verdicts("shared", candidate, 1.77, one) == NOT_WITHIN
+        assert verdicts("shared", candidate, 1.78, one) == WITHIN
 
 
 def test_multipliers_are_within_by_either_equation():
