@@ -36,3 +36,12 @@ def test_scaling_draws_every_series(capsys, tmp_path):
 def test_a_lone_verifier_accepts_each_timed_proof(capsys):
     assert main(["proofs", "--quick"]) == 0
     assert [float(row[1]) <= 1e-8 for row in rows(capsys.readouterr().out)] == [True] * 4
+
+
+def test_every_solver_of_the_l21_race_reaches_our_certified_bound(capsys):
+    """One that does not is given an infinite time."""
+    assert main(["lasso", "--quick"]) == 0
+    (row,) = rows(capsys.readouterr().out)
+    times = [float(cell.removesuffix(" s")) for cell in row if cell.endswith(" s")]
+    assert len(times) >= 3
+    assert max(times) < float("inf")
