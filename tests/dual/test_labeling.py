@@ -1,6 +1,8 @@
+import gc
 import itertools
 import subprocess
 import sys
+import tracemalloc
 from inspect import ismodule
 
 import numpy as np
@@ -233,3 +235,19 @@ def test_with_no_writable_cache_a_solve_compiles_says_so_and_keeps_its_time():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert result.stderr.count("Compiling the MML solver") == 1
+
+
+def test_the_line_search_leaves_no_arrays_to_the_garbage_collector():
+    """Each is as long as the working set, and a solve makes thousands."""
+    ones = np.ones(100_000)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        # The slope is n (3 length - 1) / 4.
+        length = newton.line_search(0.0, len(ones) / 2, ones / 2, ones, ones / 2, ones)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert length == pytest.approx(1 / 3, rel=1e-3)
+    assert held < ones.nbytes

@@ -131,4 +131,4 @@ class Pairs:
 
 def box_gap(alpha: Floats, slope: Floats, C: Floats) -> float:
     """Return eq. (4) minus eq. (5) on a working set, where slope = 1 - margin, term by term."""
-    return float(np.where(slope > 0, C - alpha, -alpha) @ slope)
+    return float((C * (slope > 0) - alpha) @ slope)
