@@ -94,15 +94,15 @@ def line_search(
     # Only the multipliers that the whole step changes need a second look.
     first = np.clip(wanted, 0, C)
     moves = np.flatnonzero(first != np.clip(wanted - sigma * shift, 0, C))
-    parts = (part[moves] for part in (first, wanted, sigma, shift, C))
-    line = along - first @ shift, square, *parts
+    moving = [part[moves] for part in (first, wanted, sigma, shift, C)]
+    line = float(along - first @ shift), square, moving
     if not _slope(0, *line) < 0 < _slope(1, *line):
         return 1.0
     # SciPy keeps the function in a reference cycle, so a closure's arrays would outlive the call.
     return brentq(_slope, 0, 1, args=line, rtol=1e-3, xtol=1e-14, disp=False)
 
 
-def _slope(length: float, initial: float, square: float, *moving: Floats) -> float:
+def _slope(length: float, initial: float, square: float, moving: list[Floats]) -> float:
     first, wanted, sigma, shift, C = moving
     change = np.clip(wanted - length * sigma * shift, 0, C) - first
     return float(initial + length * square - change @ shift)
