@@ -22,6 +22,12 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", 
 SVM = "One-vs-rest SVC"
 
 
+def processor_seconds() -> float:
+    """Return the time that this process and its finished children have run."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 class Race(NamedTuple):
     """Two jobs on the same data. Each runs `turns` times, after one more if `warm_up`."""
 
@@ -32,6 +38,7 @@ class Race(NamedTuple):
     theirs: Callable[[Any], Any] = work.svm
     turns: int = 3
     warm_up: bool = True
+    clock: Callable[[], float] = processor_seconds
 
 
 def _dense(name: str, tol: float, **options: Any) -> Race:
@@ -55,6 +62,7 @@ RACES = {
         work.mml,
         "Our primal route",
         partial(work.mml, tol=1e-7, route="primal"),
+        clock=time.perf_counter,  # That route solves in a worker, which does not finish.
     ),
     **{
         "pages" if name == "Arts" else name.lower(): Race(
@@ -130,13 +138,8 @@ def report(root: Path, arguments: argparse.Namespace) -> str:
             rows.append(process.submit(run, RACES[name], root).result())
     header = ["Work", "Gap", "Peak memory", "Our time", "Against", "Its time", "Its time ÷ ours"]
     header.append("LinearSVC's time ÷ ours")
-    return reporting.table("Median processor times on one thread.", header, rows)
-
-
-def processor_seconds() -> float:
-    """Return the time that this process and its children have run."""
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+    caption = "Median processor times on one thread. The primal route's race is on the wall clock."
+    return reporting.table(caption, header, rows)
 
 
 def run(race: Race, root: Path) -> list[str]:
@@ -144,17 +147,17 @@ def run(race: Race, root: Path) -> list[str]:
     work.compile_mml()
     data, ours, theirs, hurried, peaks = race.load(root), [], [], [], []
     for _ in range(race.warm_up + race.turns):
-        started = processor_seconds()
+        started = race.clock()
         gap = race.ours(data)
-        ours.append(processor_seconds() - started)
+        ours.append(race.clock() - started)
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-        started = processor_seconds()
+        started = race.clock()
         race.theirs(data)
-        theirs.append(processor_seconds() - started)
+        theirs.append(race.clock() - started)
         if race.rival == SVM:
-            started = processor_seconds()
+            started = race.clock()
             work.linear_svc(data)
-            hurried.append(processor_seconds() - started)
+            hurried.append(race.clock() - started)
     our, their = (statistics.median(times[race.warm_up :]) for times in (ours, theirs))
     gigabytes = peaks[0] * (1 if sys.platform == "darwin" else 1024) / 1e9
     figures = f"{gap:.0e}", f"{gigabytes:.2f} GB", f"{our:.3g} s"
