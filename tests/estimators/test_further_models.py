@@ -92,7 +92,11 @@ def test_a_classifier_with_no_bias_still_separates_centred_blobs(classifier):
 @pytest.mark.thorough
 @pytest.mark.parametrize(
     "estimator",
-    [MultiTaskClassifier(fit_intercept=True), MultiTaskRegressor(0.1, penalty="l21", shared=1.0)],
+    [
+        MultiTaskClassifier(fit_intercept=True),
+        # Two fits must predict alike to 1e-7. At the default gap, these differ by 7e-7.
+        MultiTaskRegressor(0.1, penalty="l21", shared=1.0, tol=1e-12),
+    ],
     ids=repr,
 )
 def test_scikit_learn_finds_no_fault_and_checks_the_weights(estimator):

@@ -140,7 +140,8 @@ def examine(seed, path):
     return problem, solution.certificate.gap, results[0].gap
 
 
-@pytest.mark.parametrize("seed", [*range(15), 722])  # In the last, rounding swamps a hinge.
+# In 67 the solver's head start diverges, and in 722 rounding swamps a hinge.
+@pytest.mark.parametrize("seed", [*range(15), 67, 722])
 def test_proofs_agree_with_the_oracle(seed, tmp_path):
     examine(seed, tmp_path / "proof.json")
 

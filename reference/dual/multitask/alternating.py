@@ -36,9 +36,13 @@ def suits(model: Model) -> bool:
     return isinstance(model.penalty, Sparsity) or not direction.is_small(model)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
-    """Return a point whose gap is below `tol`, or the last one of a fixed number of passes."""
-    model, rho = phi.model, phi.rho
+    """Return a point whose gap is below `tol`, or the last one of a fixed number of passes.
+
+    If ρ is lost in the rounding of a singular H, the passes diverge, and the start is returned.
+    """
+    model, rho, start = phi.model, phi.rho, W
     origin = Point(phi, np.zeros(W.shape))
     # The loss is constant - ⟨c, W⟩ + ⟨W, HW⟩/2, with a block of H for each distinct task.
     h = model.terms[0].loss.diagonal(origin.Z[0])
@@ -63,13 +67,15 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
         M = _times(model, H, W) - c
         offset = constant - np.vdot(W, M + c) / 2 - model.price_conjugate(M)
         lower = model.penalty.bound(offset, model.penalised(M))
-        if upper - lower <= tol * upper or clock.expired:
+        if upper - lower <= tol * upper or clock.expired or not np.isfinite(upper):
             break
         length = norm(model.penalised(V))
         aim = BALANCE * norm(multiplier) / length if length else BALANCE**2 * rho
         if batch % 2 == 0 and aim > 0 and not aim / BALANCE < rho < aim * BALANCE:
             Y, rho = V + (Y - V) * rho / aim, aim
             inverse = _inverse(model, H, rho)
+    if not abs(upper) <= 2 * constant:  # Far worse than W = 0.
+        return Point(phi, start)
     return Point(Lagrangian(model, multiplier + rho * model.penalised(V - W), rho), W)
 
 
