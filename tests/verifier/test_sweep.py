@@ -140,8 +140,9 @@ def examine(seed, path):
     return problem, solution.certificate.gap, results[0].gap
 
 
-# In 67 the solver's head start diverges, and in 722 rounding swamps a hinge.
-@pytest.mark.parametrize("seed", [*range(15), 67, 722])
+# In 67 the solver's head start diverges, in 398 and 1628 its interior-point method breaks down,
+# and in 722 rounding swamps a hinge.
+@pytest.mark.parametrize("seed", [*range(15), 67, 398, 722, 1628])
 def test_proofs_agree_with_the_oracle(seed, tmp_path):
     examine(seed, tmp_path / "proof.json")
 

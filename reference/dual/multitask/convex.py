@@ -47,7 +47,7 @@ class Best:
     def follow(self, pairs: Iterator[Pair], patience: int) -> None:
         """Take pairs until the gap is closed, or `patience` in a row have hardly narrowed it."""
         milestone, idle = np.inf, 0
-        while not self.converged and idle < patience and (pair := next(pairs, None)):
+        while not self.converged and idle < patience and (pair := _next(pairs)):
             if pair.upper < self.upper:
                 self.W, self.upper = pair.W, pair.upper
             # An estimate that the upper bound has since passed was too hopeful.
@@ -56,6 +56,15 @@ class Best:
             if self.progress is not None:
                 self.progress(float(self.gap / self.upper) if self.gap else 0.0)
             milestone, idle = (self.gap, 0) if self.gap < 0.9 * milestone else (milestone, idle + 1)
+
+
+def _next(pairs: Iterator[Pair]) -> Pair | None:
+    """Return a method's next pair, or None if it has ended or its arithmetic has broken down."""
+    try:
+        pair = next(pairs)
+    except (StopIteration, np.linalg.LinAlgError):
+        return None
+    return None if np.isnan([pair.upper, pair.lower]).any() else pair
 
 
 def minimise(
