@@ -1,7 +1,6 @@
 """Optima that other solvers found, on public data and on other tools' saved problems."""
 
 import json
-import os
 
 import numpy as np
 import pytest
@@ -82,10 +81,7 @@ def test_the_known_optima_on_school(shared, lam, optimum):
     assert_encloses(bounds, optimum, 3)
 
 
-@pytest.mark.skipif(
-    os.environ.get("HYPOTHESIS_PROFILE") != "thorough",
-    reason="slow; set HYPOTHESIS_PROFILE=thorough to run it",
-)
+@pytest.mark.thorough
 def test_the_known_optimum_on_the_reviews_with_every_feature(shared):
     data = ref.read_dataset(shared / "data/sentiment")
     rows = np.arange(8000) % 1000 < 750
