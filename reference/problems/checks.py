@@ -26,19 +26,24 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def real_array(value: Any, name: str) -> Floats:
-    """Return a dense float64 copy with finite entries."""
-    if np.ma.is_masked(value):
-        raise InputError(f"{name} has masked entries; fill them or drop their rows")
+def floats(value: Any, name: str) -> Floats:
+    """Return a dense float64 copy, whose entries may be NaN or infinite."""
     try:
         raw = np.asarray(value.toarray() if sp.issparse(value) else value)
         if raw.dtype.kind not in "biufO":
             raise TypeError(f"its type is {raw.dtype}")
-        array = np.array(raw, dtype=np.float64, order="C")
+        return np.array(raw, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f"{name} is not an array of real numbers ({error}); give numbers, in rows of one length"
         ) from error
+
+
+def real_array(value: Any, name: str) -> Floats:
+    """Return a dense float64 copy with finite entries."""
+    if np.ma.is_masked(value):
+        raise InputError(f"{name} has masked entries; fill them or drop their rows")
+    array = floats(value, name)
     _require_finite(array, name)
     return array
 

@@ -3,29 +3,15 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from reference.errors import InputError
 from reference.problems import checks
 from reference.problems.checks import Floats, Matrix
 
 
-def numbers(value: Any, name: str) -> Floats:
-    """Return a float64 array, whose entries may be NaN or infinite."""
-    try:
-        raw = np.asarray(value.toarray() if sp.issparse(value) else value)
-        if raw.dtype.kind not in "biufO":
-            raise TypeError(f"its type is {raw.dtype}")
-        return raw.astype(np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"{name} is not an array of real numbers ({error}); give numbers, in rows of one length"
-        ) from error
-
-
 def shaped(value: Any, name: str, shape: tuple[int, ...], layout: str) -> Floats:
-    """Return `numbers` of this shape. A vector may come as a row, a column or neither."""
-    array = numbers(value, name)
+    """Return floats of this shape. A vector may come as a row, a column or neither."""
+    array = checks.floats(value, name)
     if array.squeeze().ndim <= 1 and array.squeeze().shape == tuple(n for n in shape if n != 1):
         return array.reshape(shape)
     if array.shape != shape:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError
+from reference.problems import checks
 from reference.problems.checks import Floats
 from reference.solutions import factors
 from reference.validate import arrays
@@ -18,7 +19,7 @@ def read_objective(value: Any) -> float | None:
     """Return a reported objective as a float."""
     if value is None:
         return None
-    array = arrays.numbers(value, "objective")
+    array = checks.floats(value, "objective")
     if array.size != 1:
         raise InputError(f"objective has shape {array.shape}; give one number, the final value")
     return array.item()

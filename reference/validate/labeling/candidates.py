@@ -43,7 +43,7 @@ class Alpha:
     def read(cls, problem: LabelingProblem, alpha: Any, label_sets: Any = None) -> "Alpha":
         """Read a mapping, a table, or a matrix over `label_sets`. A value may be NaN."""
         if not isinstance(alpha, Mapping):
-            return cls(_from_array(problem, arrays.numbers(alpha, "alpha"), label_sets))
+            return cls(_from_array(problem, checks.floats(alpha, "alpha"), label_sets))
         keys = Multipliers.from_dict(dict.fromkeys(alpha, 0.0), *problem.Y.shape)
         values = arrays.shaped(list(alpha.values()), "alpha", (len(alpha),), "a number a key")
         return cls(Multipliers(keys.rows, keys.rivals, values))

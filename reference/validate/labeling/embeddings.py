@@ -47,7 +47,7 @@ class Embedded:
         sets = checks.indicators(label_sets, "label_sets", L)
         if len(np.unique(sets, axis=0)) < len(sets) or sets.any(axis=1).sum() < 2**L - 1:
             raise InputError(f"label_sets has {len(sets)} rows; list each of the {2**L} sets once")
-        phi = arrays.numbers(embedding, "embedding")
+        phi = checks.floats(embedding, "embedding")
         if phi.ndim != 2 or len(phi) != len(sets) or not phi.size:
             raise InputError(f"embedding has shape {phi.shape}; give a row for each of label_sets")
         layout = "a row for each coordinate of the embedding, a column for each feature"

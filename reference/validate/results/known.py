@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from reference import api
-from reference.problems import MultiTaskProblem
+from reference.problems import MultiTaskProblem, checks
 from reference.problems.checks import Floats
 from reference.solutions import MultiTaskSolution
-from reference.validate import arrays
 from reference.validate.checking import examine
 from reference.validate.verdict import Finding, Verdict, explained
 
@@ -36,7 +35,7 @@ class Failure:
 
     @property
     def W(self) -> Floats:
-        return arrays.numbers(self.parts["W"], "W").reshape(self.problem.X.shape[1], -1)
+        return checks.floats(self.parts["W"], "W").reshape(self.problem.X.shape[1], -1)
 
 
 def needs_signed_labels(verdict: Verdict, failure: Failure) -> Verdict:

@@ -10,6 +10,7 @@ import numpy as np
 from reference.errors import InputError
 from reference.io import arrays as io
 from reference.io import files, limits
+from reference.problems import checks
 from reference.problems.checks import Floats
 from reference.validate import arrays
 from reference.validate.checking import examine
@@ -89,7 +90,7 @@ def _history(variable: tuple[str, Any] | None, preset: Preset) -> Floats:
     name, value = variable
     runs = []
     for run in value.flat if value.dtype == object else [value]:
-        log = np.atleast_1d(arrays.numbers(run, name))
+        log = np.atleast_1d(checks.floats(run, name))
         is_table = log.ndim > 1 and log.shape[1] > preset.history_column > 0
         runs.append(np.ravel(log[:, preset.history_column] if is_table else log))
     return min(filter(len, runs), key=lambda log: log[-1], default=np.empty(0))
