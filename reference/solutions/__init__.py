@@ -3,7 +3,11 @@
 from reference.solutions.bounds import Certificate
 from reference.solutions.exact import ClosedForm, Exact
 from reference.solutions.fridge import ExplicitFSpaceRidgeSolution, FSpaceRidgeSolution
-from reference.solutions.labeling import ExplicitLabelingSolution, LabelingSolution
+from reference.solutions.labeling import (
+    ExplicitLabelingSolution,
+    LabelingSolution,
+    SaturatedLabelingSolution,
+)
 from reference.solutions.multipliers import Multipliers
 from reference.solutions.multitask import MultiTaskSolution
 from reference.solutions.program import ProgramCertificate, ProgramSolution
@@ -29,6 +33,7 @@ __all__ = [
     "Multipliers",
     "ProgramCertificate",
     "ProgramSolution",
+    "SaturatedLabelingSolution",
     "Solution",
     "WeightedSolution",
 ]
