@@ -29,7 +29,7 @@ from dataclasses import fields as fields_of
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, DecimalException
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, cycle, groupby
+from itertools import accumulate, chain, combinations, cycle, groupby
 from operator import mul
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -41,6 +41,7 @@ MAX_DIGITS = 40  # Characters of a float, and digits of an integer.
 MAX_TEXT = 20_000  # Characters of a number that is written as text.
 MAX_BITS = 70_000  # Of a common denominator.
 MAX_LABELS = 1000
+MAX_SWEPT = 18  # Labels, if a dual leaves multipliers unlisted, so that every set is scored.
 MAX_SCORE = 100_000  # That the Poisson loss takes the exponential of.
 MAX_STEPS = 2_000_000_000  # A step is about one product of integers.
 SLOW = 200  # The steps that are charged for one piece of work in fractions or intervals.
@@ -1048,7 +1049,7 @@ class Linear:
 
         return W, [[score(self.X.rows[term.row], c) for c in term.columns] for term in self.terms]
 
-    def dual_value(self, dual: Any) -> Interval:
+    def dual_value(self, dual: Any, point: Any = None) -> Interval:
         """Enclose a number that no objective is under.
 
         For a term of weight s and its row of G, s·loss(y, z) >= ⟨G, z⟩ - s·conjugate(y, G / s).
@@ -1363,7 +1364,7 @@ class Ridge(FSpace):
         pairs = zip((int(c * unit) for c in self.c), E.rows, strict=True)
         return Sparse([{k: c * e[k] for k in e} for c, e in pairs], E.denominator * unit)
 
-    def dual_value(self, dual: Any) -> Interval:
+    def dual_value(self, dual: Any, point: Any = None) -> Interval:
         E = self.vectors(fields(dual, "the dual", "residuals")["residuals"], "residuals", self.n)
         U = self.weighed(E)
         with_truths, squares = self.inner(U, self.truths), self.inner(U, E)
@@ -1403,6 +1404,22 @@ class Multipliers(NamedTuple):
     alpha_sum: Interval
     feasible: bool  # It is shown that 0 <= α <= C c_i on rivals, and that α = 0 elsewhere.
     infeasible: bool  # The opposite is shown.
+    pairs: set[tuple[int, frozenset[int]]]
+
+
+class Family(NamedTuple):
+    """The rivals of one row that have `size` labels, `kept` of them from the truth.
+
+    They share one length N. The slack of each is max(0, the sum of its labels' scores - cut) / N,
+    for a cut from `least` to `most`.
+    """
+
+    size: int
+    kept: int
+    scores: list[int]
+    N: Interval
+    least: int
+    most: int
 
 
 class Labeling(FSpace):
@@ -1451,24 +1468,66 @@ class Labeling(FSpace):
                 U[i][k] += beta
             for k in self.phi(rival):
                 U[i][k] -= beta
-        return Multipliers(Sparse(U, unit), alpha_sum, feasible, infeasible)
+        return Multipliers(Sparse(U, unit), alpha_sum, feasible, infeasible, seen)
 
-    def dual_value(self, dual: Any) -> Interval:
+    def saturated(self, listed: Multipliers, point: Any) -> Multipliers:
+        """Add α = C c_i for each rival that is not listed and is shown to have a slack at `point`.
+
+        Its β is rounded down. No pair is taken twice, so α stays feasible whatever the point is.
+        """
+        expect(self.L <= MAX_SWEPT, "size", f"saturated takes at most {MAX_SWEPT} labels")
+        self.budget.spend(4 * self.n * 2**self.L)
+        Z, grid, alpha_sum = self.images(point)[0], PRECISION.get().grid, listed.alpha_sum
+        bounds = [self.C * c if x else NOTHING for c, x in zip(self.c, self.X.rows, strict=True)]
+        scale = grid * common((bound.denominator for bound in bounds), self.n)
+        U = [Counter({k: scale * u_k for k, u_k in u.items()}) for u in listed.U.rows]
+        unit = scale * listed.U.denominator
+        for i, (bound, z, truth) in enumerate(zip(bounds, Z.rows, self.sets, strict=True)):
+            for family in self.families(Image(self, z, Z.denominator), truth) if bound else ():
+                rivals = [w for w in self.violated(family, truth) if (i, w) not in listed.pairs]
+                self.budget.spend(self.L * len(rivals) + SLOW, unit)
+                length = distance(self.similarity, len(truth), family.size, family.kept)
+                beta = int(bound * unit) // grid * math.floor((grid / length).low)
+                alpha_sum += length * Fraction(beta * len(rivals), unit)
+                for k in self.phi(truth):
+                    U[i][k] += beta * len(rivals)
+                for l, count in Counter(chain.from_iterable(w or [self.L] for w in rivals)).items():
+                    U[i][max(family.size - 1, 0) * self.stride + l] -= beta * count
+        return listed._replace(U=Sparse([*map(dict, U)], unit), alpha_sum=alpha_sum)
+
+    def violated(self, family: Family, truth: frozenset[int]) -> list[frozenset[int]]:
+        """List the rivals of a family that are shown to have a slack."""
+        sides = (truth, family.kept), (set(range(self.L)) - truth, family.size - family.kept)
+        inside, outside = (
+            [(A, sum(map(family.scores.__getitem__, A))) for A in combinations(*side)]
+            for side in sides
+        )
+        cuts = [(A, family.most - a) for A, a in inside]
+        return [frozenset(A + B) for A, cut in cuts for B, b in outside if b > cut]
+
+    def dual_value(self, dual: Any, point: Any = None) -> Interval:
         """Enclose eq. (5). If 0 <= α <= C c_i, then C c_i max(0, 1 - margin) >= α (1 - margin).
 
         These add up to Σ α - ⟨W_α, W⟩, and ‖W‖² / 2 - ⟨W_α, W⟩ >= -‖W_α‖² / 2.
         """
-        alpha = self.multipliers(fields(dual, "the dual", "multipliers")["multipliers"])
+        alpha = self.multipliers(
+            fields(dual, "the dual", "multipliers", "saturated")["multipliers"]
+        )
         require(alpha.feasible, "multiplier", "a multiplier is outside its range")
+        if flag(dual.get("saturated", False), "saturated"):
+            alpha = self.saturated(alpha, point)
         return labeling_dual(alpha.alpha_sum, self.expand(alpha.U)[1])
+
+    def images(self, point: Any) -> tuple[Sparse, Interval]:
+        """Return every W x_i, and ‖W‖²."""
+        if "multipliers" in fields(point, "the point", "splits", "samples features multipliers"):
+            fields(point, "the point", "splits multipliers")
+            return self.expand(self.multipliers(point["multipliers"]).U)
+        return self.weights(point)
 
     def objective(self, point: Any) -> Interval:
         """Enclose eq. (4)."""
-        if "multipliers" in fields(point, "the point", "splits", "samples features multipliers"):
-            fields(point, "the point", "splits multipliers")
-            Z, squares = self.expand(self.multipliers(point["multipliers"]).U)
-        else:
-            Z, squares = self.weights(point)
+        Z, squares = self.images(point)
         self.splits, slack = index(point["splits"], "splits", MAX_STEPS), enclose(0)
         for t in map(len, self.sets):  # About one piece of work for each family of rivals.
             families = (min(t, self.reach) + 1) * (min(self.L - t, self.reach) + 1)
@@ -1478,28 +1537,31 @@ class Labeling(FSpace):
                 slack += c * self.slack(Image(self, z, Z.denominator), truth)
         return labeling_primal(squares, self.C, slack)
 
-    def slack(self, z: Image, truth: frozenset[int]) -> Interval:
-        """Enclose the sum of one row's slacks.
-
-        Rivals that keep as many labels of the truth, and add as many, share one length N. The slack
-        of each is max(0, its score - cut) / N, where cut = the truth's score - N.
-        """
-        t, L, total = len(truth), self.L, enclose(0)
+    def families(self, z: Image, truth: frozenset[int]) -> Iterator[Family]:
+        """Yield one row's rivals, by size. The cut is the truth's score less N."""
+        t, L = len(truth), self.L
         empty = z.scores(1)[L]
         own = sum(z.scores(t)[l] for l in truth) if truth else empty
         for s in range(max(0, t - self.reach), min(L, t + self.reach) + 1):
-            scores = z.scores(max(s, 1))
-            inside = running_sums(scores[l] for l in truth)
-            outside = running_sums(scores[l] for l in range(L) if l not in truth)
             for kept in range(max(0, s - (L - t)), min(s, t) + 1):
                 if not 1 <= (t - kept) + (s - kept) <= self.reach:
                     continue
-                N = distance(self.similarity, t, s, kept) * z.unit
+                N, lead = distance(self.similarity, t, s, kept) * z.unit, own - (0 if s else empty)
                 # The truth's score and the rival's may each be off by z.error.
-                least = own - math.ceil(N.high) - 2 * z.error
-                most = own - math.floor(N.low) + 2 * z.error
+                least = lead - math.ceil(N.high) - 2 * z.error
+                most = lead - math.floor(N.low) + 2 * z.error
+                yield Family(s, kept, z.scores(max(s, 1)), N, least, most)
+
+    def slack(self, z: Image, truth: frozenset[int]) -> Interval:
+        """Enclose the sum of one row's slacks."""
+        total = enclose(0)
+        for s, families in groupby(self.families(z, truth), lambda family: family.size):
+            scores = z.scores(max(s, 1))
+            inside = running_sums(scores[l] for l in truth)
+            outside = running_sums(scores[l] for l in range(self.L) if l not in truth)
+            for _, kept, _, N, least, most in families:
                 choices = Choice(inside, 0, kept), Choice(outside, 0, s - kept)
-                low, high, count = self.hinges((0 if s else empty) - least, *choices)
+                low, high, count = self.hinges(-least, *choices)
                 if count:
                     total += between(max(0, low - count * (most - least)), high) / N
         return total
@@ -1603,7 +1665,8 @@ def establish(proof: dict[str, Any], budget: Budget) -> str:
     model = read_model(proof["problem"], budget)
     require(proof["digest"] == digest(proof["problem"]), "digest", "the problem has been changed")
     witness = fields(proof["witness"], "the witness", "point dual", "factors")
-    least = positive_part(model.dual_value(witness["dual"]))  # No objective is negative.
+    # No objective is negative.
+    least = positive_part(model.dual_value(witness["dual"], witness["point"]))
     optimum, m = between(least, model.objective(witness["point"])), model.modulus(witness)
     low, high = (Fraction(end) + model.constant for end in (optimum.low, optimum.high))
     shown = f"the witness shows only that the optimum is {span(between(low, high))}"

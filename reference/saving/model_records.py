@@ -88,7 +88,7 @@ ESTIMATORS = (
         estimators.MaximalMarginLabeler,
         "C similarity rivals warm_start",
         _labels_fit,
-        solution_=one_of(records.MML_SOLUTION, records.MML_EXPLICIT_SOLUTION),
+        solution_=one_of(*records.MML_SOLUTIONS),
         **_LABELER,
     ),
     _estimator(

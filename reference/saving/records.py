@@ -30,6 +30,11 @@ def _multipliers_fit(solution: Any) -> bool:
     return alpha.rows.shape == (P,) and alpha.rivals.shape == (P, L) and within(alpha.rows, 0, n)
 
 
+def _saturated_fits(solution: Any) -> bool:
+    n, L = solution.problem.Y.shape
+    return _multipliers_fit(solution) and solution.coefficients.shape == (n, 1 + L * L)
+
+
 def _embedding_fits(solution: Any) -> bool:
     d, L, r = solution.problem.X.shape[1], solution.problem.Y.shape[1], len(solution.W)
     sets = solution.label_sets
@@ -114,6 +119,13 @@ MML_EXPLICIT_SOLUTION = Record(
     {**MML_SOLUTION.fields, **_EXPLICIT},
     lambda solution: _multipliers_fit(solution) and _embedding_fits(solution),
 )
+MML_SATURATED_SOLUTION = Record(
+    "mml-saturated-solution",
+    solutions.SaturatedLabelingSolution,
+    {**MML_SOLUTION.fields, "coefficients": MATRIX},
+    _saturated_fits,
+)
+MML_SOLUTIONS = MML_SOLUTION, MML_EXPLICIT_SOLUTION, MML_SATURATED_SOLUTION
 RIDGE_SOLUTION = Record(
     "ridge-solution",
     solutions.FSpaceRidgeSolution,
@@ -168,7 +180,7 @@ PROGRAM_SOLUTION = Record(
 )
 
 RECORDS = (
-    *(MML_PROBLEM, MML_SOLUTION, MML_EXPLICIT_SOLUTION),
+    *(MML_PROBLEM, *MML_SOLUTIONS),
     *(RIDGE_PROBLEM, RIDGE_SOLUTION, RIDGE_EXPLICIT_SOLUTION),
     *(MULTITASK_PROBLEM, MULTITASK_SOLUTION),
     *(WEIGHTED_PROBLEM, WEIGHTED_SOLUTION),

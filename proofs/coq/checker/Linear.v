@@ -84,7 +84,7 @@ Section Linear.
     small d m ;;
     affordable (fold_left (fun steps t => steps + Z.of_nat (span t) * (Z.of_nat (length (rows (row t))) + 1000))%Z terms 0%Z) ;;
     expect (valid_regulariser g && forallb valid_term terms) "sign" ;;
-    Done {| offset := zero; lower_bound := linear_dual; objective_at := linear_objective;
+    Done {| offset := zero; lower_bound := fun _ => linear_dual; objective_at := linear_objective;
             modulus := linear_modulus; candidate_dual := fun _ => Done no_dual_point |}.
 
   (** * Soundness *)
@@ -251,7 +251,7 @@ Section Linear.
     split; cbn [offset lower_bound objective_at modulus candidate_dual]; rewrite ?E0; auto using val_zero.
     - intros W t (b & v & _ & ->)%values. now apply linear_nonneg.
     - intros point t (v & ?)%costs. rewrite EW. apply values. eauto.
-    - intros dual I (s & ? & H')%linear_dual_done; auto. exists s. split; auto.
+    - intros _ dual I (s & ? & H')%linear_dual_done; auto. exists s. split; auto.
       intros W t (b & v & ? & ->)%values. rewrite Rminus_0_r. auto.
     - intros point I (box & (v & Iv) & s & ? & Hs)%linear_objective_done; auto. split.
       + eexists. rewrite Rminus_0_r. split; [apply costs; eauto|exact Iv].

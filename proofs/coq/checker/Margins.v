@@ -72,6 +72,36 @@ Proof.
   case_if; [subst; enclose; simpl; lra|]. destruct kind; unfold kernel; enclose.
 Qed.
 
+(** * The rivals that a [saturated] dual puts at their bound
+
+    Nothing is proved about these. They are checked as if the file had listed them. *)
+
+(** The ways to take [need] of [room] labels, each with its mark in the truth and its score, that [wanted] accepts.
+    It is told how many are marked, and the sum of the scores. *)
+Fixpoint chosen (wanted : nat -> Z -> bool) (l : list (bool * Z)) (room need kept : nat) (sum : Z) : list labels :=
+  match l with
+  | [] => provided (wanted kept sum) [[]]
+  | (mark, score) :: rest =>
+    (if (0 <? need)%nat
+     then map (cons true) (chosen wanted rest (room - 1) (need - 1) (if mark then S kept else kept) (sum + score)) else [])
+    ++ (if (need <? room)%nat then map (cons false) (chosen wanted rest (room - 1) need kept sum) else [])
+  end.
+Definition in_binary (w : labels) := fold_left (fun code (mark : bool) => code + code + if mark then 1 else 0)%nat w O.
+
+(** Each rival that surely has a slack, with a β that is a little under [bound] over its distance. *)
+Definition violated {prec : precision} which (apart : nat -> nat -> interval) (z : image) truth (bound : num) :=
+  let L := length truth in let t := size truth in
+  let base s := if (s =? 0)%nat then along z (column L 1 L) else zero in
+  let scores s := map (fun l => along z (column L s l)) (seq 0 L) in
+  let own := (rough base scores truth + of_nat (2 * L) * (blur z + step))%num in
+  flat_map (fun s =>
+    let ends j := match apart s j with Between near far => (near, far) | Anything => (zero, zero) end in
+    let cut := table (S t) (fun j => fixed_point bits (own - base s - fst (ends j))) in
+    let beta := table (S t) (fun j => round_down (bound * (one - of_Z 256 * step) / snd (ends j))) in
+    let wanted j sum := (cut j <? sum)%Z && allowed which (t + s - 2 * j) in
+    map (fun w => (w, beta (common truth w)))
+        (chosen wanted (combine truth (map (fixed_point bits) (scores s))) L s 0 0)) (seq 0 (S L)).
+
 Section Margins.
   Context {prec : precision} (p : json) (kernels : nat -> nat -> num) (rows : nat -> spvec).
   Context (apart : nat -> nat -> nat -> interval) (is_blank : nat -> bool).
@@ -111,9 +141,45 @@ Section Margins.
     Done {| surely_feasible := forallb (fun a => surely_le0 (- fst a) && surely_le0 (snd a)) alphas;
             surely_infeasible := existsb (fun a => surely_gt0 (- fst a) || surely_gt0 (snd a)) alphas;
             dual_value := itotal alphas fst - snd (pulled j) / exact (of_Z 2) |}.
-  Definition margins_dual dual : result interval :=
-    keys dual ["multipliers"%string] [] ;; a <- read_dual dual.["multipliers"] ;;
-    require (surely_feasible a) "multiplier" ;; Done (dual_value a).
+
+  (** Every W x_i, and ‖W‖². *)
+  Definition read_point point :=
+    keys point ["splits"%string] ["samples"; "features"; "multipliers"]%string ;;
+    if present point.["multipliers"]
+    then keys point ["splits"; "multipliers"]%string [] ;; check_multipliers point.["multipliers"] ;;
+         Done (pulled point.["multipliers"])
+    else read_weights p kernels rows point.
+
+  (** From row i's pairs (ω, β): whether they are feasible, their Σ α, and their Σ β (φ(L_i) - φ(ω)). *)
+  Definition row_sums i (pairs : list (labels * num)) :=
+    let count := L in let truth := Y i in let bound := slack_weight i in let is_rival := Labeling.is_rival which truth in
+    let from_truth := apart (size truth) in
+    let alpha e := (exact (snd e) * from_truth (size (fst e)) (common truth (fst e)))%I in
+    (no_repeats count (map fst pairs)
+     && forallb (fun e => (length (fst e) =? count)%nat && (zero <=? snd e)%num
+                          && stays (if is_rival (fst e) then bound else zero) (alpha e)) pairs,
+     (itotal pairs alpha,
+      merge (scale (ntotal pairs snd) (embed count truth)) (merged pairs (fun e => scale (- snd e) (embed count (fst e)))))).
+
+  (** A function that adds the unlisted pairs of a row to its listed ones. *)
+  Definition saturating point : result (nat -> list (labels * num) -> list (labels * num)) :=
+    expect (L <=? 18)%nat "size" ;; affordable (Z.shiftl (Z.of_nat (4 * n)) (Z.of_nat L)) ;;
+    found <- read_point point ;;
+    Done (fun i listed =>
+      let bound := slack_weight i in if is_zero bound then listed else
+      let given := group (map (fun e => (in_binary (fst e), tt)) listed) in
+      listed ++ filter (fun e => length (given (in_binary (fst e))) =? 0)%nat
+                       (violated which (apart (size (Y i))) (image_of L kernels (fst found i)) (Y i) bound)).
+
+  (** Only one row's pairs are held at a time. *)
+  Definition margins_dual point dual : result interval :=
+    keys dual ["multipliers"%string] ["saturated"%string] ;; check_multipliers dual.["multipliers"] ;;
+    if_present dual.["saturated"] a_flag ;;
+    completed <- (if flag dual.["saturated"] then saturating point else Done (fun _ listed => listed)) ;;
+    let of_row := by_row dual.["multipliers"] in
+    let sums := table n (fun i => row_sums i (completed i (map (fun e => (rival_of p e, entry_of (item e 2))) (of_row i)))) in
+    require (all n (fun i => fst (sums i))) "multiplier" ;;
+    Done (isum n (fun i => fst (snd (sums i))) - snd (expand p kernels rows (fun i => snd (snd (sums i)))) / exact (of_Z 2))%I.
 
   Definition slacks (z : image) truth :=
     let count := L in
@@ -129,11 +195,7 @@ Section Margins.
             steps + 200 * Z.of_nat (S (Nat.min t reach) * S (Nat.min (L - t) reach)))%Z 0%Z.
 
   Definition margins_objective point : result interval :=
-    keys point ["splits"%string] ["samples"; "features"; "multipliers"]%string ;;
-    found <- (if present point.["multipliers"]
-              then keys point ["splits"; "multipliers"]%string [] ;; check_multipliers point.["multipliers"] ;;
-                   Done (pulled point.["multipliers"])
-              else read_weights p kernels rows point) ;;
+    found <- read_point point ;;
     a_whole 0 2000000000 point.["splits"] ;; affordable family_steps ;;
     let splits := Z.min (Z.of_nat (index point.["splits"])) 20000000 in
     let slack := thread n (fun i splits =>
@@ -222,27 +284,54 @@ Section Margins.
         destruct (alpha_in e) as [Ia%iopp_in Ib]; eapply surely_gt0_in in A; eauto; lra.
   Qed.
 
-  (** Weak duality: α (1 - margin) is at most the slack's cost, and ‖W‖² / 2 - ⟨W_α, W⟩ >= -‖W_α‖² / 2. *)
-  Lemma weak_duality j u W : check_multipliers j = Done u -> in_range p m psi j -> eq5 p m psi j <= net W.
+  Definition row_gain i (pairs : list (labels * num)) :=
+    \sum_(e in pairs) snd e * distance_of kind (size (Y i)) (size (fst e)) (common (Y i) (fst e)).
+
+  (** α (1 - margin) is at most the slack's cost. *)
+  Lemma row_duality i pairs W : (i < n)%nat -> fst (row_sums i pairs) = true ->
+    row_gain i pairs - dot m (times d (x i) W) (vec p psi (snd (snd (row_sums i pairs))))
+    <= \sum_(w in subsets L) ceiling p i w * hinge W i w.
   Proof.
-    unfold check_multipliers. intros H ok. steps H.
-    assert (by_rows : forall f, total (items j) f = \sum_(i < n) \sum_(e in items j) (if (row_of e =? i)%nat then f e else 0)).
-    { intros f. rewrite <- total_sum. apply total_ext. intros e He%(every_done _ _ _ E0). steps He.
-      symmetry. apply (sum_delta _ _ (fun _ => _)). eapply an_index_done; eassumption. }
-    pose proof (young_matrix d m (spanned p (pulls p psi j)) W (/ 2) ltac:(lra)) as Y2.
-    replace (4 * / 2) with 2 in Y2 by lra. unfold eq5, net. change (n_features _) with d.
-    set (slacks := sum n _). enough (\sum_(e in items j) alpha p m psi e - pairing d m (spanned p (pulls p psi j)) W <= slacks) by lra.
-    rewrite pairing_spanned, by_rows, <- sum_minus. apply sum_le. intros i Hi.
-    eapply Rle_trans; [|apply (no_repeats_le L (map (rival_of p) (by_row j i))), (all_true _ _ H i Hi)].
-    - unfold by_row, pulls. rewrite group_by, total_map, total_filter, dot_comm, dot_total, <- total_minus.
-      apply total_le. intros e He%ok. case_if; [subst i|unfold dot; rewrite sum_zero; intros; lra].
-      rewrite dot_scal, dot_comm. unfold hinge. rewrite margin_unfolded. fold (difference p psi e). revert He. unfold alpha.
-      set (z := times _ _ _). set (D := norm m _). assert (Ez : dot m z (difference p psi e) = D * (dot m z (difference p psi e) / D)).
-      { destruct (Req_dec D 0) as [Z|]; [|now field]. pose proof (cauchy_schwarz_squared m z (difference p psi e)) as CS.
-        rewrite <- (norm_square m (difference p psi e)) in CS. fold D in CS. rewrite Z in *. nra. }
-      rewrite Ez at 1. generalize (dot m z (difference p psi e) / D). intros. cases; nra.
-    - now intros w (e & <- & _)%in_map_iff.
-    - intros. apply Rmult_le_pos; [now apply ceiling_nonneg|apply Rmax_l].
+    unfold row_sums, row_gain. cbv zeta. cbn [fst snd]. intros Hi [once ok]%andb_prop. rewrite forallb_forall in ok.
+    assert (long : forall e, In e pairs -> length (fst e) = L).
+    { intros e [[?%Nat.eqb_eq _]%andb_prop _]%ok%andb_prop. assumption. }
+    eapply Rle_trans; [|apply (no_repeats_le L (map fst pairs)), once].
+    2: intros w (e & <- & ?)%in_map_iff; auto.
+    2: intros; apply Rmult_le_pos; [now apply ceiling_nonneg|apply Rmax_l].
+    set (z := times _ _ _).
+    assert (pull : forall A, length A = L -> against (embed L A) (fun c => dot m (basis p psi c) z) = dot m (ph A) z).
+    { intros. now rewrite <- dot_vec, (vec_embed _ _ _ _ _ Hspace). }
+    rewrite dot_comm, dot_vec, against_merge, against_scale, against_merged, pull by auto. vals.
+    rewrite <- total_scal_r, <- total_plus, <- total_minus, total_map. apply total_le. intros e He.
+    pose proof (long e He). apply ok, andb_prop in He as [[_ positive]%andb_prop under].
+    rewrite against_scale, pull, ceiling_is by auto. unfold hinge. rewrite margin_unfolded. fold z.
+    pose proof (norm_difference (Y i) (fst e) ltac:(auto) ltac:(auto)) as ED.
+    set (D := distance_of _ _ _ _) in *. set (u := fun k => ph (Y i) k - ph (fst e) k) in *. set (top := if Labeling.is_rival _ _ _ then _ else _) in *.
+    assert (snd e * D <= top).
+    { set (I := (_ * _)%I) in under. assert (In_I : snd e * D ∈ I) by (unfold I; enclose; apply Hapart).
+      destruct I; [|easy]. simpl in under, In_I. facts. lra. }
+    assert (0 <= D) by apply sqrt_pos. assert (0 <= snd e) by (clear - positive; now facts).
+    assert (Ez : dot m (ph (Y i)) z - dot m (ph (fst e)) z = D * (dot m z u / D)).
+    { rewrite <- dot_minus, dot_comm. fold u. destruct (Req_dec D 0) as [Z|]; [|now field].
+      pose proof (cauchy_schwarz_squared m z u) as CS. rewrite <- (norm_square m u), ED in CS. rewrite Z in *. nra. }
+    rewrite ED, val_opp. revert Ez. generalize (dot m z u / D). intros margin Ez.
+    apply Rle_trans with (snd e * D * (1 - margin)); [nra|]. assert (0 <= snd e * D) by nra. cases; nra.
+  Qed.
+
+  (** Weak duality: the rows add up, and ‖W‖² / 2 - ⟨W_α, W⟩ >= -‖W_α‖² / 2. *)
+  Lemma weak_duality point dual I : margins_dual point dual = Done I -> exists s, s ∈ I /\ forall W, s <= net W.
+  Proof.
+    unfold margins_dual, table. intros H. steps H. subst I.
+    pose (pairs i := completed i (map (fun e => (rival_of p e, entry_of (item e 2))) (by_row dual.["multipliers"] i))).
+    pose (u i := vec p psi (snd (snd (row_sums i (pairs i))))).
+    exists (\sum_(i < n) row_gain i (pairs i) - squares d m (spanned p u) / 2). split.
+    - apply isub_in; [|enclose; now apply (expand_gives _ _ _ _ _ _ Hspace Hrows)].
+      apply isum_in. intros. apply itotal_in. intros. enclose. apply Hapart.
+    - intros W. pose proof (young_matrix d m (spanned p u) W (/ 2) ltac:(lra)) as Y2.
+      replace (4 * / 2) with 2 in Y2 by lra. unfold net.
+      enough (\sum_(i < n) row_gain i (pairs i) - pairing d m (spanned p u) W
+              <= \sum_(i < n) \sum_(w in subsets L) ceiling p i w * hinge W i w) by lra.
+      rewrite pairing_spanned, <- sum_minus. apply sum_le. intros i Hi. apply row_duality, (all_true _ _ E3 i Hi). exact Hi.
   Qed.
 
   Lemma slacks_in z W i splits : vec p psi z = times d (x i) W ->
@@ -276,8 +365,8 @@ Section Margins.
   Proof.
     unfold margins_objective. intros H. steps H. subst I.
     assert (gives p m psi found (fspace_W p psi point)) as [HZ HW].
-    { destruct (present point.["multipliers"]) eqn:Em; [|eapply read_weights_gives; eassumption].
-      steps E0. subst. unfold fspace_W. rewrite Em. apply pulled_gives. }
+    { unfold read_point in E. steps E. destruct (present point.["multipliers"]) eqn:Em; [|eapply read_weights_gives; eassumption].
+      steps E. subst. unfold fspace_W. rewrite Em. apply pulled_gives. }
     apply iadd_in; [enclose|]. apply thread_in. intros i splits _.
     rewrite (total_ext _ _ (fun w => slack_weight i * (if Labeling.is_rival which (Y i) w then hinge (fspace_W p psi point) i w else 0))).
     2:{ intros. rewrite ceiling_is. case_if; vals; lra. }
@@ -306,8 +395,7 @@ Section Margins.
     - intros W t ->. enough (0 <= net W) by (rewrite <- objective_net in *; lra).
       pose proof (squares_nonneg d m W). apply Rplus_le_le_0_compat; [lra|]. apply sum_nonneg. intros.
       apply total_nonneg. intros. apply Rmult_le_pos; [now apply ceiling_nonneg|apply Rmax_l].
-    - unfold margins_dual. intros dual I H. steps H. subst I. destruct (read_dual_sound _ _ E0) as (? & ok & _).
-      eexists. split; [eassumption|]. intros W t ->. rewrite objective_net. unfold read_dual in E0. steps E0. eapply weak_duality; eauto.
+    - intros point dual I (s & ? & ?)%weak_duality. exists s. split; auto. intros W t ->. now rewrite objective_net.
     - intros point I H%margins_objective_in.
       split; eexists; split; [reflexivity|now rewrite objective_net|exact H|intros t ->; now rewrite objective_net; right].
     - intros witness mu H a A B s t Ha -> ->. steps H. subst. eexists. split; [reflexivity|].

@@ -10,7 +10,7 @@ Definition no_dual_point := Build_dual_point false true Anything.
 (** Every interval here leaves out the constant. *)
 Record model := {
   offset : num;
-  lower_bound : json -> result interval;  (* From a dual. *)
+  lower_bound : json -> json -> result interval;  (* From a dual, which may refer to the point before it. *)
   objective_at : json -> result interval;  (* At a point. *)
   modulus : json -> result num;  (* From a witness. *)
   candidate_dual : json -> result dual_point }.
@@ -27,7 +27,7 @@ Record sound (M : model) (G : program) : Prop := {
     attains G W t -> (forall W t, attains G W t -> s <= t) -> s <= optimum G <= t;
   never_negative : forall W t, attains G W t -> constant_part G <= t;
   costs_attain : forall point t, costs G point t -> attains G (W_of G point) t;
-  lower_sound : forall dual I, lower_bound M dual = Done I ->
+  lower_sound : forall point dual I, lower_bound M point dual = Done I ->
     exists s, s ∈ I /\ forall W t, attains G W t -> s <= t - constant_part G;
   objective_sound : forall point I, objective_at M point = Done I ->
     (exists t, costs G point t /\ t - constant_part G ∈ I)
@@ -101,7 +101,7 @@ Section Claims.
     let witness := file.["witness"] in
     let lower := num_of file.["lower"] in let upper := num_of file.["upper"] in
     keys witness ["point"; "dual"]%string ["factors"%string] ;;
-    below <- lower_bound M witness.["dual"] ;;
+    below <- lower_bound M witness.["point"] witness.["dual"] ;;
     above <- objective_at M witness.["point"] ;;
     mu <- modulus M witness ;;
     require (reaches (lower - offset M) (ipos below)) "lower" ;;
@@ -131,7 +131,7 @@ Section Claims.
   Lemma establish_sound file u : establish file = Done u -> claims file G.
   Proof.
     intros H. unfold establish in H. steps H.
-    destruct (lower_sound _ _ HM _ _ E0) as (s & Is%ipos_in & Hs).
+    destruct (lower_sound _ _ HM _ _ _ E0) as (s & Is%ipos_in & Hs).
     destruct (objective_sound _ _ HM _ _ E1) as ((t & Ht%(costs_attain _ _ HM) & It) & _).
     assert (between : forall W t, attains G W t -> Rmax 0 s + constant_part G <= optimum G <= t).
     { intros W t' HW. apply (optimum_between _ _ HM _ W); auto. intros W' t'' H'.

@@ -25,7 +25,7 @@ Section Ridge.
           - snd (expand p kernels rows (table n (fun i => scale (weight_in p i) (errors i)))) / exact ridge)%I.
 
   Definition ridge_model := {|
-    offset := zero; lower_bound := ridge_dual; objective_at := ridge_objective;
+    offset := zero; lower_bound := fun _ => ridge_dual; objective_at := ridge_objective;
     modulus := fun witness => keys witness ["point"; "dual"]%string [] ;; Done ridge;
     candidate_dual := fun _ => Done no_dual_point |}.
 
@@ -87,7 +87,7 @@ Section Ridge.
                 lower_bound objective_at modulus candidate_dual]; auto using val_zero.
     - intros s W t -> H. apply fridge_between. eauto.
     - intros W t ->. apply fridge_nonneg; [simpl; lra|apply Hrows].
-    - intros dual I (s & ? & H)%ridge_dual_in. exists s. split; auto. intros W t ->. now rewrite Rminus_0_r.
+    - intros _ dual I (s & ? & H)%ridge_dual_in. exists s. split; auto. intros W t ->. now rewrite Rminus_0_r.
     - intros point I H%ridge_objective_in. split; eexists; split; [reflexivity|now rewrite Rminus_0_r|exact H|intros t ->; lra].
     - intros witness mu H. steps H. subst. vals. apply ridge_convex.
     - intros point a <-%done_done. now exists 0.

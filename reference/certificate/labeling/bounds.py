@@ -18,12 +18,13 @@ from reference.certificate.labeling import (
     slack,
     weights,
 )
-from reference.certificate.reading import require_same_shape
-from reference.certificate.rounding import ALLOWANCE, TINY, outwards
+from reference.certificate.labeling.sweep import Sweep
+from reference.certificate.reading import checked, require_same_shape
+from reference.certificate.rounding import ALLOWANCE, TINY, Enclosure, outwards
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Matrix
-from reference.solutions import Certificate, LabelingSolution
-from reference.solutions.labeling import ExplicitLabelingSolution
+from reference.solutions import Certificate, LabelingSolution, Multipliers
+from reference.solutions.labeling import ExplicitLabelingSolution, SaturatedLabelingSolution
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as an infinite bound.
@@ -52,17 +53,24 @@ def certify(
     given = multipliers.validated(solution.multipliers, m, L)
     if not np.isfinite(given.values).all():
         return outwards(-math.inf, math.inf, constant, truncated=False)
-    given = multipliers.effective(given, problem.Y, nonzero_rows)
+    is_saturated = isinstance(solution, SaturatedLabelingSolution)
+    given = multipliers.effective(given, problem.Y, nonzero_rows, zeros=is_saturated)
     alpha = multipliers.feasible(given, problem)
     lower, upper, truncated = 0.0, math.inf, False  # α = 0 is feasible.
     try:
-        images = weights.images(alpha, problem, deadline)
-        if alpha.values.size:
-            gain = alpha.values.sum() * (1 - share) - underflow
+        unlisted, more = 0.0, None
+        if isinstance(solution, SaturatedLabelingSolution):
+            own = _own_images(solution, problem, deadline)
+            slack_sum, unlisted, more = Sweep(problem).saturated(own, paying, given, deadline)
+            upper = formulas.primal_value(own.norm_squared_bound, slack_sum, problem.C)
+            upper = upper * (1 + share) + underflow
+        images = weights.images(alpha, problem, deadline, more)
+        if alpha_sum := unlisted + alpha.values.sum():
+            gain = alpha_sum * (1 - share) - underflow
             lower = formulas.dual_value(gain, images.norm_squared_bound * (1 + share))
         if isinstance(solution, ExplicitLabelingSolution):
             upper = explicit.objective(solution, problem, paying) * (1 + share) + underflow
-        else:
+        elif not is_saturated:
             if alpha is not given:
                 images = weights.images(given, problem, deadline)
             if math.isfinite(images.norm_squared):  # Then so is every score.
@@ -74,6 +82,17 @@ def certify(
         truncated = True
     lower = lower if math.isfinite(lower) else -math.inf
     return outwards(lower, upper if math.isfinite(upper) else math.inf, constant, truncated)
+
+
+def _own_images(
+    solution: SaturatedLabelingSolution, problem: LabelingProblem, deadline: float
+) -> weights.Images:
+    """Apply the solution's W, with all the digits there are: every slack pays for their error."""
+    m, L = problem.Y.shape
+    coefficients = checked(solution.coefficients, "coefficients", (m, 1 + L * L))
+    none = Multipliers(np.zeros(0, np.intp), problem.Y[:0], np.zeros(0))
+    exactly = Enclosure(coefficients, np.zeros(m))
+    return weights.images(none, problem, deadline, exactly, np.longdouble)
 
 
 def find_nonzero_rows(X: Matrix) -> Bools:

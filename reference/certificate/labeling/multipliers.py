@@ -20,19 +20,24 @@ def validated(alpha: Multipliers, m: int, L: int) -> Multipliers:
     return Multipliers(rows, rivals, values)
 
 
-def effective(alpha: Multipliers, Y: Bools, nonzero_rows: Bools) -> Multipliers:
-    """Return the multipliers that move W, each key once, in order of their rows."""
+def effective(
+    alpha: Multipliers, Y: Bools, nonzero_rows: Bools, *, zeros: bool = False
+) -> Multipliers:
+    """Return the multipliers that move W, each key once, in order of their rows.
+
+    With `zeros`, those that would but for their value are kept too.
+    """
     wrong = (alpha.rivals != Y[alpha.rows]).any(axis=1)
-    return _merged(_subset(alpha, wrong & nonzero_rows[alpha.rows] & (alpha.values != 0)))
+    return _merged(_subset(alpha, wrong & nonzero_rows[alpha.rows] & (zeros | (alpha.values != 0))))
 
 
-def feasible(alpha: Multipliers, problem: LabelingProblem) -> Multipliers:
+def feasible(alpha: Multipliers, problem: LabelingProblem, *, zeros: bool = False) -> Multipliers:
     """Return the nearest feasible point to an `effective` α: α itself, if it is feasible."""
     values = np.clip(alpha.values, 0, problem.C * problem.row_weights[alpha.rows])
     values[~formulas.is_rival(*counts(alpha, problem.Y), problem.rivals)] = 0
     if np.array_equal(values, alpha.values):
         return alpha
-    return _subset(Multipliers(alpha.rows, alpha.rivals, values), values > 0)
+    return _subset(Multipliers(alpha.rows, alpha.rivals, values), zeros | (values > 0))
 
 
 def counts(alpha: Multipliers, Y: Bools) -> tuple[Ints, Ints, Ints]:

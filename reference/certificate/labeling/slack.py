@@ -10,8 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from reference.certificate.labeling import compiling, explicit, formulas, rounding
+from reference.certificate.labeling import compiling, formulas, rounding
 from reference.certificate.labeling.multipliers import counts
+from reference.certificate.labeling.sweep import Sweep
 from reference.certificate.labeling.weights import Images
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Floats, Ints
@@ -33,11 +34,7 @@ def slack_sum(
     Y, L, c = problem.Y, problem.Y.shape[1], problem.row_weights
     errors = images.drift + images.noise
     if max(len(Y), L * L) * 2**L <= SMALL:
-        sets = (np.arange(2**L)[:, None] >> np.arange(L)) % 2 == 1
-        flat = np.column_stack([images.empty, images.labels.reshape(len(Y), -1)])
-        phi = images.R[sets.sum(axis=1), :, None] * sets[:, None, :]
-        phi = np.column_stack([~sets.any(axis=1), phi.reshape(len(sets), -1)])
-        return explicit.slack_sum(flat, errors, phi, sets, problem, nonzero_rows), False
+        return Sweep(problem).slack_sum(images, nonzero_rows), False
 
     from reference.certificate.labeling import listing  # This loads Numba.
 

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 
 from reference.certificate.labeling import compiling, formulas, rounding
 from reference.certificate.labeling.multipliers import counts
+from reference.certificate.rounding import Enclosure
 from reference.problems import LabelingProblem
 from reference.problems.checks import Floats, Matrix
 from reference.solutions.multipliers import Multipliers
@@ -42,15 +43,24 @@ class Images:
     noise: Floats
 
 
-def images(alpha: Multipliers, problem: LabelingProblem, deadline: float = math.inf) -> Images:
+def images(
+    alpha: Multipliers,
+    problem: LabelingProblem,
+    deadline: float = math.inf,
+    more: Enclosure | None = None,
+    kind: type | None = None,
+) -> Images:
     """Apply W = Σ α_i^ω (φ(L_i) - φ(ω)) x_iᵀ / ‖φ(L_i) - φ(ω)‖ to each sample.
 
     The multipliers must be in order of their rows, as `effective` leaves them. `TimeoutError` is
     raised if `compiling.now` passes the deadline.
+
+    W also gains the coefficients in `more`, laid out as in `SaturatedLabelingSolution`, with the
+    length of each row's error. The products are taken in the type `kind`, if one is given.
     """
     m, L = problem.Y.shape
-    kind = rounding.precision(problem.X.size * (1 + L * L))
-    R, A, magnitudes = _coefficients(alpha, problem, kind)
+    kind = kind or rounding.precision(problem.X.size * (1 + L * L))
+    R, A, magnitudes = _coefficients(alpha, problem, kind, more)
     X = _by_used_column(problem.X) if sp.issparse(problem.X) else problem.X
     squares = np.zeros(X.shape[1])
     live = np.flatnonzero(A.any(axis=0))
@@ -63,7 +73,8 @@ def images(alpha: Multipliers, problem: LabelingProblem, deadline: float = math.
     A, norms = A.astype(np.float64, copy=False), np.sqrt(squares)
 
     terms = m + np.bincount(alpha.rows).max(initial=0) + L
-    column_errors = rounding.relative_error(terms, kind) * (abs(X).T @ magnitudes)
+    row_errors = rounding.relative_error(terms, kind) * magnitudes + (more.error if more else 0)
+    column_errors = abs(X).T @ row_errors
     return Images(
         norm_squared=float(squares.sum()),
         empty=A[:, 0],
@@ -76,7 +87,7 @@ def images(alpha: Multipliers, problem: LabelingProblem, deadline: float = math.
 
 
 def _coefficients(
-    alpha: Multipliers, problem: LabelingProblem, kind: type
+    alpha: Multipliers, problem: LabelingProblem, kind: type, more: Enclosure | None
 ) -> tuple[Floats, Floats, Floats]:
     """Return R, A with W = AᵀX, and for each row of A the summed lengths of its terms.
 
@@ -93,7 +104,7 @@ def _coefficients(
     rows, weights = np.concatenate([moved, alpha.rows]), np.concatenate([on_truth, -c])
     sets = np.concatenate([Y[moved], alpha.rivals])
     sizes = np.concatenate([Y[moved].sum(axis=1), s])
-    used = np.flatnonzero(np.bincount(sizes)[1:]) + 1
+    used = np.arange(1, L + 1) if more else np.flatnonzero(np.bincount(sizes)[1:]) + 1
 
     member, label = np.divmod(np.flatnonzero(sets), L)
     cell = (rows * len(used) + np.searchsorted(used, sizes))[member] * L + label
@@ -102,8 +113,12 @@ def _coefficients(
     R = formulas.size_factor(used.astype(kind), L, problem.similarity)
     A: Any = np.zeros((m, 1 + R.shape[1] * L), kind)
     np.add.at(A[:, 0], rows[sizes == 0], weights[sizes == 0])
-    np.matmul(R[used].T, by_size.reshape(m, len(used), L), out=A[:, 1:].reshape(m, R.shape[1], L))
     magnitudes: Any = np.bincount(rows, abs(weights).astype(np.float64), minlength=m)
+    if more:
+        A[:, 0] += more.value[:, 0]
+        by_size += more.value[:, 1:].ravel()
+        magnitudes = magnitudes + abs(more.value).sum(axis=1)  # No row of R is longer than 1.
+    np.matmul(R[used].T, by_size.reshape(m, len(used), L), out=A[:, 1:].reshape(m, R.shape[1], L))
     return R.astype(np.float64), A, magnitudes
 
 

@@ -76,7 +76,7 @@ def witnessed(problem: Problem, solution: Solution) -> Witnessed:
     best, lower = next(duals), Decimal(0)  # The first is the origin, whose value is 0.
     with suppress(OutOfRange, OverflowError):
         for dual in duals:
-            if (value := model.dual_value(dual).low) > lower:
+            if (value := model.dual_value(dual, point).low) > lower:
                 best, lower = dual, value
             if verifier.UP.subtract(upper, lower) <= verifier.UP.multiply(TIGHT, lower):
                 break

@@ -10,12 +10,13 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from reference.certificate.labeling.explicit import verified_embedding
 from reference.certificate.labeling.formulas import size_factor
 from reference.certificate.reading import checked
 from reference.certificate.witness.entries import entry, finite, shortened
-from reference.problems.checks import Floats
+from reference.problems.checks import Floats, Ints, Matrix
 
 RANK_TOL = 1e-13  # A singular value of the embedding this far below the first is rounding.
 
@@ -25,6 +26,14 @@ COEFFICIENTS: dict[str, Callable[[int, int], int]] = {
     "dice": lambda k, s: (-1) ** (k + s) * math.comb(k + s - 1, k - 1) * math.comb(k - 1, s - 1),
     "cosine": lambda k, s: int(s == 1),
 }
+
+
+def by_size(coefficients: Any, height: int, sizes: Ints, L: int) -> Matrix:
+    """Return the coefficients of an `Expansion` in the verifier's columns, where ∅ is label L."""
+    shape = (height, 1 + len(sizes) * L)
+    given = sp.coo_array(finite(checked(coefficients, "coefficients", shape)))
+    columns = np.append(L, (sizes[:, None] - 1) * (L + 2) + np.arange(L))
+    return sp.csr_array((given.data, (given.row, columns[given.col])), (height, L * (L + 2)))
 
 
 def weights(solution: Any, problem: Any, similarity: str) -> list[Any]:

@@ -100,12 +100,8 @@ def _best_multiples(E: Sparse, model: Ridge) -> list[Fraction]:
 
 
 def _coefficients(solution: FSpaceRidgeSolution, model: Ridge, height: int) -> Matrix:
-    """Return the coefficients in the verifier's columns, where ∅ is the label L."""
-    L, sizes = model.L, checked_indices(solution.sizes, "sizes", 1, model.L)
-    shape = (height, 1 + len(sizes) * L)
-    given = sp.coo_array(finite(checked(solution.coefficients, "coefficients", shape)))
-    columns = np.append(L, (sizes[:, None] - 1) * model.stride + np.arange(L))
-    return sp.csr_array((given.data, (given.row, columns[given.col])), (height, L * model.stride))
+    sizes = checked_indices(solution.sizes, "sizes", 1, model.L)
+    return embedded.by_size(solution.coefficients, height, sizes, model.L)
 
 
 def _written(A: Sparse, by_label: Vector, by_row: Vector) -> list[Any]:

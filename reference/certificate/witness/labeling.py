@@ -12,17 +12,22 @@ from reference.certificate.labeling.bounds import find_nonzero_rows
 from reference.certificate.reading import require_same_shape
 from reference.certificate.witness import embedded
 from reference.certificate.witness.entries import entry, finite, shortened
-from reference.certificate.witness.statement import Json
+from reference.certificate.witness.statement import Json, rows
 from reference.problems import LabelingProblem
 from reference.solutions import ExplicitLabelingSolution, LabelingSolution, Multipliers
+from reference.solutions.labeling import SaturatedLabelingSolution
 from reference.verifier import Labeling
 
 SPLITS = 3_000_000  # Enough to list that many violated rivals. The rest are bounded.
+SATURATED_SPLITS = 12_000_000  # Where nearly all are violated. Each takes 100 of its steps.
 
 
 def point(problem: LabelingProblem, model: Labeling, solution: LabelingSolution, **_: bool) -> Json:
     """Return the W that the solution predicts with."""
     given = _given(problem, solution)
+    if isinstance(solution, SaturatedLabelingSolution):
+        U = embedded.by_size(solution.coefficients, model.n, np.arange(1, model.L + 1), model.L)
+        return {"samples": rows(U), "splits": SATURATED_SPLITS}
     if isinstance(solution, ExplicitLabelingSolution):
         W = {"features": embedded.weights(solution, problem, problem.similarity)}
     else:
@@ -33,15 +38,19 @@ def point(problem: LabelingProblem, model: Labeling, solution: LabelingSolution,
 def duals(problem: LabelingProblem, model: Labeling, solution: LabelingSolution) -> Iterator[Json]:
     """Yield 0, and then the multipliers, clipped to their range."""
     yield {"multipliers": []}
-    alpha = multipliers.feasible(_given(problem, solution), problem)
-    yield {"multipliers": _listed(alpha, model)}
+    is_saturated = isinstance(solution, SaturatedLabelingSolution)
+    if isinstance(solution, SaturatedLabelingSolution):
+        finite(solution.coefficients)  # Or there is no point to tell the unlisted ones.
+    alpha = multipliers.feasible(_given(problem, solution), problem, zeros=is_saturated)
+    yield {"multipliers": _listed(alpha, model)} | ({"saturated": True} if is_saturated else {})
 
 
 def _given(problem: LabelingProblem, solution: LabelingSolution) -> Multipliers:
     require_same_shape(problem, solution.problem)
     given = multipliers.validated(solution.multipliers, *problem.Y.shape)
     finite(given.values)
-    return multipliers.effective(given, problem.Y, find_nonzero_rows(problem.X))
+    zeros = isinstance(solution, SaturatedLabelingSolution)  # Unlisted, they could be at C.
+    return multipliers.effective(given, problem.Y, find_nonzero_rows(problem.X), zeros=zeros)
 
 
 def _listed(alpha: Multipliers, model: Labeling) -> list[Any]:

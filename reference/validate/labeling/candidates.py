@@ -82,7 +82,8 @@ def score(given: Multipliers, optimum: Optimum) -> Score:
     dual = max(duals)
     by_dual = optimum.relative(optimum.lower - dual, optimum.upper - dual)
     if bounds.truncated:  # Eq. (4) is then known only through ½‖W - W*‖².
-        far = math.sqrt(_squared_distance(listed, optimum.solution.multipliers, problem) / 2)
+        best = optimum.solution.all_multipliers()
+        far = math.sqrt(_squared_distance(listed, best, problem) / 2)
         least = max(0, far - math.sqrt(optimum.upper - optimum.lower)) ** 2
         by_primal = Excess(optimum.relative(least, least).low, by_primal.high)
     return Score(math.nan if bounds.truncated else bounds.net_upper, by_primal, dual, by_dual)
@@ -90,7 +91,7 @@ def score(given: Multipliers, optimum: Optimum) -> Score:
 
 def distance(alpha: Multipliers, optimum: Optimum) -> arrays.Distance:
     """Return the distance of its W from ours."""
-    problem, best = optimum.problem, optimum.solution.multipliers
+    problem, best = optimum.problem, optimum.solution.all_multipliers()
     squares = _squared_distance(alpha, best, problem), _norm_squared(best, problem)
     return arrays.Distance(*map(math.sqrt, squares))
 

@@ -134,7 +134,7 @@ def _refuted(optimum: Optimum, X: Matrix, predicted: Bools, leads: Floats, tol: 
     if is_mml and _are_training_rows(problem, X):
         # For feasible α, eq. (4) at W less eq. (5) at α is at least (C·c - α) ξ for any one pair.
         # A rival that is predicted has ξ ≥ 1.
-        alpha, Y = optimum.solution.multipliers, problem.Y
+        alpha, Y = optimum.solution.all_multipliers(), problem.Y
         same = (alpha.rivals == predicted[alpha.rows]).all(axis=1)
         spent = np.bincount(alpha.rows[same], alpha.values[same], len(Y))
         spare = problem.C * problem.row_weights - spent
