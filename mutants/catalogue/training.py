@@ -61,7 +61,7 @@ MISTAKES: Mistakes = {
     ],
     "training/copies.py": [
         ("rows compared to the last bit", "BITS = 32", "BITS = 53", _reordered),
-        ("categories never recognised", " or is_reordered else", " else", _reordered),
+        ("categories never recognised", " or is_reordered\n", "\n", _reordered),
         (
             "chance repeats taken for training rows",
             "if answers_vary or _are",

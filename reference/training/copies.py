@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -19,6 +18,7 @@ from reference.training.model import TrainedModel, digest, knows_tasks
 
 BITS = 32  # Numbers that agree this far are equal, as a file that is saved again may lose digits.
 LEVELS = 10  # A column with more values than this is no category.
+STARTS = 200  # A common stretch is looked for from this many of the training rows.
 RARE = 0.1  # Something that is so for a smaller share of the rows is an exception.
 
 
@@ -41,7 +41,7 @@ def trained_on(model: TrainedModel, data: Dataset) -> Bools:
 
     A row is known by its features. Where new rows have a training row's features by chance, it
     takes the same task and answer too, and each training row accounts for one. Such pairs count if
-    there are too many for chance, or if the file is the training file in another order.
+    they come in training's order for long enough, or if chance does not explain them all.
     """
     X, old, new, empty = _keys(model, data)
     known = np.isin(new, old)
@@ -51,26 +51,76 @@ def trained_on(model: TrainedModel, data: Dataset) -> Bools:
     is_same_file = digest(data) == model.source.digest
     if not (known.any() or is_same_file):
         return known
-    old_rows, new_rows = _rows(model, data, old, new)
-    distinct, by_chance = set(old_rows), known & (new == empty)
+    (old_pairs, new_pairs), (old_rows, new_rows) = _numbered(model, data, old, new)
+    by_chance = known & (new == empty)
     if not terms:
-        answers_vary = len({row[:2] for row in distinct}) < (1 - RARE) * len(distinct)
+        answers_vary = len(set(old_pairs)) < (1 - RARE) * len(set(old_rows))
         if answers_vary or _are_categories(X[np.unique(old, return_index=True)[1]]):
             by_chance = known
     certain = known & ~by_chance
     if is_same_file:
         return certain | model.source.tied(len(new))
+    if not by_chance.any():
+        return certain
 
-    left, paired = Counter(old_rows), np.zeros(len(new), bool)
+    places = model.source.rows if len(model.source.rows) == len(old) else np.arange(len(old))
+    copied, used = _stretches(old_rows, new_rows, places)
+    left, paired = Counter(old_rows[~used].tolist()), np.zeros(len(new), bool)
     # A new row has a twin in training about as often as a training row has one.
-    expected = len(new) * sum(k for k in left.values() if k > 1) / len(old)
-    for i in np.flatnonzero(by_chance):
+    counts = np.bincount(old_rows)
+    expected = (~copied).sum() * counts[counts > 1].sum() / len(old)
+    for i in np.flatnonzero(by_chance & ~copied):
         paired[i] = left[new_rows[i]] > 0
         left[new_rows[i]] -= 1
-    beyond_chance = by_chance is known and paired.sum() > expected + 3 * np.sqrt(expected)
     lost = model.source.size - len(new)
-    is_reordered = len(old) - paired.sum() <= lost <= 1 + model.source.size // 100
-    return certain | paired if certain.any() or beyond_chance or is_reordered else certain
+    is_reordered = (~used).sum() - paired.sum() <= lost <= 1 + model.source.size // 100
+    counts_pairs = certain.any() or is_reordered
+    if by_chance is known and not counts_pairs:
+        rest = np.r_[old_rows, new_rows[~copied]], np.r_[old_pairs, new_pairs[~copied]]
+        counts_pairs = paired.sum() > expected + 3 * np.sqrt(expected) or _agree(*rest, len(old))
+    return certain | copied | (paired & counts_pairs)
+
+
+def _stretches(old: Ints, new: Ints, places: Ints) -> tuple[Bools, Bools]:
+    """Tell which new rows and which old lie in a common stretch that is too long for chance.
+
+    `places` has the old rows' positions in their file. A row's evidence is -ln of its chance given
+    the row before it, so that sorted or designed rows give next to none.
+    """
+    follows = np.unique(old[:-1] * (old.max() + 1) + old[1:], return_inverse=True)[1]
+    chances = np.bincount(follows)[follows] / np.bincount(old[:-1])[old[:-1]]
+    evidence = np.r_[0, -np.log(chances) * (np.diff(places) == 1)]
+    free, used = np.r_[-1, new, -1], np.zeros(len(old), bool)  # A row that is taken becomes -1.
+    for start in range(0, len(old), 1 + len(old) // STARTS):
+        shifts = np.flatnonzero(free == old[start]) - places[start]
+        for row, place in zip(old[start : start + 64], places[start:], strict=False):
+            if not (fits := free.take(place + shifts, mode="clip") == row).any():
+                break
+            shifts = shifts[fits]
+        for shift in shifts[:1]:
+            same = free.take(places + shift, mode="clip") == old
+            stretch = np.cumsum(~same)
+            same &= np.bincount(stretch, evidence * same)[stretch] > np.log(
+                1e4 * old.size * new.size
+            )
+            free[places[same] + shift], used[same] = -1, True
+    return free[1:-1] < 0, used
+
+
+def _agree(rows: Ints, pairs: Ints, n_old: int) -> bool:
+    """Tell whether old and new rows share out their answers more alike than two samples would.
+
+    This is a permutation test of Pearson's χ², among the rows with the same features and task.
+    """
+    is_new, random = np.arange(len(rows)) >= n_old, np.random.default_rng(0)
+    share = np.bincount(pairs, is_new)[pairs] / np.bincount(pairs)[pairs]
+    totals, in_order = np.bincount(rows).clip(1), is_new[np.argsort(pairs)]
+
+    def spread(order: Any, marks: Bools) -> float:  # Its cube root is nearly normal.
+        return np.cbrt((np.bincount(rows[order], marks - share[order]) ** 2 / totals).sum())
+
+    drawn = [spread(np.argsort(pairs + random.random(len(rows))), in_order) for _ in range(30)]
+    return bool(spread(slice(None), is_new) < 0.99 * np.mean(drawn) - 3.5 * np.std(drawn))
 
 
 def _keys(model: TrainedModel, data: Dataset) -> tuple[Matrix, Ints, Ints, int]:
@@ -90,21 +140,29 @@ def _keys(model: TrainedModel, data: Dataset) -> tuple[Matrix, Ints, Ints, int]:
     return X, _fingerprints(X), np.concatenate([_fingerprints(part) for _, part in batches]), empty
 
 
-def _rows(model: TrainedModel, data: Dataset, old: Ints, new: Ints) -> tuple[list[Any], list[Any]]:
-    """Return (key, task, answer) for the training rows and for the data's."""
-    problem = model.estimator.solution_.problem
-
-    def rows(keys: Ints, tasks: Any, answers: Iterable[Any]) -> list[Any]:
-        named = tasks.astype(str) if knows_tasks(model.estimator, data) else np.zeros(len(keys))
-        return list(zip(keys.tolist(), named.tolist(), answers, strict=True))
-
+def _numbered(model: TrainedModel, data: Dataset, old: Ints, new: Ints) -> list[list[Ints]]:
+    """Number the training rows and the data's: by key and task, and then by answer too."""
+    problem, columns = model.estimator.solution_.problem, [np.r_[old, new]]
+    if knows_tasks(model.estimator, data):
+        columns.append(np.r_[problem.tasks.astype(str), np.asarray(data.tasks).astype(str)])
     if model.label_names is not None:
         Y = metrics.on_labels(data.Y, data.label_names or [], model.label_names)
-        return rows(old, None, map(bytes, problem.Y == 1)), rows(new, None, map(bytes, Y.copy()))
-    old_y, new_y = (
-        _rounded(y) if y.dtype.kind == "f" else y for y in (problem.y, np.asarray(data.y))
-    )
-    return rows(old, problem.tasks, old_y.tolist()), rows(new, data.tasks, new_y.tolist())
+        answers = np.unique(np.vstack([problem.Y == 1, Y]), axis=0, return_inverse=True)[1]
+    else:
+        answers = np.concatenate([problem.y, np.asarray(data.y)])
+        answers = _rounded(answers) if answers.dtype.kind == "f" else answers
+    numbers = (numbered(keys, len(answers)) for keys in (columns, [*columns, answers]))
+    return [np.split(each, [len(old)]) for each in numbers]
+
+
+def numbered(keys: list[Any], n: int) -> Ints:
+    """Return a number for each row, which is the same where all `keys` but None are the same."""
+    numbers = np.zeros(n, np.intp)
+    for key in keys:
+        if key is not None:
+            codes = np.unique(key, return_inverse=True)[1]
+            numbers = np.unique(numbers * n + codes, return_inverse=True)[1]
+    return numbers
 
 
 def _rounded(values: Any) -> Any:

@@ -5,8 +5,6 @@ with the same text or features, and those of one group. A stratum is a set of sa
 side should have its share of. scikit-learn's splitters can leave a stratum out of training.
 """
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
@@ -16,15 +14,11 @@ from reference.io.dataset import Dataset
 from reference.problems.checks import Ints
 from reference.training import copies
 
+strata = copies.numbered
+
 
 class TooFewRows(InputError):
     """The samples cannot be split as asked."""
-
-
-def strata(keys: list[Any], n: int) -> Ints:
-    """Return a number for each row, which is the same where all `keys` but None are the same."""
-    codes = [np.unique(key, return_inverse=True)[1] for key in keys if key is not None]
-    return np.unique(np.column_stack([np.zeros(n, int), *codes]), axis=0, return_inverse=True)[1]
 
 
 def units(data: Dataset) -> Ints:

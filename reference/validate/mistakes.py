@@ -73,8 +73,7 @@ MISTAKES = [  # The simplest first.
 WITHIN_TOLERANCE = Finding(
     "within_tolerance",
     "Its objective is within the tolerance only because the two problems differ little on this "
-    "data. It meets the other's conditions far more exactly than this one's. If your solver "
-    "stopped after a step or two, let it go on: a first step can land on such a point.",
+    "data. It meets the other's conditions far more exactly than this one's.",
 )
 
 

@@ -87,6 +87,39 @@ def test_new_rows_that_repeat_old_features_by_chance_are_all_scored(levels, trai
     assert (found["scope"], found["rows"]) == ("other", 150)
 
 
+@pytest.mark.parametrize("levels", [(2, 2), (5, 4, 3)])
+def test_a_stretch_of_categorical_training_rows_is_found(levels, train, apply, random):
+    old, new = (
+        frame(random.integers(0, levels, (n, len(levels))), target=coins(random, n))
+        for n in (600, 300)
+    )
+    train("stl", saved(old), "--lam", 1, "--test-fraction", 0.25)
+    trained = np.isin(np.arange(600), ref.load("m.ref").source.rows)
+    for table, count in [
+        (old[:200], trained[:200].sum()),
+        (pd.concat([old, new]), trained.sum()),
+        (pd.concat([new[:99], old[400:500], new[99:]]), trained[400:500].sum()),
+    ]:
+        found = apply("evaluate", saved(table, "b.csv"))["trained"]["rows"]
+        assert count <= found <= count + 3  # The rows beside it may match by chance.
+
+
+def test_a_shuffled_part_of_categorical_training_rows_is_found(train, apply, random):
+    old = frame(random.integers(0, (5, 4, 3), (1200, 3)), target=coins(random, 1200))
+    train("stl", saved(old), "--lam", 1)
+    found = apply("evaluate", saved(old.sample(800, random_state=0), "b.csv"))
+    assert (found["scope"], found["rows"]) == ("training", 800)
+
+
+@pytest.mark.parametrize("order", [[], ["x0", "x1"], ["target", "x0", "x1"]])
+def test_a_repeated_design_is_no_copy_however_it_is_sorted(order, train, apply, random):
+    design = np.c_[np.arange(600) % 4, np.arange(600) // 4 % 5]
+    old, new = (frame(design, target=coins(random, 600)).sort_values(order) for _ in range(2))
+    train("stl", saved(old), "--lam", 1)
+    new.loc[0, "x0"] = 1  # Or else its features are those of the training file itself.
+    assert apply("evaluate", saved(new, "b.csv"))["scope"] == "other"
+
+
 def test_marks_that_repeat_by_chance_hide_no_part_of_the_training_file(train, apply, random):
     old, new = (
         frame(random.integers(0, (20, 3), (n, 2)), target=random.integers(0, 200, n))

@@ -79,9 +79,25 @@ def test_a_count_of_the_rows_stays_where_they_are_not_sorted_by_class(saved):
 
 @pytest.mark.filterwarnings("error")
 def test_a_measurement_that_the_rows_are_sorted_by_stays(saved):
-    for size in lambda k: k * k, lambda k: k * 3 // 4, lambda k: k / 2:
+    for size in lambda k: k * 3 // 4, lambda k: k / 2:
         path = saved({"size": list(map(size, range(30))), "u": NOISE, "y": SORTED})
         assert ref.read_dataset(path, targets="y").feature_names == ["size", "u"]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_whole_numbers_with_wide_gaps_that_sort_the_classes_need_a_role(saved, sign):
+    path = saved({"ref": [sign * k**3 for k in range(30)], "u": NOISE, "y": SORTED})
+    with pytest.raises(ref.InputError, match=r"'ref' is a measurement, or counts.*--ignore"):
+        ref.read_dataset(path, targets="y")
+    assert ref.read_dataset(path, targets="y", ignore="ref").feature_names == ["u"]
+    assert ref.read_dataset(path, targets="y", features=["ref"]).feature_names == ["ref"]
+
+
+def test_a_count_is_left_out_of_a_file_that_was_shuffled_afterwards(saved):
+    order = np.random.default_rng(0).permutation(30).tolist()
+    path = saved({"ref": order, "u": NOISE, "y": [SORTED[k] for k in order]})
+    with pytest.warns(UserWarning, match="'ref' counts the rows"):
+        assert ref.read_dataset(path, targets="y").feature_names == ["u"]
 
 
 def test_rs_row_numbers_are_left_out_of_arff():

@@ -180,12 +180,15 @@ def outcomes(seed, run=run):
 @pytest.mark.thorough
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("family", [run, varied])
-def test_only_the_correct_solver_passes(family, seed, record_property, request):
-    if family is varied and seed in (1076, 2006):
-        reason = "the solver stops exactly at the optimum of another problem"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_only_the_correct_solver_passes(family, seed, record_property):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Solvers are stopped early on purpose.
         for kind, verdict in outcomes(seed, family):
             record_property(kind, verdict.status)
             assert bool(verdict) == (kind != "wrong"), verdict
+
+
+@pytest.mark.parametrize("seed", [1076, 2006], ids=["edges twice", "squared loss"])
+def test_a_first_step_passes_though_it_solves_another_problem(seed):
+    with warnings.catch_warnings(action="ignore"):
+        assert [verdict.status for _, verdict in outcomes(seed, varied)] == ["pass", "pass"]

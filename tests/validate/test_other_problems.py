@@ -52,6 +52,21 @@ def test_any_other_weight_is_read_off_within_the_tolerance():
     assert (found.cause, dict(found.values)) == ("weight", {"ridge": pytest.approx(1.7)})
 
 
+@pytest.mark.parametrize(("true", "used"), [(1, 1.7), (1, 0.35), (0.0371, 0.0371 * 7), (1, 1 / 3)])
+def test_with_one_feature_any_weight_that_could_be_typed_is_read_off(true, used):
+    found = refused(replace(STL, X=X[:, :1], ridge=true), W=ridge(used, X[:, :1]))
+    assert (found.cause, dict(found.values)) == ("weight", {"ridge": pytest.approx(used)})
+
+
+def test_with_one_feature_every_step_of_a_descent_solves_another_weight_and_passes():
+    x = X[:, :1]
+    problem, best = replace(STL, X=x), ridge(1, x)
+    for k in range(22, 42):
+        W = best * (1 - 0.7**k)
+        assert ridge((x.T @ y / W - x.T @ x).item(), x) == pytest.approx(W, rel=1e-15)
+        assert ref.check(problem, W=W)
+
+
 def test_other_models_and_mistakes_fail_within_the_tolerance():
     mtfl = ref.MultiTaskProblem.mtfl(X, y, np.arange(2000) % 2, 0.05)
     assert (

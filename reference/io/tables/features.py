@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -26,6 +26,7 @@ _ROW_NAMES = re.compile(
 _PAIR = re.compile(r"(.*) \(else (.*)\)", re.DOTALL)
 _ADVICE = "leave the column out with ignore (--ignore), or name it in text, labels, targets or task"
 _KEEP = "if it is a true feature, list it with the others in features (--features)"
+_COUNTS = "counts the rows class by class"
 _FEW = 20  # With fewer rows, a measurement can count 1, 2, 3 by chance or by design.
 
 
@@ -169,32 +170,52 @@ def _meanings(levels: Sequence[str]) -> list[float]:
 
 
 def without_row_numbers(data: Dataset) -> Dataset:
-    """Keep out a column of any name that counts rows which are sorted by class.
+    """Keep out a column of any name that numbers the rows, class by class.
 
-    A count may have gaps, as when rows were dropped. The file might then be sorted by a measurement
-    instead. But m whole measurements in a range of m² / 20 all differ with a chance near e⁻¹⁰.
+    m whole measurements in a range of m² / 20 all differ with a chance near e⁻¹⁰, so such a column
+    is a count, in whatever order the rows now are. A wider one that the file is sorted by may be a
+    count with gaps or a measurement. Nothing in the file tells which, so it is refused.
     """
     X, rows, answers = data.X, data.rows, data.y if data.y is not None else data.Y
-    if X is None or rows is None or answers is None or X.shape[0] < _FEW or X.shape[1] == 1:
+    if X is None or rows is None or answers is None or X.shape[1] == 1:
         return data
-    changes = (answers[1:] != answers[:-1]).reshape(X.shape[0] - 1, -1).any(axis=1)
-    if not 0 < changes.sum() < len(changes) / 5:
+    if (m := len(first := np.unique(rows, return_index=True)[1])) < _FEW:
         return data
-    counters = np.flatnonzero(sp.csr_array(X[[1]] - X[[0]]).toarray())
-    widest = max(np.ptp(rows), len(np.unique(rows)) ** 2 / 20)
-    for n in (_FEW, X.shape[0]):  # The first rows rule out most columns.
-        values = sp.csr_array(X[:n][:, counters]).toarray().T
-        steps, onwards = np.diff(values), np.sign(np.diff(rows[:n]))
-        signs = np.where(steps == steps.round(), np.sign(steps), np.nan)
-        in_order = (signs == onwards).all(axis=1) | (signs == -onwards).all(axis=1)
-        counters = counters[in_order & (np.ptp(values, axis=1) <= widest)]
-    cause = "counts the rows, which are sorted by class"
+    head = sp.csc_array(X[first[:_FEW]])  # These rows rule out most columns.
+    columns = np.flatnonzero(np.diff(head.indptr) >= _FEW - 1)
+    passes, counters = np.cumsum(np.r_[0, np.diff(rows) <= 0]), []  # Each task goes down the rows.
+    for j in columns[_are_whole_and_distinct(head[:, columns].toarray())]:
+        values = sp.csr_array(X[:, [j]]).toarray().ravel()
+        if not _are_whole_and_distinct(values[first]):
+            continue
+        is_narrow = np.ptp(values) <= max(np.ptp(rows), m**2 / 20)
+        is_in_order = np.ptp(np.sign(np.diff(values[first]))) == 0
+        changes = _changes(answers[np.lexsort((values, passes))])
+        if changes >= 1 / 5 or not changes:
+            continue
+        if is_narrow and data.feature_names:
+            counters.append(j)
+        elif is_in_order and changes < _changes(np.random.default_rng(0).permutation(answers)) / 2:
+            if data.feature_names is None:
+                raise InputError(f"feature {j + 1} {_COUNTS}; remove it or, if it is true, shuffle")
+            raise InputError(
+                f"column {shown(data.feature_names[j])} is a measurement, or {_COUNTS}; if it only "
+                f"counts, leave it out with ignore (--ignore), and {_KEEP}"
+            )
+    if not (counters and (names := data.feature_names)):
+        return data
     for j in counters:
-        if data.feature_names is None:
-            raise InputError(f"feature {j + 1} {cause}; remove it or, if it is true, shuffle them")
-        name = shown(data.feature_names[j])
-        warnings.warn(f"column {name} {cause}, so it is left out; {_KEEP}", stacklevel=2)
-    if not counters.size or data.feature_names is None:
-        return data
+        warnings.warn(
+            f"column {shown(names[j])} {_COUNTS}, so it is left out; {_KEEP}", stacklevel=2
+        )
     kept = np.delete(np.arange(X.shape[1]), counters)
-    return replace(data, X=X[:, kept], feature_names=[data.feature_names[j] for j in kept])
+    return replace(data, X=X[:, kept], feature_names=[names[j] for j in kept])
+
+
+def _are_whole_and_distinct(columns: Floats) -> Any:
+    return (columns % 1 == 0).all(axis=0) & np.diff(np.sort(columns, axis=0), axis=0).all(axis=0)
+
+
+def _changes(answers: Any) -> float:
+    """Return the share of the samples whose answer is not that of the one before."""
+    return (answers[1:] != answers[:-1]).reshape(len(answers) - 1, -1).any(axis=1).mean()

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
 from reference.problems.checks import Floats
 from reference.problems.terms import PENALTIES
-from reference.validate.hypotheses import Claim, Hypothesis
+from reference.validate.hypotheses import EXACT, Claim, Hypothesis
 from reference.validate.multitask.answer import Answer
 from reference.validate.multitask.conditions import SMALL, norm
 from reference.validate.multitask.linear import Weights
@@ -42,10 +43,15 @@ def usual_weights(here: Answer) -> Iterator[Hypothesis]:
     n = int(np.count_nonzero(here.problem.row_weights))
     if not own or here.keeps_its_penalty:
         return
+    # A safe step takes an edge's curvature for twice that at one end. So if one task alone moves,
+    # the first step solves the problem with each edge counted twice.
+    is_alone = bool(here.W.any(axis=0).sum() < 2)
     for name in own.keys() & {name for name, record in PENALTIES.items() if record.of_edges}:
         other = own | {name: 2 * own[name]}
         remark = "Each edge counts twice, as in a sum over a symmetric adjacency matrix."
-        yield _tried(here, Claim("edges_twice", f"for {here.words(other)}", remark), other)
+        claim = Claim("edges_twice", f"for {here.words(other)}", remark, is_alone)
+        if not (is_alone and here.passes):
+            yield _tried(here, claim, other)
     is_flat = not any(G.any() for G in here.G)  # As after a long step past every margin.
     remark = f"The penalty is missing{', or has not yet shrunk W' * is_flat}."
     missing = Claim("no_penalty", "for the loss alone", remark, is_flat)
@@ -117,6 +123,23 @@ def fitted_weights(here: Answer) -> Iterator[Hypothesis]:
         claim = Claim(cause, f"for {here.words(found)}", remark, is_heavier, tuple(found.items()))
         if not (here.passes and is_rounding):
             yield Hypothesis(claim, fit.left, len(directions))
+            if here.passes and directions == [own] and fit.left < EXACT[1] * here.true.left:
+                yield from _typed(here, claim, 1 + fit.amounts[0])
+
+
+def _typed(here: Answer, claim: Claim, factor: float) -> Iterator[Hypothesis]:
+    """Yield the weights near a fitted multiple of the true ones that a person might have typed.
+
+    A slow solver can stand at the optimum for another weight, but hardly for a round one. Each
+    residual is multiplied by the count of numbers, as round, that lie as near to the true weight.
+    """
+    own = here.penalty.weights
+    for (unit, power), digits in product([(1, 1), (1, -1), (max(own.values()), 1)], (1, 2, 3)):
+        if (value := float(f"{unit * max(factor, 1e-300) ** power:.{digits}g}")) != unit:
+            count = 1 + abs(value - unit) / 10 ** (math.floor(math.log10(value)) + 1 - digits)
+            other = {name: (value / unit) ** power * weight for name, weight in own.items()}
+            hypothesis = _tried(here, claim, other)
+            yield hypothesis._replace(left=count * hypothesis.left)
 
 
 def other_penalties(here: Answer) -> Iterator[Hypothesis]:

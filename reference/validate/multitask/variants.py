@@ -172,16 +172,15 @@ def losses(here: Answer) -> Iterator[Hypothesis]:
     own = getattr(here.problem, "loss", "multinomial")
     others = FOREIGN_LOSSES.get(declared.LOSSES[own].targets, {})
     for name, loss in (others | {name: Loss.named(name) for name in _fitting(here)}).items():
-        if name != own:
-            record = declared.LOSSES.get(name)
-            is_newtons_step = bool(record and record.strongly_convex)
-            claim = Claim("loss", f"for the {name.replace('_', ' ')} loss", "", is_newtons_step)
-            yield from here.variant(claim, loss=loss)
-            for other, V, changes in (
-                _intercepts(here, loss) if hasattr(here.problem, "loss") else ()
-            ):
-                both = claim._replace(how=f"{claim.how}, and {other.how}", remark=other.remark)
-                yield from here.variant(both, V, loss=loss, **changes)
+        # A Newton step from 0 solves the squared loss, so that point must not cost a pass.
+        is_newtons_step = name in declared.LOSSES and declared.LOSSES[name].strongly_convex
+        if name == own or (is_newtons_step and here.passes):
+            continue
+        claim = Claim("loss", f"for the {name.replace('_', ' ')} loss", "", is_newtons_step)
+        yield from here.variant(claim, loss=loss)
+        for other, V, changes in _intercepts(here, loss) if hasattr(here.problem, "loss") else ():
+            both = claim._replace(how=f"{claim.how}, and {other.how}", remark=other.remark)
+            yield from here.variant(both, V, loss=loss, **changes)
 
 
 def loss_parameters(here: Answer) -> Iterator[Hypothesis]:
