@@ -335,7 +335,7 @@ def can_start(start: Any, problem: Any) -> bool:
 
     def sizes(problem: Any) -> list[Any]:
         counts = [getattr(problem, name, None) for name in ("n_tasks", "n_outputs", "n_classes")]
-        return [problem.X.shape, getattr(problem, "Y", problem.X).shape, *counts]
+        return [problem.features.shape, getattr(problem, "Y", problem.features).shape, *counts]
 
     kinds = SOLUTIONS[type(problem)]
     return isinstance(start, kinds) and sizes(getattr(start, "problem", None)) == sizes(problem)

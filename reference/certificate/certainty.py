@@ -25,7 +25,8 @@ from reference.certificate.multitask.penalties import (
     singular_values,
 )
 from reference.certificate.multitask.regulariser import Regulariser
-from reference.certificate.rounding import TINY, UNIT, product
+from reference.certificate.multitask.scores import Scores
+from reference.certificate.rounding import TINY, UNIT
 from reference.problems import FSpaceRidgeProblem, LabelingProblem, MultiTaskProblem
 from reference.problems.checks import Floats, Ints
 from reference.solutions import Certificate
@@ -156,11 +157,11 @@ def _ball(block: fenchel.Block, gap: float, radius: float) -> tuple[Ball, Floats
     """Return the ball of a block's columns, and the radius of each task's intercepts."""
     loss, X, y, task, c, scales, W, _, b, _ = block
     (n, d), T, K, s = X.shape, len(scales), y.shape[1], scales[task] * c
-    A, rounding = fenchel.spread_by_task([X], task, T), 8 * (n + d) * UNIT
-    z, error = product(A, W.reshape(d * T, K), accurate=False)
+    A, rounding = Scores(X, task, T), 8 * (n + d) * UNIT
+    z, error = A.enclosed(W.reshape(d * T, K), accurate=False)
     z = z if b is None else z + b[task]
-    error, g, squared = error + 4 * UNIT * abs(z), loss.gradient(y, z), A * A
-    moves = SAFE * radius * np.sqrt(squared @ np.ones(d * T))[:, None] + error
+    error, g, squared = error + 4 * UNIT * abs(z), loss.gradient(y, z), A.sizes(2)
+    moves = SAFE * radius * np.sqrt(squared @ np.ones((d * T, 1))) + error
     intercepts = np.zeros(T)
     if b is not None and radius < math.inf:
         intercepts = (_shifts if K > 1 else _intercepts)(block, s, z, moves, rounding)
@@ -171,12 +172,12 @@ def _ball(block: fenchel.Block, gap: float, radius: float) -> tuple[Ball, Floats
         widths = loss.gradient(y, z + moves) - loss.gradient(y, z - moves)
         reach = np.sqrt(s @ np.square(widths[:, 0])) if np.isfinite(moves).all() else math.inf
 
-    G, squares = s[:, None] * g, (squared.T @ s).reshape(d, T, 1)
-    M, size = (A.T @ G).reshape(d, T, K), np.sqrt(s @ np.square(abs(g) + abs(y)).sum(axis=1))
+    G, squares = s[:, None] * g, squared.adjoint(s[:, None]).reshape(d, T, 1)
+    M, size = A.adjoint(G).reshape(d, T, K), np.sqrt(s @ np.square(abs(g) + abs(y)).sum(axis=1))
     doubt = rounding * size * np.sqrt(squares)
     if b is not None:  # The optimum's G sums to 0 in each task, so x may be taken about its mean.
         totals = np.bincount(task, s, T)[:, None].clip(TINY)
-        means = (A.T @ s).reshape(d, T, 1) / totals
+        means = A.adjoint(s[:, None]).reshape(d, T, 1) / totals
         M -= means * np.transpose([np.bincount(task, column, T) for column in G.T])
         squares = (1 + rounding) * squares - totals * means**2
     entries = SAFE * (reach * np.sqrt(squares) + doubt) + TINY

@@ -7,7 +7,7 @@ its own. Every other sum has terms of one sign, and is covered by a flat `ALLOWA
 import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -87,8 +87,10 @@ def up(x: Any) -> float:
     return 0.0 - down(-x)
 
 
-def product(A: Matrix, B: Floats, accurate: bool, low: Enclosure | None = None) -> Enclosure:
-    """Enclose A(B + low), where `low` is far smaller than B.
+def product(
+    A: Matrix, B: Floats, accurate: bool, low: Enclosure | None = None, plus: Sequence[Floats] = ()
+) -> Enclosure:
+    """Enclose A(B + low) and the terms `plus`, added up. `low` is far smaller than B.
 
     A sum of k products is off by at most about k·UNIT times the sum of their sizes (Higham,
     "Accuracy and Stability of Numerical Algorithms", §3.1). If `accurate`, the leading bits of A
@@ -98,26 +100,31 @@ def product(A: Matrix, B: Floats, accurate: bool, low: Enclosure | None = None) 
     if A.shape[0] > A.shape[1]:  # A count for each row could be as large as the result.
         terms = terms.max(keepdims=True)
     if not accurate:
-        return _rounded(A, B, low, terms)
+        value, error = _rounded(A, B, low, terms)
+        for term in plus:
+            value += term
+            error += UNIT * abs(value)
+        return Enclosure(value, error)
     # Move each row's scale from B to A, so that an entry of A is as large as its products.
     largest = (abs(B) if low is None else abs(B) + abs(low.value) + low.error).max(
         axis=1, initial=0
     )
     scale = _power_above(largest)[:, None]
-    A, B = sp.csr_array(A) @ sp.diags_array(scale[:, 0] * (largest > 0)), B / scale
-    low = None if low is None else Enclosure(low.value / scale, low.error / scale)
+    B, low = B / scale, low and Enclosure(low.value / scale, low.error / scale)
 
     # With parts of this many bits, no partial sum is rounded (Ozaki, Ogita, Oishi and Rump,
     # "Error-free transformations of matrix multiplication", 2012).
     bits = (52 - int(terms.max(initial=1)).bit_length()) // 2
-    tops = _power_above(abs(A).max(axis=1).toarray().ravel()).repeat(np.diff(A.indptr))
-    A1, A2, A3 = (
-        sp.csr_array((part, A.indices, A.indptr), A.shape, copy=True)
-        for part in _split(A.data, tops, bits)
-    )
+    A1, A2, A3 = _split_rows(A, scale[:, 0] * (largest > 0), bits)
     B1, B2, B3 = _split(B, 1.0, bits)
-    value = A1 @ B1 + (A1 @ B2 + A2 @ B1)
-    error = UNIT * abs(value)
+    value, lost, error = A1 @ B1, 0, 0
+    for term in [A1 @ B2 + A2 @ B1, *plus]:  # Knuth's two-sum keeps what each addition loses.
+        before, value = value, value + term
+        taken = value - before
+        lost += (before - (value - taken)) + (term - taken)
+        error += UNIT * abs(lost)
+    value += lost
+    error += UNIT * abs(value)
     for left, right in (A1, B3), (A2, B2 + B3), (A3, B):
         part = _rounded(left, right, low, terms)
         value += part.value
@@ -166,6 +173,17 @@ def _rounded(A: Matrix, B: Floats, low: Enclosure | None, terms: Ints) -> Enclos
 
 def _power_above(sizes: Floats) -> Floats:
     return np.ldexp(1.0, np.frexp(sizes)[1])
+
+
+def _split_rows(A: Matrix, scale: Floats, bits: int) -> Sequence[Matrix]:
+    """Scale the columns of A, and `_split` each row below its own largest entry."""
+    if not sp.issparse(A):
+        A = A * scale
+        return _split(A, _power_above(abs(A).max(axis=1, keepdims=True, initial=0)), bits)
+    A = sp.csr_array(A) @ sp.diags_array(scale)
+    tops = _power_above(abs(A).max(axis=1).toarray().ravel()).repeat(np.diff(A.indptr))
+    parts = _split(A.data, tops, bits)
+    return [sp.csr_array((part, A.indices, A.indptr), A.shape, copy=True) for part in parts]
 
 
 def _split(values: Floats, top: Floats | float, bits: int) -> tuple[Floats, Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from reference.errors import InputError
-from reference.problems import categories, checks, structure
+from reference.problems import categories, checks, stack, structure
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.rationals import Rationals, exactly, keep, taken
@@ -89,6 +89,7 @@ class MultiTaskProblem(Parameters, WeightedRows):
         Numbers or class labels, as the loss takes. Of two, the greater is positive.
         A matrix has a column for each of the tasks 0, ..., T - 1, with NaN where a target is
         unobserved. The problem's X, y and tasks then have a row for each observed target.
+        It holds X once all the same, and forms those rows only if its `X` is read.
     tasks : array of shape (n,), optional
         The task of each row, as labels of any kind that can be sorted. By default there is one
         task, 0, or one for each column of y.
@@ -139,7 +140,7 @@ class MultiTaskProblem(Parameters, WeightedRows):
     ([1, 0], [[1.0], [-1.0]])
     """
 
-    X: Matrix
+    X: Matrix = stack.Stacked()  # noqa: RUF009
     y: Labels
     tasks: Labels = None  # type: ignore[assignment]
     _: KW_ONLY
@@ -163,11 +164,12 @@ class MultiTaskProblem(Parameters, WeightedRows):
 
     def __post_init__(self, rationals: Rationals | None) -> None:
         checks.choice(self.loss, "loss", LOSSES)
-        numbers = ["X", *PARAMETERS, "loss_scale", "shared", "sample_weight", "edges", "bounds"]
+        numbers = ["X"] * (not isinstance(self.features, stack.Stack))
+        numbers += [*PARAMETERS, "loss_scale", "shared", "sample_weight", "edges", "bounds"]
         numbers += ["y"] * (self.loss_term.targets is Targets.NUMBERS)
         exact = taken(self, numbers, rationals)
         parameters = self._parameters()
-        X = checks.training_features(self.X)
+        X = stack.checked(self.features, checks.training_features)
         y, tasks, c = self.y, self.tasks, sample_weights(self.sample_weight, X)
         if tasks is None:
             X, y, tasks, rows = _stacked(X, y)
@@ -180,6 +182,8 @@ class MultiTaskProblem(Parameters, WeightedRows):
         class_order = categories.stated_order(self.class_order, self.y)
         task_labels, task_index = categories.encode(tasks, "tasks", task_order)
         classes, targets = READERS[self.loss_term.targets](y, class_order, self.loss)
+        # Exact rows that round alike may differ.
+        X = checks.features(X[:]) if "X" in exact else stack.held(X, task_index, len(task_labels))
         shape = X.shape[1], len(task_labels) * targets.shape[1]
         validated = parameters | {
             "X": X,
@@ -283,7 +287,7 @@ class MultiTaskProblem(Parameters, WeightedRows):
     def box(self) -> structure.Bounds:
         """The least and the greatest value of each entry of W, as read-only views in its shape."""
         lower, upper = self.bounds or (-np.inf, np.inf)
-        shape = self.X.shape[1], self.n_tasks * self.n_outputs
+        shape = self.features.shape[1], self.n_tasks * self.n_outputs
         return np.broadcast_to(lower, shape), np.broadcast_to(upper, shape)
 
     @property
@@ -297,7 +301,7 @@ class MultiTaskProblem(Parameters, WeightedRows):
         return self.targets.shape[1]
 
     def __repr__(self) -> str:
-        n, d = self.X.shape
+        n, d = self.features.shape
         options = ["loss", *self.loss_parameters, *self.penalties]
         options += ["shared", "loss_scale", "task_mean", "intercept"]
         settings = ", ".join(f"{o}={getattr(self, o)!r}" for o in options if getattr(self, o))
@@ -366,7 +370,7 @@ def _stacked(X: Matrix, y: Any) -> tuple[Matrix, Any, Ints, Ints]:
         raise InputError(f"column {empty[0]} of y has no observed target; drop that task")
     tasks, rows = np.nonzero(observed.T)
     y = Y[rows, tasks]  # Labels are read again as a list, in case they are all of one kind.
-    return checks.features(X[rows]), y if y.dtype == float else y.tolist(), tasks, rows
+    return stack.stacked(X, rows), y if y.dtype == float else y.tolist(), tasks, rows
 
 
 def _numbers(y: Labels, order: Any, loss: str) -> tuple[Labels | None, Floats]:

@@ -1,6 +1,7 @@
 """Row weights, which every problem takes. A weight of k counts as k copies of the row."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,9 +17,19 @@ class WeightedRows:
     sample_weight: Floats | None
 
     @property
+    def features(self) -> Any:
+        """X as it is held: a matrix, or a `Stack` of rows that tasks share."""
+        return vars(self)["X"]
+
+    def but(self, **changes: Any) -> Self:
+        """Return the problem with other arguments. Unlike `replace`, this forms no stack."""
+        return replace(self, **{"X": self.features} | changes)  # type: ignore[type-var]
+
+    @property
     def row_weights(self) -> Floats:
         """The weight c_i of each row, as (n,): `sample_weight`, or ones without it."""
-        return np.ones(self.X.shape[0]) if self.sample_weight is None else self.sample_weight
+        c = self.sample_weight
+        return np.ones(self.features.shape[0]) if c is None else c
 
 
 def sample_weights(value: Any, X: Matrix) -> Floats | None:

@@ -48,6 +48,10 @@ class Record:
         """Tell whether this is the object's record. A user's subclass has none."""
         return vars(type(obj)).get("_saved_as", type(obj)) is self.kind_class
 
+    def made(self, **parts: Any) -> Any:
+        """Return the object that has these fields."""
+        return self.kind_class(**parts)
+
     def write(self, obj: Any, writer: Writer) -> dict[str, Any]:
         written: dict[str, Any] = {"kind": self.kind}
         for name, field in self.fields.items():
@@ -76,7 +80,7 @@ class Record:
                 raise
             except (ValueError, TypeError, KeyError) as error:
                 raise ValueError(f"{name}: {error}") from error
-        obj = self.kind_class(**{n: part for n, part in parts.items() if not n.endswith("_")})
+        obj = self.made(**{n: part for n, part in parts.items() if not n.endswith("_")})
         if fitted := {n: part for n, part in parts.items() if n.endswith("_") and part is not None}:
             obj.__setstate__(vars(obj) | fitted)  # As for a pickle, so the same migrations apply.
         require(self.fits(obj), f"the fields of its {self.kind} do not fit one another")

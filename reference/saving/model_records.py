@@ -55,7 +55,7 @@ def _inputs_fit(estimator: Any) -> bool:
         return True
     rows_fit = k.projection is None or k.X is None or k.X.shape[0] == len(k.projection)
     known = k.kernel in KERNELS and (k.X is None) == (k.kernel == "precomputed")
-    return known and rows_fit and k.n_outputs == estimator.solution_.problem.X.shape[1]
+    return known and rows_fit and k.n_outputs == estimator.solution_.problem.features.shape[1]
 
 
 def _labels_fit(estimator: Any) -> bool:

@@ -1,11 +1,14 @@
 """The records of problems and solutions."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from reference import problems, solutions
+from reference.problems.stack import Stack
 from reference.saving import fields
+from reference.saving.archive import Writer
 from reference.saving.fields import (
     FLAG,
     INDICES,
@@ -22,6 +25,22 @@ from reference.saving.fields import (
     within,
 )
 from reference.solutions.exact import Space
+
+
+class _SharingRows(Record):
+    """A problem's record, in which `rows`, if it is there, has the row of X for each target."""
+
+    def made(self, **parts: Any) -> Any:
+        if (rows := parts.pop("rows")) is not None:
+            fields.require(within(rows, 0, parts["X"].shape[0]), "rows: an index is outside X")
+            parts["X"] = Stack(parts["X"], rows)
+        return super().made(**parts)
+
+    def write(self, obj: Any, writer: Writer) -> dict[str, Any]:
+        X = obj.features
+        shared = {"X": X.table, "rows": X.rows} if isinstance(X, Stack) else {}
+        held = {name: getattr(obj, name, None) for name in self.fields.keys() - shared}
+        return super().write(SimpleNamespace(**held, **shared), writer)
 
 
 def _multipliers_fit(solution: Any) -> bool:
@@ -66,12 +85,12 @@ MML_PROBLEM = Record(
 RIDGE_PROBLEM = Record(
     "ridge-problem", problems.FSpaceRidgeProblem, _ROWS | {"Y": SETS, "ridge": NUMBER}
 )
-MULTITASK_PROBLEM = Record(
+MULTITASK_PROBLEM = _SharingRows(
     "multitask-problem",
     problems.MultiTaskProblem,
     {**_TARGETS, "tasks": LABELS, "loss": TEXT, "task_mean": FLAG, "intercept": FLAG}
     | dict.fromkeys(("trace_squared", "trace", "ridge", "loss_scale"), NUMBER)
-    | STRUCTURE,
+    | {**STRUCTURE, "rows": added(INDICES)},
 )
 WEIGHTED_PROBLEM = Record(
     "weighted-problem",

@@ -1,12 +1,13 @@
 """A candidate for a multi-task problem: weights, intercepts and perhaps a dual point."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from reference.errors import InputError
-from reference.problems import MultiTaskProblem, categories, checks
+from reference.problems import MultiTaskProblem, categories, checks, stack
 from reference.problems.categories import Labels
 from reference.problems.checks import Bools, Floats
 from reference.problems.terms import PENALTIES
@@ -73,7 +74,7 @@ class MultiTaskSolution(certainty.Structure):
     exact: Exact | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        (n, d), K = self.problem.X.shape, self.problem.n_outputs
+        (n, d), K = self.problem.features.shape, self.problem.n_outputs
         columns = self.problem.n_tasks * K
         layout = "a row for each feature, a column for each task" + " and class" * (K > 1)
         object.__setattr__(self, "W", shaped(self.W, "W", (d, columns), layout))
@@ -108,7 +109,7 @@ class MultiTaskSolution(certainty.Structure):
 
         If there is a `v`, a task that was not seen in training scores ⟨x, v⟩ + `shared_intercept`.
         """
-        X = checks.features(X, n_features=len(self.W))
+        X = stack.checked(X, partial(checks.features, n_features=len(self.W)))
         labels = self.problem.task_labels
         task_index = categories.locate_tasks(tasks, labels, X, unseen=self.v is not None)
         K = self.problem.n_outputs
@@ -170,8 +171,9 @@ class MultiTaskSolution(certainty.Structure):
         problem = self.problem
         if self.v is None or not problem.intercept:
             return np.zeros(problem.n_outputs)
-        own = self.scores(problem.X, problem.tasks).reshape(problem.targets.shape)
-        return np.average(own - problem.X @ self.v, axis=0, weights=problem.row_weights)
+        X = stack.stacked(problem.features)
+        own = self.scores(X, problem.tasks).reshape(problem.targets.shape)
+        return np.average(own - (X.table @ self.v)[X.rows], axis=0, weights=problem.row_weights)
 
     @property
     def D(self) -> Floats:

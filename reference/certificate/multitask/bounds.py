@@ -15,6 +15,7 @@ from reference.certificate.rounding import Bounds, widened
 from reference.errors import InputError
 from reference.problems import MultiTaskProblem
 from reference.problems.checks import Floats
+from reference.problems.stack import Stack, stacked
 from reference.solutions import Certificate, MultiTaskSolution
 
 ROUNDING = 4 * np.finfo(float).eps
@@ -41,7 +42,7 @@ def certify(
     else:
         search = uncovered.Search(rows, *structure(problem, R))
         bounds_at = partial(_above, search, R.value(rows.W), search.point(seconds, tol).lower)
-    return against_targets(problem, widened(bounds_at, problem.X, seconds, tol / 10))
+    return against_targets(problem, widened(bounds_at, problem.features, seconds, tol / 10))
 
 
 def structure(problem: MultiTaskProblem, R: Regulariser) -> tuple[Graph, Box]:
@@ -70,15 +71,15 @@ def _above(search: uncovered.Search, penalty: float, lower: float, accurate: boo
 
 def block(problem: MultiTaskProblem, solution: MultiTaskSolution) -> fenchel.Block:
     """Return the rows of positive weight, with what the solution gives for them."""
-    (n, d), T, K = problem.X.shape, problem.n_tasks, problem.n_outputs
+    (n, d), T, K = problem.features.shape, problem.n_tasks, problem.n_outputs
     W = checked(solution.W, "W", (d, T * K))
     b = checked(solution.intercept, "intercept", (T * K,))
     if b.any() and not problem.intercept:
         raise InputError("solution has intercepts, but problem has none; set intercept=True")
-    rows = counted_rows(problem.row_weights)
+    X, rows = problem.features, counted_rows(problem.row_weights)
     return fenchel.Block(
         loss=LOSSES[problem.loss](**problem.loss_parameters),
-        X=problem.X if isinstance(rows, slice) else problem.X[rows],
+        X=X if isinstance(rows, slice) else stacked(X, rows) if isinstance(X, Stack) else X[rows],
         y=problem.targets[rows],
         task=problem.task_index[rows],
         c=problem.row_weights[rows],

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from reference.certificate.multitask.domains import Loss
 from reference.certificate.multitask.penalties import Sum
 from reference.certificate.multitask.regulariser import Conjugate
-from reference.certificate.rounding import TINY, UNIT, Bounds, Enclosure, product
+from reference.certificate.multitask.scores import Scores
+from reference.certificate.rounding import TINY, UNIT, Bounds, Enclosure
 from reference.problems.checks import Floats, Ints, Matrix
 
 
@@ -26,7 +26,7 @@ class Block(NamedTuple):
     """
 
     loss: Loss
-    X: Matrix  # (n, d)
+    X: Matrix  # (n, d), or a `Stack` of that shape.
     y: Floats  # (n, K)
     task: Ints
     c: Floats
@@ -40,7 +40,7 @@ class Block(NamedTuple):
 class Scored(NamedTuple):
     """A block's share of the objective, and what its share of the dual value starts from."""
 
-    A: Matrix  # M = AᵀG has T rows for each feature, then for any intercept, then for any target.
+    A: Scores  # M = AᵀG has T rows for each feature, then for any intercept, then for any target.
     y: Floats  # 0 if the targets are a feature.
     s: Floats
     g: Floats  # In the conjugate's domain.
@@ -84,18 +84,18 @@ def scored(block: Block, accurate: bool) -> Scored:
     s, is_zero = scales[task] * c, not W.any()
     # An intercept is the weight of a feature of ones. Targets can be a feature too, of weight -1:
     # z - y is then formed inside the product, whose rounding is known.
-    features, weights = [X], [W.reshape(d * T, K)]
+    extras, weights = [], [W.reshape(d * T, K)]
     if b is not None:
-        features, weights = [*features, np.ones((n, 1))], [*weights, b]
+        extras, weights = [*extras, np.ones((n, 1))], [*weights, b]
     if of_residual:
-        features, weights = [*features, y], [*weights, -np.ones((T, K))]
+        extras, weights = [*extras, y], [*weights, -np.ones((T, K))]
         y = np.zeros((n, K))
-    A = spread_by_task(features, task, T)
+    A = Scores(X, task, T, extras)
 
     if is_zero:  # Intercepts that fit exactly have an objective of exactly 0.
         z = Enclosure((0 if b is None else b[task]) - (block.y - y), np.zeros((n, K)))
     else:
-        z = product(A, np.vstack(weights), accurate)
+        z = A.enclosed(np.vstack(weights), accurate)
     rise = float(s @ loss.rise(y, *z))
     upper = float((s * loss.value(y, z.value)).sum()) + rise
     if not is_zero or loss.gradient(y, z.value).any():
@@ -114,7 +114,7 @@ def _evaluated(block: Block, accurate: bool) -> Evaluated:
     G = c * g
     low, share = loss.remainder(y, G, None if b is None else task, c, accurate)
     share += 2 * UNIT * (c != 1).any()
-    M, error = (part.reshape(-1, T, K) for part in product(A.T, G, accurate, low))
+    M, error = (part.reshape(-1, T, K) for part in A.enclosed_adjoint(G, accurate, low))
     M *= scales[:, None]
     error *= scales[:, None]
     error += TINY * max(scales.max(), 1)
@@ -127,21 +127,3 @@ def _evaluated(block: Block, accurate: bool) -> Evaluated:
 
     by_feature = Enclosure(M[:d].reshape(d, T * K), error[:d].reshape(d, T * K))
     return Evaluated(upper, rise, by_feature, conjugate, doubt, share)
-
-
-def spread_by_task(features: list[Matrix], task: Ints, T: int) -> Matrix:
-    """Set the features side by side, with feature j of a row of task t in column j·T + t."""
-    X = features[0]
-    if len(features) > 1:
-        X = sp.hstack(features, format="csr") if sp.issparse(X) else np.hstack(features)
-    n, d = X.shape
-    if T == 1:
-        return X
-    if sp.issparse(X):
-        columns = np.repeat(task, np.diff(X.indptr))
-        columns += X.indices * np.intp(T)
-        return sp.csr_array((X.data, columns, X.indptr), shape=(n, d * T))
-    index = sp.get_index_dtype(maxval=d * max(n, T))
-    columns = task.astype(index)[:, None] + np.arange(d, dtype=index) * T
-    starts = np.arange(n + 1, dtype=index) * d
-    return sp.csr_array((X.ravel(), columns.ravel(), starts), shape=(n, d * T))

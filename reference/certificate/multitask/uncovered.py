@@ -15,15 +15,7 @@ import numpy as np
 from reference.certificate.multitask import equations, fenchel
 from reference.certificate.multitask.regulariser import CLOSE
 from reference.certificate.multitask.structure import Box, Graph
-from reference.certificate.rounding import (
-    ALLOWANCE,
-    SMALL,
-    TINY,
-    UNIT,
-    Enclosure,
-    magnitudes,
-    product,
-)
+from reference.certificate.rounding import ALLOWANCE, SMALL, TINY, UNIT, Enclosure
 from reference.problems.checks import Bools, Floats, Ints
 
 ROUNDS = 16
@@ -61,10 +53,8 @@ class Search:
         self.block, self.graph, self.loss = block, graph, block.loss
         self.scored = fenchel.scored(block, accurate=False)
         self.A, self.y, s, self.g, self.upper, _ = self.scored
-        self.g, self.sizes = (
-            np.where(np.isfinite(s[:, None] * self.g).all(), self.g, 0),
-            magnitudes(self.A).T,
-        )
+        self.g = np.where(np.isfinite(s[:, None] * self.g).all(), self.g, 0)
+        self.sizes = self.A.sizes().adjoint
         self.s, self.d, self.upper = s[:, None], len(block.W), self.upper + graph.value(block.W)
         self.box, self.flows = Box(*map(graph.by_task, box)), graph.flows(block.W)
         self.equations, self.force = equations.Equations(block, graph), graph.part(self.flows)
@@ -103,8 +93,8 @@ class Search:
         N = self._pulled(g, accurate=False)
         if way.any():
             ways = np.concatenate([way, 0 * N.value[self.d :]])
-            push = self.A @ ways.reshape(self.A.shape[1], -1)
-            gain = way * self._shaped(self.A.T @ (self.s * push))[: self.d]
+            push = self.A @ ways.reshape(-1, g.shape[1])
+            gain = way * self._shaped(self.A.adjoint(self.s * push))[: self.d]
             short = abs(way) * 4 * N.error[: self.d] - way * (N.value[: self.d] - self.force)
             steps = np.where(short > 0, short / np.where(gain > 0, gain, 0), 0).max(axis=(0, 2))
             if not np.isfinite(steps).all():
@@ -131,7 +121,7 @@ class Search:
         graph, loss, y, s, d = self.graph, self.loss, self.y, self.s, self.d
         largest, heaviest, sizes = abs(self.g).max(), abs(s * self.g).max(), self.sizes
         W, pull = graph.by_task(self.block.W), graph.part(2 * graph.weights[None], 1)
-        size = self._shaped(sizes @ (s * largest + 0 * y))[:d] + pull * abs(W) + abs(self.force)
+        size = self._shaped(sizes(s * largest + 0 * y))[:d] + pull * abs(W) + abs(self.force)
 
         def presses(B: Floats) -> Bools:
             """The box charges |B| times the distance. G or flows charge about its square."""
@@ -149,7 +139,7 @@ class Search:
                 B = settled(graph, E, pressed, self._anchors(E, pressed, pressed))[0]
                 before, pressed = pressed, pressed & presses(B)
             wanted, left = self._wanted(pressed), self._summed(N.value)
-            noise = 8 * UNIT * self._summed(self._shaped(sizes @ abs(s * self.g)))
+            noise = 8 * UNIT * self._summed(self._shaped(sizes(abs(s * self.g))))
             is_off = (wanted & (abs(left) > noise)).any(axis=(0, 2)) | (round_ == 0)
             if not is_off.any() or (round_ and time.monotonic() > deadline):
                 break
@@ -204,7 +194,7 @@ class Search:
 
         error += dependent * (error + K * UNIT * abs(change)).sum(axis=1, keepdims=True)
         change -= dependent * change.sum(axis=1, keepdims=True)
-        added = product(self.A.T, change, False, Enclosure(0 * change, error))
+        added = self.A.enclosed_adjoint(change, False, Enclosure(0 * change, error))
         value = N.value - self._shaped(added.value)
         N = Enclosure(value, N.error + self._shaped(added.error) + UNIT * abs(value))
         if self.block.of_residual:  # The last feature is y.
@@ -230,8 +220,8 @@ class Search:
         """Enclose N, with a row for any intercepts and then one for any targets."""
         G = self.s * g
         low, _ = self.loss.remainder(self.y, G, None, self.s, accurate)
-        M, error = map(self._shaped, product(self.A.T, G, accurate, low))
-        return Enclosure(-M, error + TINY * (self._shaped(self.sizes @ abs(G)) > 0))
+        M, error = map(self._shaped, self.A.enclosed_adjoint(G, accurate, low))
+        return Enclosure(-M, error + TINY * (self._shaped(self.sizes(abs(G))) > 0))
 
     def _shaped(self, M: Floats) -> Floats:
         return M.reshape(-1, self.graph.T, self.y.shape[1])

@@ -143,9 +143,7 @@ def _penalty_inverse(point: Point, mu: float) -> Callable[[Floats], Floats]:
     model = point.model
     diagonal = np.zeros((model.n_own, model.shape[1]))
     for group, Z in zip(model.groups, point.Z, strict=True):
-        h = group.loss.diagonal(Z)
-        for block in group.blocks:
-            diagonal[block.outputs] = (block.squares @ abs(h[block.samples])).T
+        group.squared.adjoint(abs(group.loss.diagonal(Z)), diagonal)
     diagonal = model.gathered(diagonal) + mu
     model.common(diagonal)[:] += 2 * model.shared
     model.add_adjoints(diagonal, model.others, [term.diagonal for term in point.terms[1:]])

@@ -28,7 +28,7 @@ def shortest(model: Model, best: Best) -> Floats:
         labels = connected_components(model.graph.laplacian)[1][:: group.width]
     for label in np.unique(labels):
         blocks = [group.blocks[t] for t in np.flatnonzero(labels == label)]
-        parts = [dense(block.X) for block in (blocks[:1] if group.alike else blocks)]
+        parts = [dense(block.X[:]) for block in (blocks[:1] if group.alike else blocks)]
         means = np.array([X[:, :-1].sum(axis=0) / max(len(X), 1) for X in parts])
         if model.intercept:  # Each task's intercept makes up for a move of its mean score.
             parts = [X[:, :-1] - mean for X, mean in zip(parts, means, strict=True)]

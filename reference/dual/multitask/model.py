@@ -7,7 +7,7 @@ them to each task's own rows. An intercept of v adds to no score, and so stays a
 R is the sum of `terms`: the `penalty`, which gives W its zeros or its rank, and any `others`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,7 @@ from reference.dual.multitask.penalties import Regulariser
 from reference.dual.multitask.sums import Norms
 from reference.dual.multitask.terms import Box, Graph, Term
 from reference.problems.checks import Bools, Floats, Ints, Matrix
+from reference.problems.stack import Stack
 
 # Long products are taken this many samples at a time, so that the clock is read between them.
 CHUNK = 4096
@@ -31,7 +32,7 @@ SHORTEST = 1e-100  # A column counts as this long at least, so that its unit can
 class Block:
     """One task: its samples, their place in its group's scores, and its rows of W."""
 
-    X: Matrix
+    X: Matrix  # Or a `Stack`, if the task has some rows of a table that is shared.
     samples: slice
     outputs: slice
 
@@ -39,16 +40,13 @@ class Block:
     def Xt(self) -> Matrix:
         return self.X.T
 
-    @cached_property
-    def squares(self) -> Matrix:
-        return self.Xt * self.Xt
-
     def grams(self, h: Floats, clock: Clock) -> Floats:
         """Return Xᵀ diag(h_k) X for each column k of h, as (k, d, d)."""
         d, k = self.X.shape[1], h.shape[1]
-        if sparse.issparse(self.X):
+        if sparse.issparse(getattr(self.X, "table", self.X)):
             clock.tick()
-            return np.array([(self.Xt @ (self.X * c[:, None])).toarray() for c in h.T])
+            X = self.X[:]
+            return np.array([(X.T @ (X * c[:, None])).toarray() for c in h.T])
         grams, step = np.zeros((k * d, d)), max(d, CHUNK // k)
         for first in range(0, len(h), step):
             clock.tick()
@@ -61,52 +59,82 @@ class Block:
 class Group:
     """Tasks that share a loss, and have `width` rows of W each.
 
-    They are `alike` if all have one X and the same row weights, as when y has a column for each.
-    One matrix product then serves them all.
+    If they share the rows of one `table`, one product serves them all. `cells` then has the place
+    of each sample among all pairs of a task and a row, or is None if the samples are those pairs.
+    They are `alike` if they also have the same row weights, and so the same Xᵀ diag(s) X.
     """
 
     blocks: list[Block]
     width: int
     loss: Loss
+    table: Matrix = None
+    cells: Ints | None = None
     alike: bool = False
 
     @classmethod
     def of(cls, X: Matrix, sizes: Ints, width: int, loss: Loss, first: int = 0) -> "Group":
-        """Cut X into tasks of these sizes, whose rows of W start at `first`."""
-        blocks = []
+        """Cut X into tasks of these sizes, whose rows of W start at `first`.
+
+        If X is a `Stack`, this must be the model's only group.
+        """
+        table, cells, blocks = getattr(X, "table", None), None, []
+        if table is not None:
+            cells = np.arange(len(sizes)).repeat(sizes) * table.shape[0] + X.rows
+            is_full = np.array_equal(cells, np.arange(len(sizes) * table.shape[0]))
+            cells = None if is_full else cells
         for t, end in enumerate(np.cumsum(sizes)):
             samples = slice(end - sizes[t], end)
             outputs = slice(first + t * width, first + (t + 1) * width)
-            blocks.append(Block(X[samples], samples, outputs))
-        return cls(blocks, width, loss)
-
-    @classmethod
-    def of_alike(cls, X: Matrix, T: int, width: int, loss: Loss) -> "Group":
-        """Return T tasks that each have all of X, as a model's only group."""
-        n = X.shape[0]
-        places = ((slice(t * n, (t + 1) * n), slice(t * width, (t + 1) * width)) for t in range(T))
-        return cls([Block(X, *place) for place in places], width, loss, alike=True)
+            if table is None:
+                own = X[samples]
+            else:
+                own = table if cells is None else Stack(table, X.rows[samples])
+            blocks.append(Block(own, samples, outputs))
+        return cls(blocks, width, loss, table, cells)
 
     @property
     def distinct(self) -> list[Block]:
         """The blocks, or the first alone if they are alike."""
         return self.blocks[:1] if self.alike else self.blocks
 
+    @property
+    def tables(self) -> list[Matrix]:
+        """The table, or else each task's X."""
+        return [block.X for block in self.blocks] if self.table is None else [self.table]
+
+    @cached_property
+    def squared(self) -> "Group":
+        return self.mapped(lambda X: X * X)
+
+    def mapped(self, change: Callable[[Matrix], Matrix]) -> "Group":
+        """Return the group with other features. `change` must treat each row alone."""
+        table = None if self.table is None else change(self.table)
+
+        def own(X: Matrix) -> Matrix:
+            if table is None:
+                return change(X)
+            return table if self.cells is None else Stack(table, X.rows)
+
+        blocks = [Block(own(block.X), block.samples, block.outputs) for block in self.blocks]
+        return replace(self, blocks=blocks, table=table)
+
     def scores(self, W: Floats) -> Floats:
         """Return this group's part of A(W), from the rows that the tasks score with."""
-        if not self.alike:
+        if self.table is None:
             return np.concatenate([block.X @ W[block.outputs].T for block in self.blocks])
-        by_task = (self.blocks[0].X @ W.T).reshape(-1, len(self.blocks), self.width)
-        return by_task.swapaxes(0, 1).reshape(-1, self.width)
+        Z = (W @ self.table.T).reshape(len(self.blocks), self.width, -1).mT.reshape(-1, self.width)
+        return Z if self.cells is None else Z.take(self.cells, axis=0)
 
     def adjoint(self, G: Floats, M: Floats) -> None:
         """Write this group's rows of Aᵀ(G) in M."""
-        if self.alike:
-            by_task = G.reshape(len(self.blocks), -1, self.width)
-            M[:] = by_task.mT.reshape(len(M), -1) @ self.blocks[0].X
+        if self.table is None:
+            for block in self.blocks:
+                M[block.outputs] = (block.Xt @ G[block.samples]).T
             return
-        for block in self.blocks:
-            M[block.outputs] = (block.Xt @ G[block.samples]).T
+        if self.cells is not None:
+            observed, G = G, np.zeros((len(self.blocks) * self.table.shape[0], self.width))
+            G[self.cells] = observed
+        M[:] = G.reshape(len(self.blocks), -1, self.width).mT.reshape(len(M), -1) @ self.table
 
 
 @dataclass(frozen=True)
@@ -133,11 +161,11 @@ class Model:
 
     @cached_property
     def lengths(self) -> Floats:
-        """The length of each column of X, over the distinct tasks."""
+        """The length of each column of X, in which a row that is shared counts once."""
         squares = (
-            b.squares.sum(axis=1) if sparse.issparse(b.X) else np.einsum("ij,ij->j", b.X, b.X)
+            (X * X).sum(axis=0) if sparse.issparse(X) else np.einsum("ij,ij->j", X, X)
             for group in self.groups
-            for b in group.distinct
+            for X in group.tables
         )
         return np.sqrt(sum(squares))
 
@@ -151,7 +179,7 @@ class Model:
     def units(self) -> Floats:
         """For each feature, a weight that could move the loss by about as much as it is at 0."""
         (loss, G), group = self.origin, self.groups[0]
-        gradient = np.sqrt(sum(map(squared_norm, G)) * len(group.blocks) / len(group.distinct))
+        gradient = np.sqrt(sum(map(squared_norm, G)) * len(group.blocks) / len(group.tables))
         lengths = np.where(self.lengths, self.lengths, self.lengths.max() or 1)
         return loss / (gradient or 1) / np.maximum(lengths[self.is_feature], SHORTEST)
 

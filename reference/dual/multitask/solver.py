@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,10 +15,11 @@ from reference.dual.multitask.gap import Best
 from reference.dual.multitask.least_norm import shortest
 from reference.dual.multitask.losses import LOSSES, Softmax, contrasts
 from reference.dual.multitask.model import Group, Model, squared_norm
-from reference.problems import MultiTaskProblem
+from reference.problems import MultiTaskProblem, stack
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.terms import Targets
 from reference.solutions import MultiTaskSolution
+from reference.solutions.expansion import dense
 
 # An intercept that fits its task clears the margin by this share of the terms of a score.
 CLEARANCE = 1e-12
@@ -38,7 +40,7 @@ def solve(
     `start` is a solution for the same data, perhaps under other penalty weights.
     """
     minimise = partial(convex.minimise, tol=tol, clock=Clock(time_limit), progress=progress)
-    (n, d), task, K = problem.X.shape, problem.task_index, problem.n_outputs
+    (n, d), task, K = problem.features.shape, problem.task_index, problem.n_outputs
     own, sign = loss_weights(problem), _only_class(problem)
     rows, first = _distinct_rows(problem)
     s = np.bincount(first, own, n)  # A row takes the weight of its copies, and their G.
@@ -62,7 +64,7 @@ def solve(
     dual = dual[first] * (own / np.where(own, s[first], 1))[:, None]
     W[:, ~columns] = np.tile(v, (~columns).sum() // K)
     for t in np.flatnonzero(sign):
-        X, w = problem.X[(task == t) & (s > 0)], W[:, t]
+        X, w = problem.features[(task == t) & (s > 0)], W[:, t]
         b[t] = sign[t] * (1 + (CLEARANCE * abs(X) @ abs(w) - sign[t] * X @ w).max())
     shared = None if problem.shared is None else v
     return MultiTaskSolution(problem, W, b, dual, v=shared, parts=parts or None)
@@ -81,10 +83,10 @@ def _distinct_rows(problem: MultiTaskProblem) -> tuple[Ints, Ints]:
     The methods amplify rounding up to `tol`. So only this gives the same digits of W however the
     rows are shuffled, and whether they are repeated or weighted.
     """
-    X, (n, d) = problem.X, problem.X.shape
+    n, d = problem.features.shape
     if n * d > MAX_SORTED:
         return np.arange(n), np.arange(n)
-    parts = problem.task_index, X.toarray() if sparse.issparse(X) else X, problem.targets
+    parts = problem.task_index, dense(problem.features[:]), problem.targets
     table = np.ascontiguousarray(np.column_stack(parts))
     _, rows, index = np.unique(
         table.view(f"V{table[0].nbytes}").ravel(), return_index=True, return_inverse=True
@@ -121,12 +123,15 @@ def _solve(
     T, K, task = len(tasks), problem.n_outputs, np.searchsorted(tasks, problem.task_index[rows])
     sizes, (first_term, *spectral) = np.bincount(task, minlength=T), sums.norms(problem)
     penalty = first_term.penalty
-    alike = _are_alike(problem.X, rows, sizes, s)
-    held = slice(sizes[0] if alike else None)
-    X, centres = _take(problem.X, rows[held]), sparse.csr_array((T, problem.X.shape[1]))
-    if problem.intercept:
-        X, centres = _centred(X, task[held], s[held], T, exactly=penalty.is_zero)
-        centres = centres[np.zeros(T, int)] if alike else centres
+    held = _held(problem.features, rows, task, T)
+    is_shared = isinstance(held, stack.Stack)
+    X, centres = held.table if is_shared else held, sparse.csr_array((T, held.shape[1]))
+    if problem.intercept and is_shared:  # One centre serves all the tasks.
+        total = np.bincount(held.rows, s)
+        X, centres = _centred(X, np.zeros(len(total), int), total, 1, exactly=penalty.is_zero)
+        centres = centres[np.zeros(T, int)]
+    elif problem.intercept:
+        X, centres = _centred(X, task, s, T, exactly=penalty.is_zero)
     # With no penalty, W would fit the rounding that a rotation leaves of dependent columns.
     rotates = penalty.rotates_features and not (penalty.is_zero or problem.bounds)
     features = Features.of(X) if rotates else Features.in_use(X, _kept_from_zero(problem))
@@ -146,7 +151,9 @@ def _solve(
         basis = contrasts(K)
         loss = replace(loss, basis=basis)
     width = len(basis)
-    group = Group.of_alike(X, T, width, loss) if alike else Group.of(X, sizes, width, loss)
+    group = Group.of(stack.Stack(X, held.rows) if is_shared else X, sizes, width, loss)
+    if is_shared and group.cells is None:
+        group = replace(group, alike=bool((s.reshape(T, -1) == s[: sizes[0]]).all()))
     others = [*sums.structure(problem, width, features.reduce), *spectral]
     model = Model([group], penalty, problem.intercept, problem.shared or 0.0, others)
 
@@ -183,7 +190,7 @@ def _solve(
     if _has_margin(problem):
         # Rounding must not push a row inside the margin: that can cost more than all the rest.
         by_task = zip(np.split(rows, np.cumsum(sizes)[:-1]), abs(W.T), strict=True)
-        largest = max((abs(problem.X[part]) @ w).max(initial=0) for part, w in by_task)
+        largest = max((abs(problem.features[part]) @ w).max(initial=0) for part, w in by_task)
         stretch = 1 + min(2 * np.finfo(float).eps * largest, 1)  # Past that, no digit is left.
         W, v, at_centres = stretch * W, stretch * v, stretch * at_centres
     W = W.clip(*problem.box) if problem.bounds else W
@@ -194,27 +201,16 @@ def _kept_from_zero(problem: MultiTaskProblem) -> Ints:
     """Return the features for which some bound rules out a weight of 0."""
     lower, upper = problem.bounds or np.zeros((2, 1, 1))
     kept = ((lower > 0) | (upper < 0)).any(axis=1)
-    return np.flatnonzero(np.broadcast_to(kept, problem.X.shape[1]))
+    return np.flatnonzero(np.broadcast_to(kept, problem.features.shape[1]))
 
 
-def _take(X: Matrix, rows: Ints) -> Matrix:
-    """Return these rows of X, with no copy if they follow one another."""
+def _held(X: Any, rows: Ints, task: Ints, T: int) -> Any:
+    """Return these rows of X, as a stack if their tasks share them, and with no needless copy."""
+    if X.shape[0] * X.shape[1] <= MAX_SORTED:  # The rows' values alone must decide.
+        return stack.held(X[rows], task, T, small=0)
+    if isinstance(X, stack.Stack):
+        return stack.held(stack.stacked(X, rows), task, T)
     return X[rows[0] : rows[-1] + 1] if len(rows) and (np.diff(rows) == 1).all() else X[rows]
-
-
-def _are_alike(X: Matrix, rows: Ints, sizes: Ints, s: Floats) -> bool:
-    """Return whether there are several tasks, all with the same rows of X and the same weights."""
-    T = len(sizes)
-    if (
-        T == 1
-        or not len(rows)
-        or (sizes != sizes[0]).any()
-        or (s.reshape(T, -1) != s[: sizes[0]]).any()
-    ):
-        return False
-    first, *others = np.split(rows, T)
-    A = _take(X, first)
-    return not any((_take(X, part) != A).max() for part in others)
 
 
 def _centred(X: Matrix, task: Ints, c: Floats, T: int, exactly: bool) -> tuple[Matrix, Matrix]:

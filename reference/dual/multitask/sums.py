@@ -67,6 +67,6 @@ def structure(problem: MultiTaskProblem, width: int, reduce: Callable[[Any], Flo
     found: list[Term] = []
     for name in problem.penalties:
         if terms.PENALTIES[name].of_edges and len(problem.links.weights):
-            d = reduce(np.zeros((problem.X.shape[1], 1))).shape[1]
+            d = reduce(np.zeros((problem.features.shape[1], 1))).shape[1]
             found.append(PENALTIES[name].of(problem, name, width, d))
     return [*found, Box(*map(reduce, problem.box))] if problem.bounds else found

@@ -5,8 +5,6 @@ conditions for 0. The penalty is a sum over features, so each can be given a sca
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import cycle
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +13,7 @@ from reference.dual.clock import Clock
 from reference.dual.multitask.features import DENSE_SHARE, FEW_ENTRIES
 from reference.dual.multitask.gap import Best, Pair, dual_value, feasible, net_offset
 from reference.dual.multitask.model import Model
-from reference.problems.checks import Floats, Ints, Matrix
+from reference.problems.checks import Floats, Ints
 
 # A round adds up to FEW features, or as many as are in use. SPARE of them may be no violators.
 FEW, SPARE = 40, 4
@@ -86,17 +84,14 @@ def _scales(model: Model, G: Floats) -> Floats:
 def _restricted(model: Model, columns: Ints, scale: Floats) -> Model:
     """Return the model in W[:, columns] / scale, with the rest of W at 0."""
     (group,), penalty = model.groups, model.penalty
-    parts: list[Matrix] = [block.X[:, columns] for block in group.distinct]
-    if sparse.issparse(parts[0]):
-        entries = sum(X.shape[0] for X in parts) * len(columns)
-        is_dense = entries <= max(FEW_ENTRIES, sum(X.nnz for X in parts) / DENSE_SHARE)
-        parts = [X.toarray() * scale if is_dense else X @ sparse.diags_array(scale) for X in parts]
-    else:
-        parts = [X * scale for X in parts]
-    blocks = [replace(block, X=X) for block, X in zip(group.blocks, cycle(parts))]
+    group = group.mapped(lambda X: X[:, columns] * scale)
+    if sparse.issparse(group.tables[0]):
+        entries = sum(X.shape[0] for X in group.tables) * len(columns)
+        is_dense = entries <= max(FEW_ENTRIES, sum(X.nnz for X in group.tables) / DENSE_SHARE)
+        group = group.mapped(lambda X: X.toarray() if is_dense else X.tocsr())
     features = slice(len(scale) - model.intercept)
     return Model(
-        [replace(group, blocks=blocks)],
+        [group],
         penalty.rescaled(scale[features]),
         model.intercept,
         model.shared * scale**2,

@@ -1,0 +1,106 @@
+"""The linear map from weights to the scores of each row in its own task, and its adjoint."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from reference.certificate.rounding import Enclosure, magnitudes, product
+from reference.problems.checks import Floats, Ints, Matrix
+from reference.problems.stack import Stack
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A maps V to the scores (n, K). V has K columns, and row j·T + t for feature j of task t.
+
+    The features are those of X, and then the `extras`, a column each. Where tasks share the rows
+    of X, one product scores its table in every task, and the scores that are wanted are picked.
+    """
+
+    X: Any
+    task: Ints
+    T: int
+    extras: Sequence[Floats] = ()
+
+    def __matmul__(self, V: Floats) -> Floats:
+        """Return AV in plain floats."""
+        B, terms = self._weights(V)
+        return sum(terms, self._picked(self._matrix @ B))
+
+    def adjoint(self, G: Floats) -> Floats:
+        """Return AᵀG in plain floats."""
+        M = (self._matrix.T @ self._placed(G)).reshape(-1, G.shape[1])
+        return np.vstack([M, self._of_extras @ G]) if self.extras else M
+
+    def enclosed(self, V: Floats, accurate: bool) -> Enclosure:
+        """Enclose AV. The weights of the extras must round nothing: they or the extras are ±1."""
+        A, (B, terms) = self._matrix, self._weights(V)
+        if not sp.issparse(A) and 0 < 2 * (used := B.any(axis=1)).sum() < len(B):
+            A, B = A[:, used], B[used]
+        z = product(A, B, accurate, plus=list(map(self._placed, terms)))
+        return Enclosure(*map(self._picked, z))
+
+    def enclosed_adjoint(self, G: Floats, accurate: bool, low: Enclosure | None) -> Enclosure:
+        """Enclose Aᵀ(G + low)."""
+        placed = low and Enclosure(*map(self._placed, low))
+        M, error = product(self._matrix.T, self._placed(G), accurate, placed)
+        M, error = M.reshape(-1, G.shape[1]), error.reshape(-1, G.shape[1])
+        if self.extras:
+            more = product(self._of_extras, G, accurate, low)
+            M = np.vstack([M, more.value])
+            error = np.vstack([error, more.error])
+        return Enclosure(M, error)
+
+    def sizes(self, power: int = 1) -> "Scores":
+        """Return the map whose entries are the sizes of these, to this power."""
+        found = replace(self, extras=[abs(column) ** power for column in self.extras])
+        A = magnitudes(self._matrix)
+        vars(found)["_matrix"] = A if power == 1 else A**power
+        return found
+
+    @cached_property
+    def _matrix(self) -> Matrix:
+        return self.X.table if isinstance(self.X, Stack) else _spread(self.X, self.task, self.T)
+
+    @cached_property
+    def _of_extras(self) -> Matrix:
+        return _spread(np.hstack(self.extras), self.task, self.T).T
+
+    @cached_property
+    def _cells(self) -> Ints:
+        return self.X.rows * self.T + self.task
+
+    def _weights(self, V: Floats) -> tuple[Floats, list[Floats]]:
+        """Return what multiplies the matrix, and each extra's term of the scores."""
+        d, V = self.X.shape[1], V.reshape(-1, self.T, V.shape[1])
+        terms = [column * own[self.task] for column, own in zip(self.extras, V[d:], strict=True)]
+        return V[:d].reshape(self._matrix.shape[1], -1), terms
+
+    def _picked(self, Z: Floats) -> Floats:
+        return Z.reshape(len(Z) * self.T, -1)[self._cells] if isinstance(self.X, Stack) else Z
+
+    def _placed(self, G: Floats) -> Floats:
+        if not isinstance(self.X, Stack):
+            return G
+        grid = np.zeros((self._matrix.shape[0] * self.T, G.shape[1]))
+        grid[self._cells] = G
+        return grid.reshape(self._matrix.shape[0], -1)
+
+
+def _spread(X: Matrix, task: Ints, T: int) -> Matrix:
+    """Return X with feature j of a row of task t in column j·T + t."""
+    n, d = X.shape
+    if T == 1:
+        return X
+    if sp.issparse(X):
+        columns = np.repeat(task, np.diff(X.indptr))
+        columns += X.indices * np.intp(T)
+        return sp.csr_array((X.data, columns, X.indptr), shape=(n, d * T))
+    index = sp.get_index_dtype(maxval=d * max(n, T))
+    columns = task.astype(index)[:, None] + np.arange(d, dtype=index) * T
+    starts = np.arange(n + 1, dtype=index) * d
+    return sp.csr_array((X.ravel(), columns.ravel(), starts), shape=(n, d * T))
