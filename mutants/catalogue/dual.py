@@ -134,8 +134,8 @@ MISTAKES: Mistakes = {
         ("v's gradient without its 2", "+= 2 * self.shared *", "+= self.shared *", SHARED_ROUTES),
         (
             "the scores of alike tasks interleaved",
-            "by_task.swapaxes(0, 1).reshape",
-            "by_task.reshape",
+            "self.table.T).reshape",
+            "self.table.T).T.reshape",
             _routes("tasks_with_the_same_rows_have_the_optimum_that_they_have_apart[squared]"),
         ),
     ],
