@@ -30,7 +30,8 @@ def table(loss="squared", n=12, d=4, T=3, missing=0.0):
 def unshared(problem):
     """Return the stacked form, which is too small to be searched for shared rows."""
     other = dataclasses.replace(problem)
-    assert isinstance(problem.features, Stack) and not isinstance(other.features, Stack)
+    assert isinstance(problem.features, Stack)
+    assert not isinstance(other.features, Stack)
     return other
 
 
@@ -69,7 +70,8 @@ def test_the_primal_route_and_the_verifier_agree_on_a_matrix_y(missing):
     assert primal.upper == pytest.approx(solution.certificate.upper, rel=1e-7)
     exact = ref.certify(problem, solution, rigorous=True)
     assert exact == ref.certify(unshared(problem), solution, rigorous=True)
-    assert exact.lower <= solution.certificate.upper and solution.certificate.lower <= exact.upper
+    assert exact.lower <= solution.certificate.upper
+    assert solution.certificate.lower <= exact.upper
     assert exact.gap <= 1e-9
 
 
@@ -103,7 +105,8 @@ def test_a_stored_problem_holds_x_once_and_opens_whole(tmp_path, pickled):
     Y[5] = np.nan
     problem = ref.MultiTaskProblem(X, Y, ridge=1, sample_weight=np.arange(100))
     tasks, rows = np.nonzero(~np.isnan(Y.T))
-    assert np.array_equal(problem.X, X[rows]) and not problem.X.flags.writeable
+    assert np.array_equal(problem.X, X[rows])
+    assert not problem.X.flags.writeable
     back = stored(problem, tmp_path / "problem", pickled)
     assert (tmp_path / "problem").stat().st_size < 1.5 * X.nbytes
     assert back.features.table.shape == (99, 200)
