@@ -155,7 +155,7 @@ def _spread(block: fenchel.Block, rows: Ints) -> tuple[Floats, float]:
 
 def _ball(block: fenchel.Block, gap: float, radius: float) -> tuple[Ball, Floats]:
     """Return the ball of a block's columns, and the radius of each task's intercepts."""
-    loss, X, y, task, c, scales, W, _, b, _ = block
+    loss, X, y, task, c, scales, W, _, b, *_ = block
     (n, d), T, K, s = X.shape, len(scales), y.shape[1], scales[task] * c
     A, rounding = Scores(X, task, T), 8 * (n + d) * UNIT
     z, error = A.enclosed(W.reshape(d * T, K), accurate=False)

@@ -17,14 +17,15 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 from reference.certificate.multitask import fenchel
 from reference.certificate.multitask.losses import Multinomial
 from reference.certificate.multitask.penalties import Sum
-from reference.certificate.reading import checked, counted_rows
-from reference.certificate.rounding import widened
+from reference.certificate.reading import checked, counted_rows, meant
+from reference.certificate.rounding import product, widened
 from reference.problems import WeightedMultiTaskProblem
 from reference.problems.checks import Floats, Ints
 from reference.solutions import Certificate, WeightedSolution
 
 # Whether each family of siblings, and each expert, has a normaliser of its own.
 IS_NESTED = {"nested": True, "joint": False}
+BLURRED = 1e-12  # A score that rounding may move by more is worked out again.
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as a trivial bound.
@@ -45,16 +46,18 @@ def blocks(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> lis
     """Return the rows of each gate, and those of the experts."""
     X, W = problem.X, checked(solution.W, "W", (problem.X.shape[1], problem.n_columns))
     G = None if solution.dual is None else checked(solution.dual, "dual", (X.shape[0], W.shape[1]))
+    M = meant(solution)
     if sp.issparse(X):  # M is 0 in the row of an unused feature, which changes no singular value.
         used = np.union1d(X.indices, [0])
-        X, W = X[:, used], W[used]
+        X, W, M = X[:, used], W[used], None if M is None else M[used]
     found = []
     for rows, task, c, y, columns in _softmaxes(problem):
         if len(rows):
             own = None if G is None else G[rows[:, None], columns[task]]
             scales, weights = np.ones(len(columns)), W[:, columns.ravel()]
             A = X if np.array_equal(rows, np.arange(X.shape[0])) else X[rows]
-            found.append(fenchel.Block(Multinomial(), A, y, task, c, scales, weights, own))
+            aim = None if M is None else M[:, columns.ravel()]
+            found.append(fenchel.Block(Multinomial(), A, y, task, c, scales, weights, own, M=aim))
     return found
 
 
@@ -91,7 +94,10 @@ def stage2(problem: WeightedMultiTaskProblem, W: Floats) -> Stage2:
     checked(W, "W", (problem.X.shape[1], problem.n_columns))
     rows, penalty = counted_rows(problem.row_weights), Sum.of(problem.penalties)
     X, c = problem.X[rows], problem.row_weights[rows]
-    loss, G = _mixture(problem, X @ W, problem.class_index[rows])
+    Z, error = product(X, W, accurate=False)
+    if BLURRED < error.max() < math.inf:
+        Z = product(X, W, accurate=True).value
+    loss, G = _mixture(problem, Z, problem.class_index[rows])
     M, R = X.T @ (c[:, None] * G), penalty.value(W)
     objective = float(c @ loss + R)
     slack = float(R + penalty.conjugate(penalty.sizes(M)) + np.vdot(M, W))

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from reference.dual.clock import Clock
-from reference.dual.multitask import convex, descent
-from reference.dual.multitask.features import Features
+from reference.dual.multitask import convex, descent, floats
+from reference.dual.multitask.features import FEW_ENTRIES, Features
 from reference.dual.multitask.losses import Loss, Softmax, contrasts
 from reference.dual.multitask.mixture import Mixture, TreeMixture
 from reference.dual.multitask.model import Group, Model
@@ -102,7 +102,9 @@ def solve(
     dual = np.zeros((problem.X.shape[0], problem.n_columns))
     for part, B, g in zip(tasks, bases, best.G, strict=True):
         dual[part.entries] = g @ B
-    return WeightedSolution(problem, features.restore(basis.T @ best.W), dual)
+    (name,) = problem.penalties
+    parts = None if best.M is None else {name: features.restore(basis.T @ -best.M)}
+    return WeightedSolution(problem, features.restore(basis.T @ best.W), dual, parts=parts)
 
 
 def mixture(problem: WeightedMultiTaskProblem, rows: Ints) -> Loss:
@@ -125,10 +127,16 @@ def refine(
     """Descend on §5.2's objective from `stage1`, until the stationarity is at most `tol`."""
     clock = Clock(time_limit)
     rows = np.flatnonzero(problem.row_weights)
-    features = Features.of(problem.X[rows])
-    group = Group.of(features.X, np.array([len(rows)]), problem.n_columns, mixture(problem, rows))
-    model = Model([group], regulariser(problem))
-    W, stationarity = descent.descend(
-        model, features.reduce(stage1.W), tol=tol, clock=clock, progress=progress
+    features = Features.of(X := problem.X[rows])
+    loss, sizes = mixture(problem, rows), np.array([len(rows)])
+    model, whole = (
+        Model([Group.of(A, sizes, problem.n_columns, loss)], regulariser(problem))
+        for A in (features.X, X)
     )
-    return WeightedSolution(problem, features.restore(W), stationarity=stationarity, stage1=stage1)
+    start = features.reduce(stage1.W)
+    W, N, stationarity = descent.descend(model, start, tol=tol, clock=clock, progress=progress)
+    W = features.restore(W)
+    if N is not None and W.size <= floats.MAX_WEIGHTS and X.size <= FEW_ENTRIES:
+        V, stationarity = descent.rounded(whole, W.T, features.restore(N).T, tol, clock)
+        W = V.T
+    return WeightedSolution(problem, W, stationarity=stationarity, stage1=stage1)

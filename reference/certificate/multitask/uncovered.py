@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from reference.certificate.multitask import equations, fenchel
+from reference.certificate.multitask.refinement import least_change
 from reference.certificate.multitask.regulariser import CLOSE
 from reference.certificate.multitask.structure import Box, Graph
 from reference.certificate.rounding import ALLOWANCE, SMALL, TINY, UNIT, Enclosure
@@ -149,7 +150,7 @@ class Search:
                 if system and system.A.size:
                     A, moves, own = system
                     weights = np.sqrt(room[moves] / room.max())
-                    g[moves] += equations.least_change(A, weights, left[own]) / s[moves[0], 0]
+                    g[moves] += least_change(A, weights, left[own]) / s[moves[0], 0]
             g[(abs(g) < negligible * largest) & (abs(s * g) < negligible * heaviest)] = 0
             moved = np.isin(graph.group, graph.group[is_off])[self.block.task, None]
             g = np.where(moved, loss.into_domain(y, g) * (1 - INWARDS), self.g)

@@ -3,23 +3,36 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.linalg import norm
 
 from reference.dual.clock import Clock
+from reference.dual.multitask import floats
+from reference.dual.multitask.lagrangian import Point
+from reference.dual.multitask.magnitudes import identity
 from reference.dual.multitask.model import Model
 from reference.dual.multitask.multipliers import PATIENCE, Scales, rounds
 from reference.dual.multitask.newton import ROUNDING
 from reference.problems.checks import Floats
+from reference.solutions.expansion import dense
+
+ROOM = 1e-12  # Far more than the rounding of ∇f, as a share of its terms.
+# Rounding changes W by a share 1 / TRADE of what it gains in ∇f, at most PASSES times.
+TRADE, PASSES = 1e5, 3
+TIED = 1e-8  # It may raise the objective by this share.
 
 
 def descend(
     model: Model, W: Floats, *, tol: float, clock: Clock, progress: Callable[[float], None] | None
-) -> tuple[Floats, float]:
-    """Return a point whose objective is no higher than that of W, and its stationarity."""
+) -> tuple[Floats, Floats | None, float]:
+    """Return a point whose objective is no higher than that of W, N, and its stationarity.
+
+    N is about a subgradient of R there, which -∇f should equal. It is None if no step was taken.
+    """
     with clock.keeping_back(2):  # The last step is finished, and then measured.
         first, stationarity = _measure(model, W)
     if stationarity <= tol / 2 or clock.expired:
-        return W, stationarity
-    lowest, idle = first, 0
+        return W, None, stationarity
+    lowest, idle, N = first, 0, None
     G = [np.zeros(Z.shape) for Z in model.scores(W)]
     for point in rounds(model, Scales.of(model), W, G, [], clock):
         value, candidate = _measure(model, point.V)
@@ -30,16 +43,49 @@ def descend(
             if value < (1 - 1e-6) * lowest or candidate < 0.9 * stationarity:
                 idle = 0
             W, stationarity, lowest = point.V, candidate, min(value, lowest)
+            N = point.multipliers[0] * _spared(point)
         if progress is not None:
             progress(stationarity)
         if stationarity <= tol / 2 or idle >= PATIENCE:
             break
+    return W, N, stationarity
+
+
+def _spared(point: Point) -> Floats:
+    """Return a factor for each feature's part of N, which leaves room for the rounding of ∇f.
+
+    Only a large feature needs any. Its weights are tiny, and so is what the room costs.
+    """
+    noise = ROOM * norm(point.G[0]) * point.model.lengths
+    return 1 - np.minimum(noise / (norm(point.multipliers[0]) or np.inf), 1)
+
+
+def rounded(model: Model, W: Floats, N: Floats, tol: float, clock: Clock) -> tuple[Floats, float]:
+    """Return floats near W at which -∇f is nearer to N, and their stationarity.
+
+    A large feature magnifies the rounding of W twice on its way to ∇f. The model is of one task.
+    """
+    ((block,), loss), V = (model.groups[0].blocks, model.groups[0].loss), W
+    X, size = dense(block.X), TRADE * norm(N)
+    first, stationarity = _measure(model, W, [floats.product(X, W.T)])
+    for _ in range(PASSES):
+        if stationarity <= tol / 2 or clock.expired or not size:
+            break
+        here = loss.expand(floats.product(X, V.T))
+        H = np.transpose([(here.curvature(X @ E.T).T @ X).ravel() for E in identity(V)])
+        miss, reach = (here.gradient.T @ X + N).ravel(), np.full(V.size, abs(V).max())
+        V = floats.cancelling(V.ravel(), H / size, miss / size, reach).reshape(V.shape)
+        value, candidate = _measure(model, V, [floats.product(X, V.T)])
+        if not value <= (1 + TIED) * first:
+            break
+        if candidate < stationarity:
+            W, stationarity = V, candidate
     return W, stationarity
 
 
-def _measure(model: Model, W: Floats) -> tuple[float, float]:
+def _measure(model: Model, W: Floats, Z: list[Floats] | None = None) -> tuple[float, float]:
     """Return E = f + R at W, and (R(W) + R*(-∇f) + ⟨∇f, W⟩) / E."""
-    losses = model.expand(model.scores(W))
+    losses = model.expand(Z or model.scores(W))
     M = model.adjoint([loss.gradient for loss in losses])
     R = model.penalty.at(W)
     E = sum(loss.value for loss in losses) + R

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
+from reference.dual.multitask import floats
 from reference.problems.checks import Floats, Ints, Matrix
 
 # The QR factorisation of an n x d matrix takes about n²d operations. This many take under a second.
@@ -17,6 +18,8 @@ MAX_QR_WORK = 10**9
 DENSE_SHARE = 0.2
 # A matrix with no more entries than this is cheap to hold densely.
 FEW_ENTRIES = 10**5
+# Large columns may be nearly parallel, as timestamps are. In XB, their difference is a column.
+LARGE = 1e4
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,11 @@ class Features:
             if np.prod(X.shape) <= max(FEW_ENTRIES, X.nnz / DENSE_SHARE):
                 X = X.toarray()
         n, d = X.shape
-        if not sparse.issparse(X) and n < d and n * n * d <= MAX_QR_WORK:
-            factors.append(_row_space(X))
-            X = X @ factors[-1]
+        if not sparse.issparse(X) and n * d * min(n, d) <= MAX_QR_WORK:
+            is_large = max(X.max(initial=0), -X.min(initial=0)) > LARGE
+            if n < d or is_large:
+                factors.append(_row_space(X))
+                X = floats.product(X, factors[-1]) if is_large else X @ factors[-1]
         return cls(X, tuple(factors))
 
     @classmethod

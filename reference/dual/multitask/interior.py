@@ -140,11 +140,12 @@ class System:
         w[index] = 0
         return w.reshape(W.shape)
 
-    def dual(self) -> tuple[list[Floats], list[Floats]]:
+    def dual(self) -> tuple[list[Floats], list[Floats], Floats]:
         """Return the gradients of the loss and the other terms after a Newton step, to first order.
 
         The gradient at any W in floats is of no use as a dual point: a large feature magnifies the
         rounding of W twice. This one cancels the penalty's gradient, however W was rounded.
+        Last comes the Aᵀ(G) that it would have, if it were not rounded itself.
         """
         point, model = self.point, self.point.model
         G, parts, W = point.G, list(point.multipliers), point.W
@@ -155,16 +156,12 @@ class System:
             for k, (term, S) in enumerate(zip(model.terms, self.term_roots, strict=True)):
                 parts[k] = parts[k] + np.tensordot(np.tensordot(S, model.argument(term, E)), S, 1)
             W = W + E
-        if model.box:  # What rounding leaves costs nothing if a multiplier that presses takes it.
-            left = model.penalised(model.add_gradients(model.adjoint(G), parts, W))
-            part = parts[model.terms.index(model.box)]
-            part -= left * (abs(left) < abs(part))
-        return G, parts[1:]
+        return G, parts[1:], -model.add_gradients(np.zeros(W.shape), parts, W)
 
 
 def path(
     model: Model, W: Floats, gap: float, clock: Clock
-) -> Iterator[tuple[Floats, list[Floats], list[Floats]]]:
+) -> Iterator[tuple[Floats, list[Floats], list[Floats], Floats]]:
     """Yield primal and dual points along the central path, from a W with this duality gap."""
     # On the path, the gap is at most μ for each logarithm.
     kinks = sum(part.magnitudes.of(W).size for part in model.penalty.parts)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from reference.dual.clock import Clock
-from reference.dual.multitask import convex, sums
+from reference.dual.multitask import convex, margins, sums
 from reference.dual.multitask.features import Features
 from reference.dual.multitask.gap import Best
 from reference.dual.multitask.least_norm import shortest
@@ -180,21 +180,22 @@ def _solve(
     best = minimise(model, W, G)
 
     parts = {term.name: part for term, part in zip(others, best.parts, strict=True)}
-    if parts and not penalty.is_zero:
-        parts[first_term.name] = -model.penalised(model.adjoint(best.G)) - sum(best.parts)
+    if (parts or best.M is not None) and not penalty.is_zero:
+        M = model.adjoint(best.G) if best.M is None else best.M
+        parts[first_term.name] = -model.penalised(M) - sum(best.parts)
     parts = {name: features.restore(by_class(part)) for name, part in parts.items()}
     W = by_class(shortest(model, best) if penalty.is_zero else best.W)
     W, at_centres = features.restore(W[:, :d]), base + W[: T * K, d:].sum(axis=1) * constant
     v = W[:, T * K :] if model.n_shared else np.zeros((len(W), K))
     W = W[:, : T * K] + np.tile(v, T)
-    if _has_margin(problem):
-        # Rounding must not push a row inside the margin: that can cost more than all the rest.
-        by_task = zip(np.split(rows, np.cumsum(sizes)[:-1]), abs(W.T), strict=True)
-        largest = max((abs(problem.features[part]) @ w).max(initial=0) for part, w in by_task)
-        stretch = 1 + min(2 * np.finfo(float).eps * largest, 1)  # Past that, no digit is left.
-        W, v, at_centres = stretch * W, stretch * v, stretch * at_centres
     W = W.clip(*problem.box) if problem.bounds else W
-    return W, v, at_centres - _scores_at(centres, W), best.G[0] @ basis, parts
+    b = at_centres - _scores_at(centres, W)
+    if _has_margin(problem):
+        ends = np.cumsum(sizes)[:-1]
+        Z = np.split(model.scores(best.W)[0], ends)
+        W, b, stretch = margins.kept(problem, np.split(rows, ends), W, b, Z)
+        v = stretch * v
+    return W, v, b, best.G[0] @ basis, parts
 
 
 def _kept_from_zero(problem: MultiTaskProblem) -> Ints:

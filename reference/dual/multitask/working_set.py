@@ -55,12 +55,14 @@ def rounds(
         W[:, columns] = found.W * scale[columns]
         G, offset = feasible(part, found.G)
         M = model.adjoint(G)
+        if found.M is not None:
+            M[:, columns] = found.M / scale[columns]
         offset = net_offset(part, found.W, G, M[:, columns] * scale[columns], offset)
         parts = [term.at_zero(model.penalised(M)) for term in model.others]
         for each, own in zip(parts, found.parts, strict=True):
             each[:, chosen] = own / scale[chosen]
         pair = Pair(W, part.objective(found.W), G, parts, dual_value(model, W, M, parts, offset))
-        yield pair
+        yield pair if found.M is None else pair._replace(M=M)
         excess = penalty.excess(sum(parts, model.penalised(M)))
         if tol == best.tol and not np.delete(excess > 0, chosen).any():
             return
