@@ -7,8 +7,8 @@ is unique. That puts the dual matrix in a ball, and gives the gap-safe rules.
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,26 +44,31 @@ class Ball(NamedTuple):
     radius: float
 
 
-@np.errstate(all="ignore")  # What overflows is not shown.
 def completed(problem: Any, solution: Any, certificate: Certificate) -> Certificate:
-    """Return the certificate with the radius, and with what else its gap shows."""
-    gap = abs(certificate.net_upper - certificate.net_lower)
-    m = _modulus(problem, solution, gap) if gap < math.inf else 0
-    radius = SAFE * math.sqrt(gap) / math.sqrt(m) if m > 0 else math.inf
-    return with_radius(problem, solution, certificate, radius)
+    """Return the certificate with the radius and what else its gap shows, worked out when read."""
+
+    @np.errstate(all="ignore")  # What overflows is not shown.
+    def radius() -> float:
+        gap = abs(certificate.net_upper - certificate.net_lower)
+        m = _modulus(problem, solution, gap) if gap < math.inf else 0
+        return SAFE * math.sqrt(gap) / math.sqrt(m) if m > 0 else math.inf
+
+    return with_radius(problem, solution, certificate, cache(radius))
 
 
 def with_radius(
-    problem: Any, solution: Any, certificate: Certificate, radius: float
+    problem: Any, solution: Any, certificate: Certificate, radius: Callable[[], float]
 ) -> Certificate:
     """Return the certificate with this radius, which may be infinite, and its consequences."""
     gap = abs(certificate.net_upper - certificate.net_lower)
     is_known = gap < math.inf and not isinstance(problem, LabelingProblem | FSpaceRidgeProblem)
-    return dataclasses.replace(
-        certificate,
-        radius=radius if radius < math.inf else None,
-        consequences=Consequences(problem, solution, gap, radius) if is_known else None,
-    )
+    lazy: Any = {
+        "radius": lambda: radius() if radius() < math.inf else None,
+        "consequences": lambda: (
+            _consequences(problem, solution, gap, radius()) if is_known else None
+        ),
+    }
+    return dataclasses.replace(certificate, **lazy)
 
 
 def _modulus(problem: Any, solution: Any, gap: float) -> float:
@@ -82,30 +87,7 @@ def _modulus(problem: Any, solution: Any, gap: float) -> float:
     return m
 
 
-class Consequences(Mapping[str, tuple]):
-    """They take passes over the data, so are worked out when first read. A copy is a plain dict."""
-
-    def __init__(self, *given: Any) -> None:
-        self.given = given
-
-    @cached_property
-    def found(self) -> dict[str, tuple]:
-        with np.errstate(all="ignore"):
-            return _consequences(*self.given)
-
-    def __getitem__(self, key: str) -> tuple:
-        return self.found[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.found)
-
-    def __len__(self) -> int:
-        return len(self.found)
-
-    def __reduce__(self) -> tuple:
-        return dict, (self.found,)
-
-
+@np.errstate(all="ignore")
 def _consequences(problem: Any, solution: Any, gap: float, radius: float) -> dict[str, tuple]:
     is_linear, R = isinstance(problem, MultiTaskProblem), Regulariser.of(problem)
     has_intercepts = is_linear and problem.intercept and radius < math.inf

@@ -20,6 +20,7 @@ from reference.problems import checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.multitask import flag
+from reference.problems.stack import Stack
 from reference.solutions import Certificate
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -115,17 +116,17 @@ class CertifiedEstimator(BaseEstimator):
         """Return the features that the problem sees: X itself, or those of the kernel."""
         return self.kernel_map_.transform(X) if hasattr(self, "kernel_map_") else X
 
-    def _fit_map(self, X: Matrix, rows: Ints, weights: Floats | None) -> Matrix:
+    def _fit_map(self, X: Matrix, rows: Ints, weights: Floats | None) -> Stack:
         """Return `_mapped(X[rows])`, after fitting any kernel to those rows, with their weights."""
         self.__dict__.pop("kernel_map_", None)
         if checks.choice(self.kernel, "kernel", ("linear", *KERNELS)) == "linear":
-            return X if np.array_equal(rows, np.arange(X.shape[0])) else X[rows]
+            return Stack(X, rows)
         counts = np.zeros(X.shape[0])
         counts[rows] = 1 if weights is None else weights
         parameters = self.kernel, self.gamma, self.degree, self.coef0
         self.kernel_map_: KernelMap = fit_map(X, *parameters, counts)
         distinct, index = np.unique(rows, return_inverse=True)
-        return self._mapped(X[distinct])[index]
+        return Stack(self._mapped(X[distinct]), index)
 
     def _require_target(self, y: Any) -> None:
         if y is None:

@@ -53,7 +53,7 @@ class Labeler(ClassifierMixin, CertifiedEstimator):
         else:
             classes, index = categories.encode_classes(y[rows])
             Y = sp.eye_array(len(classes), format="csr")[index]
-        self._fit_sets(self._fit_map(X, rows, weights), Y, weights)
+        self._fit_sets(self._fit_map(X, rows, weights)[:], Y, weights)
         self.classes_, self.multilabel_ = classes, multilabel
         return self
 

@@ -18,6 +18,7 @@ from reference.problems import categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.rows import sample_weights
+from reference.problems.stack import Stack
 from reference.solutions.expansion import dense
 
 
@@ -121,7 +122,8 @@ class TaskEstimator(CertifiedEstimator):
                     "others; drop those, or give one target for each row"
                 )
             tasks, rows = np.nonzero((categories.known(Y) & ~np.ma.getmask(y)).T)
-            y, n_columns = Y[rows, tasks].tolist(), Y.shape[1]
+            y, n_columns = Y[rows, tasks], Y.shape[1]
+            y = y if y.dtype == float else y.tolist()  # Labels may all be of one kind.
         kept = slice(None) if weights is None else weights[rows] > 0
         return Cells(
             rows[kept],
@@ -154,7 +156,7 @@ class TaskEstimator(CertifiedEstimator):
                 f"y has {cells.n_columns} columns, but the model's tasks are "
                 f"{categories.show(self.tasks_)}; give a column for each, or a target for each row"
             )
-        return cells, self._predict(self._mapped(X[cells.rows]), cells.tasks)
+        return cells, self._predict(Stack(self._mapped(X), cells.rows), cells.tasks)
 
     def _required(self, tasks: Any, X: Matrix, known: Labels) -> Any:
         """Return the tasks to predict for, which go without saying if there is only one."""

@@ -81,7 +81,7 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
                 tasks = _membership(tasks, tree.node_labels(named.leaves, named.inner))
                 parents = {a: int(p) for a, p in enumerate(named.parent_index) if p != tree.ROOT}
         problem = WeightedMultiTaskProblem(
-            X,
+            X[:],
             y,
             tasks,
             self.lam,
@@ -137,7 +137,7 @@ class WeightedMultiTaskClassifier(ClassifierMixin, TaskEstimator):
         return membership
 
     def _predict(self, X: Matrix, tasks: Any) -> Labels:
-        return self.classes_[self._proba(X, tasks).argmax(axis=1)]
+        return self.classes_[self._proba(X[:], tasks).argmax(axis=1)]
 
     def _proba(self, X: Matrix, tasks: Any) -> Floats:
         if self.rule != "fix":

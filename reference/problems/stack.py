@@ -38,7 +38,9 @@ class Stack:
         return checks.features(self[:])
 
     def __getitem__(self, rows: Any) -> Matrix:
-        return self.table[self.rows[rows]]
+        """Return these rows of the matrix. If they are the table, that is not copied."""
+        rows, m = self.rows[rows], self.table.shape[0]
+        return self.table if len(rows) == m and (rows == np.arange(m)).all() else self.table[rows]
 
     def __reduce__(self) -> tuple:
         return Stack, (self.table, self.rows)
@@ -74,8 +76,7 @@ def held(X: Any, task: Ints, T: int, small: int = SMALL) -> Any:
         return _searched(X, task, T) if T > 1 and X.size > small else X
     table, rows, used = X.table, X.rows, np.bincount(X.rows, minlength=X.table.shape[0]) > 0
     if not _pays(used.sum(), len(rows), T):
-        is_whole = len(rows) == len(used) and (rows == np.arange(len(rows))).all()
-        return table if is_whole else checks.features(X[:])
+        return table if (formed := X[:]) is table else checks.features(formed)
     if not used.all():
         table, rows = checks.features(table[used]), (used.cumsum() - 1)[rows]
     if np.bincount(rows * T + task).max() > 1:

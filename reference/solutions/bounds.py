@@ -3,6 +3,23 @@
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+
+class _Lazy:
+    """A field that may be given as a function, which is called when the field is first read."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, holder: Any, owner: Any = None) -> Any:
+        value = None if holder is None else vars(holder).get(self.name)
+        if callable(value):
+            value = vars(holder)[self.name] = value()
+        return value
+
+    def __set__(self, holder: Any, value: Any) -> None:
+        vars(holder)[self.name] = value
 
 
 @dataclass(frozen=True)
@@ -41,6 +58,9 @@ class Certificate:
     radius: float | None = None
     consequences: Mapping[str, tuple] | None = field(default=None, repr=False, hash=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in vars(self)}
+
     @classmethod
     def from_bounds(
         cls, lower: float, upper: float, *, constant: float = 0.0, truncated: bool = False
@@ -53,3 +73,7 @@ class Certificate:
             # Rounding can cross the bounds. Counting that as a gap keeps a real fault in view.
             gap = 0.0 if upper == lower else abs(upper - lower) / max(abs(upper), abs(lower))
         return cls(lower + constant, upper + constant, gap, constant, lower, upper, truncated)
+
+
+for _name in "radius", "consequences":  # They take passes over the data.
+    setattr(Certificate, _name, _Lazy(_name))

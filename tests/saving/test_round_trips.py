@@ -9,7 +9,6 @@ from sklearn.pipeline import make_pipeline
 
 import reference as ref
 from reference import estimators
-from reference.certificate.certainty import Consequences
 
 random = np.random.default_rng(0)
 X = random.normal(size=(8, 3)).round(1)
@@ -65,7 +64,6 @@ def again(tmp_path):
 
 
 def assert_same(a, b):
-    a, b = (dict(x) if isinstance(x, Consequences) else x for x in (a, b))  # They are lazy.
     assert type(a) is type(b)
     if dataclasses.is_dataclass(a):
         for field in dataclasses.fields(a):

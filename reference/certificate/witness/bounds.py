@@ -92,7 +92,8 @@ def claimed(problem: Any, solution: Any, shown: Witnessed) -> tuple[Certificate,
     if not claims.upper < np.inf:
         return claims, witness
     gap, m = Fraction(claims.upper) - Fraction(claims.lower), model.modulus(witness)
-    (n, d), is_squared = problem.X.shape, isinstance(getattr(model, "loss", 0), verifier.Squared)
+    n, d = problem.features.shape
+    is_squared = isinstance(getattr(model, "loss", 0), verifier.Squared)
     is_affordable = is_squared and n * d * d <= MAX_PRODUCTS
     if is_affordable and up(gap) >= up(m) * (certainty.ENOUGH * np.linalg.norm(solution.W)) ** 2:
         spreads = list(certainty.spreads(floats.block(problem, solution)))
@@ -101,7 +102,7 @@ def claimed(problem: Any, solution: Any, shown: Witnessed) -> tuple[Certificate,
                 longer = witness | {"factors": [_factor(C, least) for C, _ in spreads]}
                 m, witness = model.modulus(longer), longer
     radius = up(Fraction(verifier.sqrt(gap / m).high)) if m else np.inf
-    return certainty.with_radius(problem, solution, claims, radius), witness
+    return certainty.with_radius(problem, solution, claims, lambda: radius), witness
 
 
 def _factor(C: Any, least: float) -> list[list[float]]:
