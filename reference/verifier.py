@@ -533,6 +533,9 @@ def data(problem: Any, required: str, optional: str = "") -> tuple[Sparse, Vecto
     fields(problem, "the problem", f"model n_features X {required}", f"sample_weight {optional}")
     d = index(problem["n_features"], "n_features", 2**63)
     X = sparse(problem["X"], "X", None, d)
+    if "rows" in problem:
+        rows = [index(i, "rows", len(X.rows)) for i in items(problem["rows"], "rows")]
+        X = Sparse([X.rows[i] for i in rows], X.denominator)
     n = len(X.rows)
     expect(d > 0 and n > 0, "empty", "X must have a row and a column")
     c = items(problem.get("sample_weight", [1] * n), "sample_weight", n)
@@ -1128,7 +1131,7 @@ def multitask(problem: Any, budget: Budget) -> Linear:
     required = "y tasks loss loss_scale task_mean intercept trace_squared trace ridge"
     kind = lookup(LOSSES, problem.get("loss"), "loss")
     parameters = [parameter.name for parameter in fields_of(kind)]
-    optional = " ".join([*PENALTIES, "shared edges bounds"])
+    optional = " ".join([*PENALTIES, "shared edges bounds rows"])
     X, c, n, d = data(problem, " ".join([required, *parameters]), optional)
     loss = kind(*(setting(problem[name], name) for name in parameters))
     weights = {name: setting(problem.get(name, 0), name, zero=True) for name in PENALTIES}

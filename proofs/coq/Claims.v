@@ -48,8 +48,13 @@ Definition marks L j : labels := map (fun l => index (item j l) =? 1)%nat (seq 0
 
 (** * The problem in a file *)
 
+(** With "rows", row i of the problem is the row of "X" that its entry i names. *)
+Definition listing p := if present p.["rows"] then p.["rows"] else p.["X"].
+Definition named_row p i := if present p.["rows"] then index (item p.["rows"] i) else i.
+
 Definition data_of p := {|
-  n_rows := count p.["X"]; n_features := index p.["n_features"]; X := sparse p.["X"];
+  n_rows := count (listing p); n_features := index p.["n_features"];
+  X := fun i => sparse p.["X"] (named_row p i);
   row_weight := fun i =>
     if present p.["sample_weight"] then number (item p.["sample_weight"] i) else 1 |}.
 

@@ -78,13 +78,19 @@ def compare(
         posed["loss"] = "multinomial" if lenient else theirs["loss"]
         posed |= {"edges": options["edges"]} if "edges" in options else {}
     problem = solving.pose(plain, data, path, reading, selection, exactly=found.exactly, **posed)
-    ours = statement.stated(problem, exactly=found.exactly)
+    theirs, ours = map(_stacked, (theirs, statement.stated(problem, exactly=found.exactly)))
     features = list(_features(theirs, ours, data))
     found.features_differ, found.data = bool(features), features + list(_answers(theirs, ours))
 
     given = {k: x if found.exactly or k == "edges" else rounded(x) for k, x in options.items()}
     _compare_options(found, theirs, model, given | {k: ours.get(k) for k in {"edges"} & set(given)})
     return found
+
+
+def _stacked(problem: Json) -> Json:
+    """Return a statement whose X has a row for each target."""
+    X, others = problem["X"], {key: problem[key] for key in problem if key != "rows"}
+    return others | {"X": [X[i] for i in problem.get("rows", range(len(X)))]}
 
 
 def _kind(model: Model) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import reference as ref
 from reference import verifier
 from reference.certificate.witness.bounds import WITNESSES
+from reference.problems.stack import Stack
 from tests.verifier.test_sweep import generated, spoilt, with_options
 
 MODELS = "multitask", "labeling", "multitask", "weighted", "multitask", "fridge", "labeling"
@@ -38,6 +39,10 @@ def drawn(rng, seed):
         problem = with_options(rng, problem)
     if isinstance(problem, ref.MultiTaskProblem) and rng.random() < 0.6:
         problem = with_more_terms(rng, problem)
+    if isinstance(problem, ref.MultiTaskProblem) and seed % 14 == 2:  # Its tasks share their rows.
+        task = problem.task_index
+        place = np.array([np.count_nonzero(task[:i] == t) for i, t in enumerate(task)])
+        problem = problem.but(X=Stack(problem.X, place))
     return problem
 
 

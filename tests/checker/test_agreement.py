@@ -80,6 +80,24 @@ def test_text_is_read_as_the_same_number(text, code, tmp_path):
     assert codes(stored("intercept") | {"upper": text}, tmp_path / "proof.json") == (code, code)
 
 
+@pytest.mark.parametrize(
+    ("rows", "code"),
+    [
+        ([0, 1, 0, 1, 2], 0),
+        ([0, 1, 1, 0, 2], 1),
+        ([0, 1, 0, 1, 3], 2),
+        ([0, 1, 0, 1], 2),
+        ([], 2),
+        (0, 2),
+    ],
+)
+def test_shared_rows_are_read_alike(rows, code, tmp_path):
+    proof = stored("rows")
+    proof["problem"]["rows"] = rows
+    proof["digest"] = verifier.digest(proof["problem"])
+    assert codes(proof, tmp_path / "proof.json") == (code, code)
+
+
 def test_a_probability_next_to_1_does_not_swamp_a_tiny_lower_bound(tmp_path):
     """With p = 1e-300 / 3 the dual value is about -3 p ln p, which is 6.9e-298."""
     proof = stored("hinge") | {"lower": 6.8e-298, "upper": 9}

@@ -42,8 +42,12 @@ def singular_values(rows):
     return sorted(values, key=lambda value: -value.mid())
 
 
+def listed(problem):
+    return [problem["X"][i] for i in problem.get("rows", range(len(problem["X"])))]
+
+
 def row_weights(problem):
-    return [exact(c) for c in problem.get("sample_weight", [1] * len(problem["X"]))]
+    return [exact(c) for c in problem.get("sample_weight", [1] * len(listed(problem)))]
 
 
 def tree_terms(problem, hot):
@@ -78,7 +82,7 @@ class Linear:
     """With `shared`, the objective is that of W and v together."""
 
     def __init__(self, problem):
-        self.X, y = rows_of(problem["X"], problem["n_features"]), problem["y"]
+        self.X, y = rows_of(listed(problem), problem["n_features"]), problem["y"]
         tasks, classes, self.terms = problem["tasks"], sorted(set(y)), []
         hot = [[fmpq(int(label == k)) for k in classes] for label in y]
         self.intercept = problem.get("intercept")

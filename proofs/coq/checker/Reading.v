@@ -163,7 +163,7 @@ Qed.
 
 (** * What every problem has *)
 
-Notation rows_in p := (count p.["X"]).
+Notation rows_in p := (count (listing p)).
 Notation features_in p := (index p.["n_features"]).
 Definition weight_in p i :=
   if present p.["sample_weight"] then num_of (item p.["sample_weight"] i) else one.
@@ -174,11 +174,12 @@ Proof. unfold weight_in. simpl. case_if; now vals. Qed.
 Definition read_data p (required optional : list string) : result (nat -> spvec) :=
   keys p (["model"; "n_features"; "X"]%string ++ required) ("sample_weight"%string :: optional) ;;
   a_whole 0 (2 ^ 62) p.["n_features"] ;;
-  rows <- read_sparse (rows_in p) (features_in p) p.["X"] ;;
+  rows <- read_sparse (count p.["X"]) (features_in p) p.["X"] ;;
+  if_present p.["rows"] (fun r => a_list r ;; every r (an_index (count p.["X"]))) ;;
   expect ((0 <? features_in p) && (0 <? rows_in p))%nat "empty" ;;
   if_present p.["sample_weight"] (a_list_of (rows_in p)) ;;
   if_present p.["sample_weight"] (fun c => each (rows_in p) (fun i => not_negative (item c i))) ;;
-  Done rows.
+  Done (table (rows_in p) (fun i => rows (named_row p i))).
 
 Record reads p (rows : nat -> spvec) : Prop := {
   rows_represent : forall i, represents (rows i) (features_in p) (X (data_of p) i);
@@ -186,7 +187,7 @@ Record reads p (rows : nat -> spvec) : Prop := {
 
 Lemma read_data_done p required optional rows : read_data p required optional = Done rows -> reads p rows.
 Proof.
-  unfold read_data. intros H. steps H. subst. split; [eapply read_sparse_done; eassumption|].
-  intros i Hi. simpl. unfold if_present in *. case_if; [|lra].
-  eapply not_negative_done, (each_done _ _ _ E4), Hi.
+  unfold read_data. intros H. steps H. subst. split; [intros i; exact (read_sparse_done _ _ _ _ E1 (named_row p i))|].
+  intros i Hi. simpl. unfold if_present in E5. case_if; [|lra].
+  eapply not_negative_done, (each_done _ _ _ E5), Hi.
 Qed.

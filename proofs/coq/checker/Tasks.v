@@ -51,7 +51,7 @@ Section Tasks.
     a_name ["squared"; "huber"; "poisson"; "logistic"; "hinge"; "squared_hinge"; "multinomial"]%string p.["loss"] ;;
     rows <- read_data p (provided (is "huber") ["delta"%string] ++
       ["y"; "tasks"; "loss"; "loss_scale"; "task_mean"; "intercept"; "trace_squared"; "trace"; "ridge"]%string)
-      ["l21_squared"; "l21"; "l1"; "graph"; "edges"; "shared"; "bounds"]%string ;;
+      ["l21_squared"; "l21"; "l1"; "graph"; "edges"; "shared"; "bounds"; "rows"]%string ;;
     a_list_of n p.["y"] ;; a_list_of n p.["tasks"] ;; some_labels p.["tasks"] ;;
     (if regression p then every p.["y"] (if is "poisson" then not_negative else a_number) else some_labels p.["y"]) ;;
     let classes := if regression p then [] else distinct (map label_of (items p.["y"])) in

@@ -84,7 +84,7 @@ def _split(problem: Any, R: Regulariser, solution: Any, M: Dense) -> tuple[Json,
     """Return the parts of -M that the certificate finds, and what they leave, all exactly."""
     near = bounds.conjugate(problem, R, solution)
     rows = bounds.block(problem, solution)
-    widened(partial(fenchel.bounds, [rows], near, near.penalty), problem.X, math.inf)
+    widened(partial(fenchel.bounds, [rows], near, near.penalty), problem.features, math.inf)
     if near.split is None:
         raise OutOfRange
     parts, taken = _parts(R, near.split.flows, near.split.rowwise)

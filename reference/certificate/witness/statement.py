@@ -18,6 +18,7 @@ from reference.problems import (
 from reference.problems.categories import Labels
 from reference.problems.checks import Matrix
 from reference.problems.rationals import spelled
+from reference.problems.stack import Stack
 from reference.problems.terms import PARAMETERS
 
 Json: TypeAlias = dict[str, Any]
@@ -39,8 +40,8 @@ def stated(problem: Any, *, exactly: bool = False) -> Json:
     Its numbers are the problem's floats, or `exactly` those that it was given.
     """
     names = [f.name for f in dataclasses.fields(problem) if f.init]
-    given = {name: getattr(problem, name) for name in reversed(names)}
-    left_out = {"X", *STAGE_2, *APART, *(name for name in names if given[name] is None)}
+    given = {name: getattr(problem, name) for name in reversed(names) if name != "X"}
+    left_out = {*STAGE_2, *APART, *(name for name in given if given[name] is None)}
     if isinstance(problem, MultiTaskProblem):
         left_out |= set(PARAMETERS) - {*ALWAYS, *problem.penalties, *problem.loss_parameters}
     if given.get("class_order") is not None:
@@ -55,9 +56,12 @@ def stated(problem: Any, *, exactly: bool = False) -> Json:
     if given.get("bounds"):
         sides = (np.where(np.isinf(side), np.array(None), side) for side in problem.bounds)
         arguments["bounds"] = [side.T.tolist() for side in sides]
-    X = {"n_features": problem.X.shape[1], "X": rows(problem.X)}
+    X = problem.features
+    if isinstance(X, Stack):
+        X, arguments["rows"] = X.table, X.rows.tolist()
+    arguments |= {"n_features": X.shape[1], "X": rows(X)}
     exact = _rationals(problem) if exactly and problem.rationals else {}
-    return {"model": MODELS[type(problem)], **arguments, **X} | exact
+    return {"model": MODELS[type(problem)], **arguments} | exact
 
 
 def _rationals(problem: Any) -> Json:
