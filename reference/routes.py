@@ -32,20 +32,6 @@ SOLUTIONS: dict[type, tuple[type, ...]] = {
 T = TypeVar("T")
 
 
-class PrimalSolver(Protocol):
-    """A model's module in the primal route."""
-
-    def solve(
-        self,
-        problem: Any,
-        *,
-        tol: float,
-        time_limit: float | None,
-        solver: str | None,
-        form: str | None,
-    ) -> Solution: ...
-
-
 class DualSolver(Protocol):
     """A model's module in the dual route."""
 
@@ -77,10 +63,10 @@ def by_model(*, labeling: T, fridge: T, multitask: T, weighted: T) -> dict[type,
     }
 
 
-def _primal() -> dict[type, PrimalSolver]:
-    from reference.primal.solving import fridge, labeling, multitask, weighted
+def _primal() -> dict[type, Any]:
+    from reference.primal.solving import route
 
-    return by_model(labeling=labeling, fridge=fridge, multitask=multitask, weighted=weighted)
+    return dict.fromkeys(route.MODELS, route)
 
 
 def _dual() -> dict[type, DualSolver]:

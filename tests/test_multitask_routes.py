@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import reference as ref
 from reference.primal.penalties import FORMS
-from reference.primal.solving import mixture
+from reference.primal.solving import stage2 as primal_stage2
 from reference.problems.weighted import NORMALIZERS
 from reference.solutions import MultiTaskSolution, WeightedSolution
 from tests.routes import ROUNDING, assert_overlap, assert_the_routes_agree
@@ -105,7 +105,7 @@ def test_the_routes_agree_on_stage_1(problem):
 def test_stage_2_descends_to_a_stationary_point(route, tol, normalizer, data):
     problem = data.draw(weighted_problems(normalizer=normalizer, refine=True))
     solution = ref.solve(problem, route=route, tol=tol)
-    first, last = (mixture.evaluate(problem, s.W) for s in (solution.stage1, solution))
+    first, last = (primal_stage2.evaluate(problem, s.W) for s in (solution.stage1, solution))
     assert solution.certificate is None
     assert last.objective <= first.objective * (1 + ROUNDING)
     assert solution.stationarity == pytest.approx(last.stationarity, abs=ROUNDING)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import reference as ref
 from reference.dual.labeling import solver as labeling
 from reference.dual.multitask import working_set
-from reference.primal.solving import mixture
+from reference.primal.solving import stage2 as primal_stage2
 from reference.problems.terms import LOSSES
 from reference.problems.weighted import NORMALIZERS
 from tests.routes import ROUNDING, assert_overlap, assert_the_routes_agree
@@ -158,7 +158,7 @@ def test_the_working_set_honours_row_weights(problem):
 def test_stage_2_of_a_tree_descends_to_a_stationary_point(normalizer, data):
     problem = data.draw(tree_problems(FRACTIONS, normalizer=normalizer, refine=True))
     solution = ref.solve(problem)
-    first, last = (mixture.evaluate(problem, s.W) for s in (solution.stage1, solution))
+    first, last = (primal_stage2.evaluate(problem, s.W) for s in (solution.stage1, solution))
     assert last.objective <= first.objective * (1 + ROUNDING)
     assert solution.stationarity == pytest.approx(last.stationarity, abs=ROUNDING)
     assert solution.stationarity <= 1e-9
@@ -177,7 +177,7 @@ def test_whole_weights_are_copies_of_the_rows_of_tasks(loss, data):
 def test_whole_weights_are_copies_in_both_stages(problem):
     assert_weights_are_copies(problem)
     refined = ref.solve(dataclasses.replace(problem, refine=True))
-    assert mixture.evaluate(repeated(problem), refined.W).stationarity <= 1e-9
+    assert primal_stage2.evaluate(repeated(problem), refined.W).stationarity <= 1e-9
 
 
 @both_labelers

@@ -34,8 +34,7 @@ TABLES = {
     "rivals": """primal.labeling.RIVALS dual.labeling.kernel.ONLY_NEIGHBORS
         certificate.labeling.formulas.RIVALS verifier.RIVALS""",
     "penalty": "verifier.WEIGHTED_PENALTIES",
-    "normalizer": """primal.weighted.NORMALIZERS primal.solving.mixture.GATE_HAS_C
-        primal.solving.mixture.EACH_NODE_NORMALISES dual.weighted.IS_JOINT
+    "normalizer": """primal.weighted.NORMALIZERS dual.weighted.IS_JOINT
         certificate.weighted.IS_NESTED
         solutions.weighted.EACH_NODE_NORMALISES solutions.weighted.GATE_HAS_C""",
 }

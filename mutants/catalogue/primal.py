@@ -39,12 +39,13 @@ MISTAKES: Mistakes = {
             MML_ROUTES,
         ),
         ("neighbours two labels away", "distance == 1}", "distance == 2}", MML_ROUTES),
+        ("one C for every row", "problem.row_weights[i]", "np.ones(len(i))", LABEL_ROUTES),
     ],
     "primal/fridge.py": [
         (
             "ridge with a ½",
-            ", ridge * cp.",
-            ", ridge / 2 * cp.",
+            ", problem.ridge * cp.",
+            ", problem.ridge / 2 * cp.",
             by_test("primal/test_fridge", "the_program_agrees_with_the_closed_form"),
         ),
     ],
@@ -60,27 +61,24 @@ MISTAKES: Mistakes = {
     "primal/penalties.py": [
         ("trace norm not squared", "cp.square(cp.normNuc(W))", "cp.normNuc(W)", SQUARED_ROUTES),
         ("tr D = d", "cp.trace(D) == 1)", "cp.trace(D) == W.shape[0])", FORMS),
-        ("ℓ2,1 over tasks", "cp.norm(W, 2, axis=1)", "cp.norm(W, 2, axis=0)", SPARSE_ROUTES),
+        (
+            "ℓ2,1 over tasks",
+            ": cp.sum(cp.norm(W, 2, axis=1)",
+            ": cp.sum(cp.norm(W, 2, axis=0)",
+            SPARSE_ROUTES,
+        ),
         ("ℓ1 as the matrix norm", "cp.sum(cp.abs(W))", "cp.norm(W, 1)", SPARSE_ROUTES),
     ],
     "primal/multitask.py": [
         (
             "R of v + u, not of u",
             "terms(problem, U, form,",
-            "terms(problem, W, form,",
+            "terms(problem, linear.W, form,",
             SHARED_ROUTES,
         ),
     ],
     "primal/weighted.py": [
-        ("no gates above a row's node", "q = r @ descent(parent)", "q = r", TREE_ROUTES),
-    ],
-    "primal/solving/labeling.py": [
-        (
-            "one C for every row",
-            "problem.C * problem.row_weights[rows[samples]]",
-            "problem.C * np.ones(len(samples))",
-            LABEL_ROUTES,
-        ),
+        ("no gates above a row's node", "below[:, None, c]", "np.eye(N)[:, None, c]", TREE_ROUTES),
     ],
     "primal/solving/scaling.py": [
         (
@@ -100,11 +98,11 @@ MISTAKES: Mistakes = {
             by_test("programs/test_checking", "a_violation_is_reported_apart_from_the_objective"),
         ),
     ],
-    "primal/solving/mixture.py": [
+    "primal/solving/stage2.py": [
         (
-            "joint gate over C_l",
-            "gate + logsumexp(",
-            "gate - logsumexp(",
+            "stage 2's gradient without the posterior",
+            "c[:, None] * posterior",
+            "c[:, None] * np.ones_like(posterior)",
             by_proof("code_model.gradients"),
         ),
     ],

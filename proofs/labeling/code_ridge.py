@@ -90,11 +90,16 @@ def evaluated() -> Steps:
         [X.T @ Phi] * 2,
     )
     # The primal route states the same objective in cvxpy. At a generated point,
-    parts = primal.program(X.astype(float), Phi.astype(float), float(RIDGE), np.ones(len(X)))
-    parts.linear.W.value = U.T.astype(float)
+    problem = FSpaceRidgeProblem(X.astype(float), [[1], [0], [1]], ridge=float(RIDGE))
+    written, Phi, U = (
+        primal.program(problem, "dice", False),
+        np.eye(2, dtype=int)[[1, 0, 1]],
+        U[:, :2],
+    )
+    written.linear.W.value = U.T.astype(float)
     yield Agrees(
         r"\text{objective} = J(U)",
-        [sum(cost.value for cost in parts.costs)],
+        [sum(cost.value for cost in written.costs)],
         [((Phi - X @ U) ** 2).sum() + RIDGE * (U**2).sum()],
     )
     # Against exact retraining without each sample in turn:

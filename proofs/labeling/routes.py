@@ -46,6 +46,7 @@ def evaluated() -> Steps:
     hinges = np.array([sympy.Max(0, 1 - margin) for margin in margins])
     P, D = alpha @ margins / 2 + C * hinges.sum(), alpha.sum() - alpha @ margins / 2
     X, Y, values = data.X.astype(float), paper.rows(truths, L), alpha.astype(float)
+    problem = LabelingProblem(X, Y, C=float(C))
 
     # The certificate tells the rivals of a set from counts alone. For both kinds of rival,
     counts = [(len(A & B), len(A), len(B), len(A ^ B)) for A in sets for B in sets]
@@ -57,7 +58,7 @@ def evaluated() -> Steps:
     # The primal route's cvxpy program, with the hinges as slacks, has
     yield Agrees(
         r"\text{objective} = P, \qquad \text{surplus of constraint } p = \mu_p - 1 + \xi_p",
-        _program_at(X, data, values, hinges.astype(float), float(C)),
+        _program_at(problem, data, values, hinges.astype(float)),
         [P, *(margins - 1 + hinges)],
     )
     # The dual route can form Q in full, or apply it with compiled loops:
@@ -66,7 +67,6 @@ def evaluated() -> Steps:
     yield Agrees(r"\mathtt{times}(\alpha) = Q\alpha", pairs.times(values[order]), margins[order])
     # The certificate returns both objectives, whether it scores every set or walks the classes of
     # rivals. The solution scores by eq. (6):
-    problem = LabelingProblem(X, Y, C=float(C))
     solution = LabelingSolution(problem, Multipliers(samples, rivals, values))
     bounds, x = certificate.certify(problem, solution), rationals(3, 2)
     with mock.patch.object(slack, "SMALL", 0):
@@ -83,13 +83,12 @@ def evaluated() -> Steps:
     )
 
 
-def _program_at(X: Any, data: paper.Training, alpha: Any, slacks: Any, C: float) -> list[float]:
+def _program_at(problem: Any, data: paper.Training, alpha: Any, slacks: Any) -> list[float]:
     """Return the cvxpy objective at the W of `alpha`, then the surplus of each margin."""
     samples, truths, rivals = data.pair_arrays
     differences = embed(truths, "dice") - embed(rivals, "dice")
-    W = (alpha / np.linalg.norm(differences, axis=1) * differences.T) @ X[samples]
-    directions = primal.unit_directions(differences, samples, len(X))
-    parts = primal.program(X, directions, np.full(len(samples), C))
-    parts.linear.W.value, parts.named["slack"].value = W, slacks
-    margins = parts.constraints[0]
-    return [sum(cost.value for cost in parts.costs), *-margins.expr.value]
+    W = (alpha / np.linalg.norm(differences, axis=1) * differences.T) @ problem.X[samples]
+    written = primal.program(problem, "dice", False)
+    written.linear.W.value, written.variables["slack"].value = W, slacks
+    margins, _ = written.constraints.values()
+    return [sum(cost.value for cost in written.costs), *-margins.expr.value]

@@ -1,7 +1,6 @@
 """The losses in cvxpy. Each takes targets Y and scores Z as (n, K), and gives a value a row."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import cvxpy as cp
 import numpy as np
@@ -9,79 +8,49 @@ import numpy as np
 from reference.problems.checks import Floats
 
 
-class Loss(ABC):
-    """A loss. Its fields are the parameters that `problems.terms` declares for it."""
-
-    @abstractmethod
-    def __call__(self, Y: Floats, Z: cp.Expression) -> cp.Expression: ...
-
-
-@dataclass(frozen=True)
-class Squared(Loss):
+def squared(Y: Floats, Z: cp.Expression) -> cp.Expression:
     """(y - z)² (Hamaguchi et al., §3.4)."""
-
-    def __call__(self, Y: Floats, Z: cp.Expression) -> cp.Expression:
-        return cp.square(Y - Z)[:, 0]
+    return cp.square(Y - Z)
 
 
-@dataclass(frozen=True)
-class Huber(Loss):
+def huber(Y: Floats, Z: cp.Expression, delta: float) -> cp.Expression:
     """r² up to |r| = δ, and then 2δ|r| - δ², for r = y - z."""
-
-    delta: float
-
-    def __call__(self, Y: Floats, Z: cp.Expression) -> cp.Expression:
-        return cp.huber(Y - Z, self.delta)[:, 0]
+    return cp.huber(Y - Z, delta)
 
 
-@dataclass(frozen=True)
-class Logistic(Loss):
+def logistic(Y: Floats, Z: cp.Expression) -> cp.Expression:
     """ln(1 + exp(-yz)) (§2.2)."""
-
-    def __call__(self, Y: Floats, Z: cp.Expression) -> cp.Expression:
-        return cp.logistic(-cp.multiply(Y, Z))[:, 0]
+    return cp.logistic(-cp.multiply(Y, Z))
 
 
-@dataclass(frozen=True)
-class Hinge(Loss):
+def hinge(Y: Floats, Z: cp.Expression) -> cp.Expression:
     """max(0, 1 - yz) (§2.2, where y is missing)."""
-
-    def __call__(self, Y: Floats, Z: cp.Expression) -> cp.Expression:
-        return cp.pos(1 - cp.multiply(Y, Z))[:, 0]
+    return cp.pos(1 - cp.multiply(Y, Z))
 
 
-@dataclass(frozen=True)
-class SquaredHinge(Loss):
+def squared_hinge(Y: Floats, Z: cp.Expression) -> cp.Expression:
     """max(0, 1 - yz)²."""
-
-    def __call__(self, Y: Floats, Z: cp.Expression) -> cp.Expression:
-        return cp.square(cp.pos(1 - cp.multiply(Y, Z)))[:, 0]
+    return cp.square(hinge(Y, Z))
 
 
-@dataclass(frozen=True)
-class Poisson(Loss):
+def poisson(Y: Floats, Z: cp.Expression) -> cp.Expression:
     """exp(z) - yz + y ln y - y, written in z - ln y so that large counts cancel less."""
-
-    def __call__(self, Y: Floats, Z: cp.Expression) -> cp.Expression:
-        size = np.where(Y > 0, Y, 1)
-        excess = Z - np.log(size)
-        return (cp.multiply(size, cp.exp(excess)) - cp.multiply(Y, excess) - Y)[:, 0]
+    size = np.where(Y > 0, Y, 1)
+    excess = Z - np.log(size)
+    return cp.multiply(size, cp.exp(excess)) - cp.multiply(Y, excess) - Y
 
 
-@dataclass(frozen=True)
-class Multinomial(Loss):
+def multinomial(Y: Floats, Z: cp.Expression) -> cp.Expression:
     """-Σ_k y_k ln softmax(z)_k (§2.1), for rows of Y that sum to 1."""
-
-    def __call__(self, Y: Floats, Z: cp.Expression) -> cp.Expression:
-        return cp.log_sum_exp(Z, axis=1) - cp.sum(cp.multiply(Y, Z), axis=1)
+    return cp.log_sum_exp(Z, axis=1) - cp.sum(cp.multiply(Y, Z), axis=1)
 
 
-LOSSES: dict[str, type[Loss]] = {
-    "squared": Squared,
-    "huber": Huber,
-    "logistic": Logistic,
-    "hinge": Hinge,
-    "squared_hinge": SquaredHinge,
-    "poisson": Poisson,
-    "multinomial": Multinomial,
+LOSSES: dict[str, Callable[..., cp.Expression]] = {
+    "squared": squared,
+    "huber": huber,
+    "logistic": logistic,
+    "hinge": hinge,
+    "squared_hinge": squared_hinge,
+    "poisson": poisson,
+    "multinomial": multinomial,
 }

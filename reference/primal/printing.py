@@ -1,17 +1,17 @@
 """A program as text, and as LaTeX. The paper's parts have formulas; a user's have cvxpy's words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from reference.primal.parts import Parts, nodes
+from reference.primal.parts import nodes, variables
 
 MAX_LINES, MAX_WIDTH = 12, 200  # Of the constraints, and of any one part.
-Line = tuple[str, bool]  # A part's text, and whether that is one of our formulas.
 
 _PLAINER = {  # Of cvxpy's text.
     r"\s+": " ",
@@ -38,15 +38,20 @@ _ESCAPES = {c: "\\" + c for c in " #$%&_{}"} | {"\\": r"\backslash ", "^": r"\ha
 _ESCAPES |= {"<": r"\lt ", ">": r"\gt "}
 
 
-def described(root: Any, paper: Parts) -> str:
-    """Return cvxpy's text of an expression or a constraint, with names in place of the data."""
-    names = {id(paper.linear.scores): "scores", id(paper.named.get("margins")): "margins"}
-    names |= {id(term.cost): f"({term.text})" for term in paper.terms}
+def described(root: Any, program: Any) -> str:
+    """Return the paper's formula for a part, or else cvxpy's text with names in place of data."""
+    paper, formulas = program.paper, program.paper.formulas
+    if program.problem.sample_weight is None:
+        formulas = {key: text.replace(" c_i", "") for key, text in formulas.items()}
+    if id(root) in formulas:
+        return formulas[id(root)]
+    names = {key: f"({text})" for key, text in formulas.items()}
+    names |= {id(paper.linear.scores): "scores", id(paper.named.get("margins")): "margins"}
     text = str(root)
     for node in nodes([root]):  # The outer ones come first.
         short = names.get(id(node))
         if short is None and not isinstance(node, cp.Parameter) and node.size > 1:
-            short = _constant(node, paper.named.get("y"))
+            short = _constant(node, paper.named["y"])
         if short is not None:
             text = text.replace(str(node), short)
     for pattern, replacement in _PLAINER.items():
@@ -68,46 +73,58 @@ def _constant(node: Any, y: Any) -> str | None:
     return f"array{list(node.shape)}"
 
 
-def _rows(
-    terms: Sequence[Line], constraints: Sequence[Line], notes: list[str]
-) -> list[tuple[str, str, Line]]:
-    """Return each line's heading, sign and part."""
-    if len(constraints) > MAX_LINES:
-        constraints = [
-            *constraints[:MAX_LINES],
-            (f"and {len(constraints) - MAX_LINES} more", False),
-        ]
-    blocks = {"minimise": terms, "subject to": constraints, "where": [(n, False) for n in notes]}
-    return [
-        (heading * (k == 0), "+ " * (k > 0 and lines is terms), line)
-        for heading, lines in blocks.items()
-        for k, line in enumerate(lines)
-    ]
-
-
-def as_text(terms: Sequence[Line], constraints: Sequence[Line], notes: list[str]) -> str:
+def as_text(program: Any) -> str:
     """Return a program with a line for each part."""
-    rows = _rows(terms, constraints, notes)
-    return "\n".join(f"{heading:<12}{sign}{text}" for heading, sign, (text, _) in rows)
+    return "\n".join(f"{head:<12}{sign}{text}" for head, sign, text, _ in _lines(program))
 
 
-def as_line(terms: Sequence[Line], constraints: Sequence[Line]) -> str:
-    """Return the same on one line."""
-    rows = _rows(terms, constraints, [])
-    words = (
-        f", {heading} {text}" if heading else f"{' ' + sign if sign else ', '}{text}"
-        for heading, sign, (text, _) in rows
-    )
-    return "".join(words).removeprefix(", minimise ")
+def as_line(program: Any) -> str:
+    """Return the objective and the constraints, on one line."""
+    lines = takewhile(lambda line: line[0] != "where", _lines(program))
+    words = (f" + {text}" if sign else f", {head} {text}" for head, sign, text, _ in lines)
+    return "".join(words).replace(",  ", ", ").removeprefix(", minimise ")
 
 
-def as_latex(terms: Sequence[Line], constraints: Sequence[Line], notes: list[str]) -> str:
-    """Return the same for a notebook."""
-    rows = _rows(terms, constraints, notes)
-    body = " \\\\\n".join(
-        rf"\text{{{heading}}} & {sign}{_latex(*line)}" for heading, sign, line in rows
-    )
-    return f"$$\\begin{{array}}{{ll}}\n{body}\n\\end{{array}}$$"
+def as_latex(program: Any) -> str:
+    """Return a program for a notebook."""
+    rows = (rf"\text{{{head}}} & {sign}{_latex(*part)}" for head, sign, *part in _lines(program))
+    return "$$\\begin{array}{ll}\n" + " \\\\\n".join(rows) + "\n\\end{array}$$"
+
+
+def _lines(program: Any) -> Iterator[tuple[str, str, str, bool]]:
+    """Yield each line's heading, sign and text, and whether that is one of our formulas."""
+    costs, constraints = program.parts(least=False)
+    for heading, sign, parts in (
+        ("minimise", "+ ", costs),
+        ("subject to", "", constraints[:MAX_LINES]),
+    ):
+        for k, part in enumerate(parts):
+            is_ours = id(part) in program.paper.formulas
+            yield heading * (k == 0), sign * (k > 0), described(part, program), is_ours
+    if len(constraints) > MAX_LINES:
+        yield "", "", f"and {len(constraints) - MAX_LINES} more", False
+    for k, note in enumerate(_notes(program)):
+        yield "where" * (k == 0), "", note, False
+
+
+def _notes(program: Any) -> Iterator[str]:
+    whole = program.cvxpy
+    yield ", ".join(map(_kind, variables([program.scores, whole]).values()))
+    if "embedding" in program.paper.named:
+        similarity = program.similarity or getattr(program.problem, "similarity", "dice")
+        yield f"scores = W x, and phi embeds the similarity {similarity}"
+    else:
+        yield "scores = z = x.w" + " + b" * (program.intercept is not None)
+    if "v" in program.paper.variables:
+        yield "U = W - [v, ..., v]"
+    yield from (f"{p.name()} = {p.value!s:.60}" for p in whole.parameters())
+
+
+def _kind(variable: cp.Variable) -> str:
+    kinds = [name for name, value in variable.attributes.items() if value is True]
+    kinds += ["PSD"] * (variable.name() in ("D", "Omega") and kinds == ["symmetric"])
+    shape = " x ".join(map(str, variable.shape)) or "a number"
+    return " ".join([variable.name(), "is", shape, *kinds])
 
 
 def _latex(text: str, is_formula: bool) -> str:

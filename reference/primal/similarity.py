@@ -1,4 +1,4 @@
-"""An embedding of the label sets under a user's own similarity, by factoring its matrix."""
+"""Embed every label set: under a named similarity, or a user's own by factoring its matrix."""
 
 import math
 from collections.abc import Callable
@@ -7,12 +7,24 @@ from numbers import Real
 import numpy as np
 
 from reference.errors import InputError
-from reference.problems.checks import Bools, Floats
+from reference.primal.embedding import embed
+from reference.primal.linear import require_within
+from reference.problems.checks import Bools, Floats, Ints
+from reference.solutions.decoding import all_sets
 
-MAX_LABELS = 10  # The similarity is called 4^L times.
+MAX_LABELS, MAX_OWN_LABELS = 12, 10  # A user's similarity is called 4^L times.
 NOISE = 1e-12  # Relative to the largest similarity, or eigenvalue.
 
 Similarity = Callable[[frozenset[int], frozenset[int]], float]
+
+
+def embedded(Y: Bools, similarity: Similarity | str) -> tuple[Bools, Floats, Ints]:
+    """Return every label set, φ of each, and the position among them of each row of Y."""
+    L, is_named = Y.shape[1], isinstance(similarity, str)
+    require_within((L, MAX_LABELS if is_named else MAX_OWN_LABELS, "labels"))
+    sets, bits = all_sets(L), 2 ** np.arange(L)
+    phi = embed(sets, similarity) if isinstance(similarity, str) else factored(sets, similarity)
+    return sets, phi, np.argsort(sets @ bits)[Y @ bits]
 
 
 def factored(label_sets: Bools, similarity: Similarity) -> Floats:

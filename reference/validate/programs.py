@@ -1,7 +1,9 @@
 """Judge a candidate for a program that a user has extended."""
 
+import itertools
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +12,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from reference.errors import Error, InputError
-from reference.primal.parts import Condition
-from reference.primal.program import Program, Variant
+from reference.primal.printing import as_line, described
+from reference.primal.program import Program
 from reference.primal.solving import programs, valuing
 from reference.problems.checks import Floats
 from reference.solutions import ProgramSolution
@@ -49,7 +51,7 @@ class Optimum(optimum.Optimum):
 
     @property
     def formula(self) -> str:
-        return self.problem.formula
+        return as_line(self.problem)
 
 
 class Request(optimum.Request):
@@ -116,7 +118,7 @@ def _judged(best: Optimum, W: Floats, b: Floats | None, request: Request) -> tup
         return verdict, excess
     violation = max((amount for _, amount in point.violations), default=near)
     verdict = replace(verdict, suboptimality=cost.low, violation=violation)
-    broken = [f"{program.text_of(c)} by {amount:.3g}" for c, amount in point.violations[:3]]
+    broken = [f"{described(c, program)} by {amount:.3g}" for c, amount in point.violations[:3]]
     sentence = f"It violates {' and '.join(broken) or 'the constraints on the other variables'}. "
     if near > tol:
         sentence += f"W and its scores are {near:.3g} from feasible, relative to their norms. "
@@ -134,14 +136,14 @@ def _diagnosed(
 ) -> Verdict:
     """Name the variants whose optimum the answer is. Such an answer gets no pass."""
     deadline, found = time.monotonic() + mistakes.SECONDS, []
-    for variant in program.variants() if excess.low > FINEST else ():
+    for variant, finding in _variants(program) if excess.low > FINEST else ():
         if (left := deadline - time.monotonic()) <= 0:
             break
         near = min(excess.low / CLOSER, 1e-4)
         brief = Request(max(near, FINEST), left)
         try:
-            if _judged(brief.optimum(variant.program), W, b, brief)[1].high <= near:
-                found.append(_finding(program, variant))
+            if _judged(brief.optimum(variant), W, b, brief)[1].high <= near:
+                found.append(finding)
         except Error:  # Without one of its parts, a program may be unbounded.
             continue
     if verdict:
@@ -153,20 +155,28 @@ def _diagnosed(
     return explained(verdict, found or [Finding("unconverged", sentence)] * (not verdict.causes))
 
 
-def _finding(program: Program, variant: Variant) -> Finding:
-    _, part, factor = variant
-    if part is None:
-        return Finding(
-            "other_loss",
-            "It is the optimum under the problem's own loss, which the program replaces.",
-        )
-    text = program.text_of(part)
-    if isinstance(part, Condition):
-        return Finding("missing_constraint", f"It is the optimum without the constraint {text}.")
-    if not factor:
-        return Finding("missing_term", f"It is the optimum without the term {text}.")
-    sentence = f"It is the optimum with the term {text} at {factor:g} times its weight."
-    return Finding("term_weight", sentence, values=(("factor", factor),))
+def _variants(program: Program) -> Iterator[tuple[Program, Finding]]:
+    """Yield what a solver may have solved by mistake, and what to say of its optimum."""
+    loss, penalties, conditions = program.loss, program.penalties, program.conditions
+    if loss is not (own := program.paper.loss.cost):
+        sentence = "It is the optimum under the problem's own loss, which the program replaces."
+        yield program.changed(loss=own), Finding("other_loss", sentence)
+    for k, part in enumerate(conditions):
+        sentence = f"It is the optimum without the constraint {described(part, program)}."
+        rest = conditions[:k] + conditions[k + 1 :]
+        yield program.changed(conditions=rest), Finding("missing_constraint", sentence)
+    for k, part in enumerate(penalties):
+        sentence = f"It is the optimum without the term {described(part, program)}."
+        rest = penalties[:k] + penalties[k + 1 :]
+        yield program.changed(penalties=rest), Finding("missing_term", sentence)
+    costs = [*penalties, loss]
+    # Beside a single penalty, the weight of the loss is nothing new.
+    for factor, k in itertools.product((0.5, 2), range(len(penalties) + (len(penalties) > 1))):
+        *others, last = (factor * cost if j == k else cost for j, cost in enumerate(costs))
+        text = described(costs[k], program)
+        sentence = f"It is the optimum with the term {text} at {factor:g} times its weight."
+        finding = Finding("term_weight", sentence, values=(("factor", factor),))
+        yield program.changed(loss=last, penalties=tuple(others)), finding
 
 
 def _rows(program: Program, sets: Any) -> Floats:
@@ -201,7 +211,7 @@ def _from_multipliers(
 ) -> tuple[Floats | Finding, Excess | None]:
     """Return W(α), and its suboptimality by eq. (5), which holds under any similarity."""
     problem = program.problem
-    if program.parts is not program.paper:
+    if program.is_changed:
         raise InputError("alpha belongs to MML with nothing changed but its similarity; give W=")
     given = candidates.read(problem, alpha, label_sets)
     if not arrays.usable(given.values):

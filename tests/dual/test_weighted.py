@@ -11,7 +11,7 @@ import reference as ref
 from experiments.benchmark import scales
 from reference.dual import weighted
 from reference.dual.multitask.mixture import Mixture
-from reference.primal.solving import mixture
+from reference.primal.solving import stage2 as primal_stage2
 from reference.problems.weighted import NORMALIZERS
 
 TOL = 1e-9  # The dual route's default.
@@ -54,7 +54,10 @@ def test_both_stages_converge_on_every_shape_of_data(shape):
     X, y, tasks = data(**shape)
     solution = solve(sp.csr_array(X) if "density" in shape else X, y, tasks, refine=True)
     problem, stage1 = solution.problem, solution.stage1
-    first, last = mixture.evaluate(problem, stage1.W), mixture.evaluate(problem, solution.W)
+    first, last = (
+        primal_stage2.evaluate(problem, stage1.W),
+        primal_stage2.evaluate(problem, solution.W),
+    )
     assert stage1.certificate.gap <= TOL
     assert last.stationarity <= TOL
     assert last.objective <= first.objective * (1 + ROUNDING)
@@ -87,7 +90,7 @@ def test_rows_of_unknown_task_enter_only_stage_2():
     every, known = (solve(X[:n], y[:n], membership[:n], refine=True) for n in (48, 30))
     assert_same_optimum(every.stage1, known.stage1)
     assert not every.stage1.dual[30:].any()
-    a, b = (mixture.evaluate(every.problem, s.W) for s in (every, known))
+    a, b = (primal_stage2.evaluate(every.problem, s.W) for s in (every, known))
     assert a.stationarity <= TOL < 1e-3 < b.stationarity
 
 
@@ -128,7 +131,9 @@ def test_running_out_of_time_warns_in_stage_1_and_shows_in_stage_2():
     assert early.lower <= stage1.certificate.upper < early.upper
     stopped = weighted.refine(problem, stage1, tol=TOL, time_limit=1e-9, progress=None)
     np.testing.assert_allclose(stopped.W, stage1.W)
-    assert stopped.stationarity == pytest.approx(mixture.evaluate(problem, stage1.W).stationarity)
+    assert stopped.stationarity == pytest.approx(
+        primal_stage2.evaluate(problem, stage1.W).stationarity
+    )
     assert stopped.stationarity > TOL
 
 

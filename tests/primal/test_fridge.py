@@ -25,7 +25,7 @@ def test_the_program_agrees_with_the_closed_form(shape, scale, solver):
 
 @pytest.mark.parametrize(
     ("n", "d", "L", "what"),
-    [(2, 1, 13, "labels"), (3000, 1, 6, "residuals"), (300, 300, 6, "prod")],
+    [(2, 1, 13, "labels"), (3000, 1, 6, "scores"), (300, 300, 6, "prod")],
 )
 def test_large_programs_are_refused(n, d, L, what):
     with pytest.raises(ref.TooLargeError, match=what):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reference import InputError, LabelingProblem, TooLargeError
-from reference.primal.solving import labeling as mml
+from reference.primal.solving import route, solvers
 from reference.solutions import LabelingSolution
 from reference.solutions.decoding import all_sets
 
@@ -21,7 +21,7 @@ each_solver = pytest.mark.parametrize(
 
 
 def solve(problem, solver=None, time_limit=None, form=None):
-    return mml.solve(problem, tol=TOL, time_limit=time_limit, solver=solver, form=form)
+    return route.solve(problem, tol=TOL, time_limit=time_limit, solver=solver, form=form)
 
 
 def sample(m, d, L, seed=0):
@@ -144,8 +144,8 @@ def test_a_solver_out_of_time_returns_its_unfinished_point(solver):
         ((1, 1, 1000), "all", "labels"),
         ((1, 1, 13), "neighbors", "labels"),
         ((131, 1, 6), "all", "slacks"),
-        ((100, 100, 10), "neighbors", "entries of W"),
-        ((1000, 600, 1), "all", "products"),
+        ((100, 100, 10), "neighbors", "factors"),
+        ((1100, 1000, 1), "all", "products"),
     ],
 )
 def test_large_problems_are_sent_to_the_dual_route(shape, rivals, cause):
@@ -157,7 +157,7 @@ def test_130_wide_samples_with_6_labels_reach_the_solver(monkeypatch):
     def stop(*args, **options):
         raise InterruptedError
 
-    monkeypatch.setattr(mml.solvers, "run", stop)
+    monkeypatch.setattr(solvers, "in_worker", stop)
     with pytest.raises(InterruptedError):
         solve(LabelingProblem(*sample(130, 500, 6)))
 

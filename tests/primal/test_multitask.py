@@ -153,7 +153,7 @@ def test_zero_features_zero_targets_or_a_heavy_penalty_give_zero_weights(x, y, t
         ((9, 3, 2), {"form": "dual"}, ref.InputError, "form"),
         pytest.param((9, 3, 2), {"solver": "ECOS"}, ref.InputError, "lacks", marks=needs_ecos),
         ((90, 3, 90), {"solver": "CLARABEL"}, ref.TooLargeError, "93 .* solver='SCS'"),
-        ((600, 3, 600), {}, ref.TooLargeError, "603 features and columns"),
+        ((600, 3, 600), {}, ref.TooLargeError, "603 rows in a semidefinite cone"),
         ((10_000, 201, 2), {}, ref.TooLargeError, "products"),
         ((100_001, 1, 2), {}, ref.TooLargeError, "scores"),
     ],

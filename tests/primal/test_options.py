@@ -5,7 +5,6 @@ The route is called directly, so that nothing here rests on the certificate.
 
 import dataclasses
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, minimize
@@ -14,8 +13,8 @@ from sklearn.linear_model import ElasticNet, Lasso, MultiTaskElasticNet, MultiTa
 
 import reference as ref
 from reference import routes
-from reference.primal.solving import mixture, weighted
-from reference.primal.weighted import likelihood
+from reference.primal.solving import stage2
+from reference.primal.weighted import program
 from reference.problems.weighted import NORMALIZERS
 from reference.solutions import WeightedSolution
 
@@ -225,15 +224,16 @@ def test_predictions_on_a_tree_follow_the_definition(normalizer):
 def test_the_convex_step_majorises_stage_2_on_a_tree_and_touches_it(normalizer):
     problem = tree(normalizer=normalizer)
     anchor, *others = np.random.default_rng(3).normal(size=(4, 4, 15))
-    f, h, G = mixture.tree_loss(problem, X @ anchor)
+    Y = np.eye(2)[problem.class_index]
+    f, h, G = stage2.mixture_loss(Y, X @ anchor, normalizer, problem.parent_index, COUNTS)
     assert f == pytest.approx(stage2_loss(anchor, normalizer))
     gradient = approx_fprime(anchor.ravel(), lambda w: stage2_loss(w, normalizer))
     np.testing.assert_allclose((X.T @ G).ravel(), gradient, **CLOSE)
-    r = np.hstack([COUNTS[:, None] * h, np.zeros((18, 3))])
-    model = likelihood(normalizer, np.eye(2)[problem.class_index], r, problem.parent_index)
+    model = program(problem, "nuclear", False, COUNTS[:, None] * h)
 
     def excess(W):
-        bound = model.loss(cp.Constant((X @ W)[model.rows, model.columns])).value
+        model.linear.W.value = W
+        bound = model.loss.cost.value
         return bound + COUNTS @ (h * np.log(h)).sum(axis=1) - stage2_loss(W, normalizer)
 
     assert excess(anchor) == pytest.approx(0, abs=1e-10)
@@ -248,7 +248,7 @@ def test_stage_2_on_a_tree_ends_where_bfgs_finds_nothing_lower(normalizer):
 
     problem = tree(normalizer=normalizer, refine=True)
     stage1 = solve(problem)
-    refined = weighted.refine(problem, stage1, **OPTIONS | {"tol": 1e-6})
+    refined = stage2.refine(problem, stage1, **OPTIONS | {"tol": 1e-6})
     w = refined.W.ravel()
     assert refined.stationarity <= 1e-6
     assert objective(w) < objective(stage1.W.ravel())

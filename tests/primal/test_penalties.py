@@ -13,7 +13,7 @@ W = np.array([[0.0, 3.0], [1.0, 0.0], [0.0, 0.0]])
 
 def least(weights, V, form, *constraints):
     terms = penalties.terms(SimpleNamespace(penalties=weights), V, form)
-    own = [condition.constraint for term in terms for condition in term.constraints]
+    own = [constraint for term in terms for constraint in term.constraints.values()]
     problem = cp.Problem(cp.Minimize(sum(term.cost for term in terms)), [*own, *constraints])
     problem.solve("SCS", eps=1e-10)
     return problem

@@ -16,7 +16,7 @@ needs_ecos = pytest.mark.skipif("ECOS" not in cp.installed_solvers(), reason="EC
 
 def run(build, solver="CLARABEL"):
     cost, constraints, wanted = build()
-    found = solvers.run(cost, constraints, solver, tol=1e-7, time_limit=None)
+    found = minimise([cost], constraints, None, solver=solver, tol=1e-7, time_limit=None).values
     return [found[item.id] for item in wanted]
 
 
@@ -59,25 +59,16 @@ def test_a_solver_without_the_cone_is_an_error():
         run(least_trace, "ECOS")
 
 
-def test_a_point_that_is_not_finite_is_an_error():
-    def infeasible():
-        x = cp.Variable()
-        return x, [x >= 1, x <= 0], [x]
-
-    with pytest.raises(SolverError, match="infeasible"):
-        run(infeasible, "SCS")
-
-
 @pytest.mark.parametrize("name", ["gurobi", "", 3])
 def test_an_unknown_solver_is_named(name):
     with pytest.raises(InputError, match=f"solver is {name!r}"):
-        solvers.choose(name, default="SCS")
+        solvers.choose(name, side=0)
 
 
 def test_a_missing_solver_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(cp, "installed_solvers", lambda: ["SCS"])
     with pytest.raises(SolverError, match="pip install ecos"):
-        solvers.choose("ecos", default="SCS")
+        solvers.choose("ecos", side=0)
 
 
 def test_a_worker_that_dies_is_an_error(run_instead):

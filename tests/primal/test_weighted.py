@@ -6,8 +6,8 @@ from scipy.optimize import approx_fprime
 
 import reference as ref
 from reference.primal.penalties import FORMS
-from reference.primal.solving import mixture, solvers, weighted
-from reference.primal.weighted import likelihood
+from reference.primal.solving import solvers, stage2
+from reference.primal.weighted import program
 from reference.problems.weighted import NORMALIZERS
 from reference.solutions import WeightedSolution
 
@@ -73,7 +73,7 @@ def test_stationarity_matches_its_definition_by_finite_differences(normalizer, p
     E = objective(problem, W)
     conjugate = np.linalg.norm(gradient, norms(problem)[1]) ** 2 / (4 * 0.3)
     slack = E - fit_term(problem, W) + conjugate + (gradient * W).sum()
-    point = mixture.evaluate(problem, W)
+    point = stage2.evaluate(problem, W)
     assert point.objective == pytest.approx(E, rel=1e-12)
     assert point.stationarity == pytest.approx(slack / E, rel=1e-5)  # Forward differences.
 
@@ -82,12 +82,12 @@ def test_stationarity_matches_its_definition_by_finite_differences(normalizer, p
 def test_the_convex_step_majorises_stage_2_and_touches_it(normalizer):
     problem = make(normalizer=normalizer)
     anchor, *others = np.random.default_rng(3).normal(size=(4, 4, 8))
-    r = mixture.evaluate(problem, anchor).posterior
-    model = likelihood(normalizer, np.eye(3)[problem.class_index], r)
+    r = stage2.evaluate(problem, anchor).posterior
+    model = program(problem, "nuclear", False, r)
 
     def excess(W):
-        Z = cp.Constant((problem.X @ W)[model.rows, model.columns])
-        return model.loss(Z).value + (r * np.log(r)).sum() - fit_term(problem, W)
+        model.linear.W.value = W
+        return model.loss.cost.value + (r * np.log(r)).sum() - fit_term(problem, W)
 
     assert excess(anchor) == pytest.approx(0, abs=1e-10)
     assert min(map(excess, others)) > 0
@@ -101,15 +101,15 @@ def test_stage_2_descends_to_a_stationary_point(normalizer, penalty):
     assert objective(problem, solution.W) < objective(problem, solution.stage1.W)
     assert solution.stationarity <= 1e-5
     # That figure is the certificate's. The route's own, a ratio to E, differs by roundings.
-    own = mixture.evaluate(problem, solution.W).stationarity
+    own = stage2.evaluate(problem, solution.W).stationarity
     assert solution.stationarity == pytest.approx(own, rel=0, abs=1e-14)
 
 
 def test_stage_2_rejects_a_step_that_raises_its_objective(monkeypatch):
     problem = make()
     stage1 = solve(problem)
-    monkeypatch.setattr(weighted, "fit", lambda *_, **__: (50 * stage1.W, None))
-    refined = weighted.refine(problem, stage1, tol=TOL, time_limit=None, solver=None, form=None)
+    monkeypatch.setattr(stage2, "fit", lambda *_, **__: (50 * stage1.W, None))
+    refined = stage2.refine(problem, stage1, tol=TOL, time_limit=None, solver=None, form=None)
     np.testing.assert_array_equal(refined.W, stage1.W)
     assert refined.stationarity > TOL
 

@@ -50,7 +50,7 @@ def with_own_penalty(problem, name, written):
     program = ref.program(replace(problem, **{name: 0}, ridge=problem.ridge + 1))
     U = program.W - cp.hstack([program.v] * problem.n_tasks) if problem.shared else program.W
     # The ridge was raised so that shared weights keep a penalty.
-    others = [term.cost for term in program.parts.penalty if not term.text.endswith(RIDGES)]
+    others = [term.cost for term in program.paper.penalty if not term.text.endswith(RIDGES)]
     ridge = [problem.ridge * cp.sum_squares(U)] * bool(problem.ridge)
     return program.with_penalty(sum(others + ridge, getattr(problem, name) * written(U)))
 

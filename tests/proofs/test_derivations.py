@@ -28,7 +28,7 @@ from reference.dual.labeling import kernel
 from reference.dual.multitask.penalties import Part, Regulariser
 from reference.primal import embedding
 from reference.primal import weighted as primal_weighted
-from reference.primal.solving import mixture
+from reference.primal.solving import stage2
 from reference.solutions import decoding, weighted
 
 FILES = sorted(PAGES.glob("*.md"))
@@ -94,12 +94,12 @@ def test_every_check_passes_and_every_page_is_current():
         (sparse.one_row, penalties.beyond, "sizes - level", "sizes - 2 * level"),
         (sparse.proximal, penalties.Sum.prox, "step / 2", "step"),
         (model.joint, weighted.probabilities, "gate + logsumexp", "gate - logsumexp"),
-        (code_model.gradients, mixture.mixture_loss, "by_experts += ", "by_experts -= "),
+        (code_model.gradients, stage2.mixture_loss, "G += ", "G -= "),
         (
             routes.objectives,
-            primal_weighted.joint_loss,
-            "np.repeat(paths, K, axis=0)",
-            "np.tile(paths, (K, 1))",
+            primal_weighted.joint,
+            "np.repeat(descent(parent)[:T], K, axis=0)",
+            "np.tile(descent(parent)[:T], (K, 1))",
         ),
     ],
 )

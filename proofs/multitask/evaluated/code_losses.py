@@ -34,7 +34,7 @@ PARAMETERS = {"huber": {"delta": float(paper.DELTA)}}
 
 @check(
     calls=[
-        *(loss.__call__ for loss in primal.LOSSES.values()),
+        *primal.LOSSES.values(),
         dual.Squared.expand,
         dual.Piecewise.expand,
         dual.Softmax.expand,
@@ -76,7 +76,7 @@ def _losses_both_ways(name: str) -> tuple[list[Any], list[Any]]:
     y, weights, parameters = floats(Y), floats(s), PARAMETERS.get(name, {})
     loss = dual.LOSSES[name](y, weights, **parameters)
     found = loss.expand(floats(Z))
-    rows = primal.LOSSES[name](**parameters)(y, cp.Constant(floats(Z))).value
+    rows = primal.LOSSES[name](y, cp.Constant(floats(Z)), **parameters).value
     own, exact = LOSSES[name](**parameters), flat(at(total, point), G, offset)
     g, c = own.gradient(y, floats(Z)), weights[:, 0]
     solver = flat(loss.value(floats(Z)), found.gradient, found.offset)

@@ -15,7 +15,7 @@ from proofs import (
 )
 from proofs.algebra import cleared, flat, floats, run
 from proofs.multitask import paper
-from reference.primal.solving.mixture import mixture_loss
+from reference.primal.solving.stage2 import mixture_loss
 from reference.problems import WeightedMultiTaskProblem
 from reference.solutions import WeightedSolution
 from reference.solutions.weighted import gate_and_experts, mixture
@@ -84,7 +84,7 @@ def gradients() -> Steps:
         terms = paper.terms(name, g, e)
         p, h = terms.sum(axis=0) @ y, terms @ y / (terms.sum(axis=0) @ y)
         by_score = [-entry * p.diff(entry) / p for entry in flat(g, e)]  # d/d(ln u) = u d/du
-        f, posterior, G = run(mixture_loss, y[None], Z, name)
+        f, posterior, G = run(mixture_loss, y[None], Z, name, np.full(2, -1), np.ones(1, int))
         yield Equal(
             rf"""\text{{{name}:}} \quad \frac{{\partial f}}{{\partial a_l}} = p(l \mid x) - h_l,
             \qquad \frac{{\partial f}}{{\partial z_{{kl}}}} = {tex}""",

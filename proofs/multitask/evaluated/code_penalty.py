@@ -65,9 +65,7 @@ def closed_forms() -> Steps:
     yield Agrees(r"D, \Omega, U, A \text{ meet their definitions}", found, expected)
 
 
-@check(
-    calls=[primal.feature_form, primal.task_form, primal.Trace.write, primal.terms], quoted=False
-)
+@check(calls=[primal.feature_form, primal.task_form, primal.trace_form, primal.terms], quoted=False)
 def programs() -> Steps:
     """The primal route writes the printed forms."""
     N, c = sympy.symbols("N c", positive=True)
@@ -87,7 +85,7 @@ def programs() -> Steps:
 
     def written(form: str) -> tuple[Any, list[Any]]:
         terms = primal.terms(SimpleNamespace(penalties=penalty), cp.Constant(floats(W)), form)
-        return sum(t.cost for t in terms), [c.constraint for t in terms for c in t.constraints]
+        return sum(t.cost for t in terms), [c for t in terms for c in t.constraints.values()]
 
     for form, V, tex in [("mtfl", W, r"W^\top S^{-1} W"), ("mtrl", W.T, r"W S^{-1} W^\top")]:
         root = rationals(1, len(V), 6)

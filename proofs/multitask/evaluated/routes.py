@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 import sympy
 
@@ -20,7 +19,7 @@ from reference.certificate.multitask.losses import Multinomial
 from reference.dual.multitask.losses import contrasts
 from reference.dual.multitask.mixture import Mixture
 from reference.primal import weighted as primal
-from reference.primal.solving import mixture
+from reference.primal.solving import stage2
 from reference.problems import WeightedMultiTaskProblem
 from reference.solutions import WeightedSolution
 
@@ -38,9 +37,10 @@ W, EXP_Z = log(BASE), BASE**X
     calls=[
         Multinomial.value,
         certificate.certify,
-        primal.nested_loss,
-        primal.joint_loss,
-        mixture.evaluate,
+        primal.nested,
+        primal.joint,
+        primal.cross_entropy,
+        stage2.evaluate,
         Mixture.expand,
     ],
     quoted=False,
@@ -114,9 +114,10 @@ def _stage_2(normalizer: str, R: Any) -> tuple[list[Any], list[Any]]:
     M = X.T @ G
     delta = R + (M * M).sum() / (4 * LAMBDA) + (M * W).sum()
 
-    Z, model = floats(log(EXP_Z)), primal.likelihood(normalizer, floats(Y), floats(h))
-    majoriser = model.loss(cp.Constant(Z[model.rows, model.columns])).value
-    point = mixture.evaluate(_problem(normalizer), floats(W))
+    Z, bound = floats(log(EXP_Z)), primal.program(_problem(normalizer), "nuclear", False, floats(h))
+    bound.linear.W.value = floats(W)
+    majoriser = bound.loss.cost.value
+    point = stage2.evaluate(_problem(normalizer), floats(W))
     dual = Mixture(floats(Y)[:, None], joint=normalizer == "joint").expand(Z)
     found = flat(majoriser, point.objective, point.stationarity, dual.value, dual.gradient)
     return (

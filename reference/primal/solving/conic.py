@@ -16,13 +16,7 @@ EPSILON = 2.0**-50  # Rounding, relative to the terms of a sum.
 REACH = 2  # No entry of an optimal x or y is taken to exceed REACH · (1 + the solver's own).
 RAY = 1e-7  # The share of its terms that is left of a sum which cancels along a ray.
 
-
-class Point(NamedTuple):
-    """Where a solver ended, with the multipliers y. Its `status` proves nothing either way."""
-
-    x: Floats
-    y: Floats
-    status: str
+Point = tuple[Floats, Floats]  # Where a solver ended, and its multipliers.
 
 
 class Conic(NamedTuple):
@@ -79,7 +73,7 @@ def by_scs(conic: Conic, tol: float, time_limit: float | None) -> Point:
     cones = dict(zip(("z", "l", "q", "s", "ep", "p"), conic.cones, strict=True))
     options = {"eps_abs": eps, "eps_rel": eps, "time_limit_secs": time_limit or 0}
     result = scs.solve(data, cones, max_iters=100_000, verbose=False, **options)
-    return Point(result["x"], result["y"], result["info"]["status"])
+    return result["x"], result["y"]
 
 
 def by_clarabel(conic: Conic, tol: float, time_limit: float | None) -> Point:
@@ -104,7 +98,7 @@ def by_clarabel(conic: Conic, tol: float, time_limit: float | None) -> Point:
         rows[block] = block[np.lexsort((i, j))]
     P, A = sp.triu(conic.P, format="csc"), _rows(conic.A, rows)
     result = clarabel.DefaultSolver(P, conic.c, A, conic.b[rows], cones, settings).solve()
-    return Point(np.array(result.x), np.array(result.z)[rows.argsort()], str(result.status))
+    return np.array(result.x), np.array(result.z)[rows.argsort()]
 
 
 def by_ecos(conic: Conic, tol: float, time_limit: float | None) -> Point:
@@ -121,8 +115,7 @@ def by_ecos(conic: Conic, tol: float, time_limit: float | None) -> Point:
     options = {"abstol": eps, "reltol": eps, "feastol": eps, "max_iters": 200, "verbose": False}
     G, h = _rows(conic.A, other), conic.b[other]
     result = ecos.solve(conic.c, G, h, dims, *equalities, **options)
-    y = np.concatenate([result["y"], result["z"]])[rows.argsort()]
-    return Point(result["x"], y, result["info"]["infostring"])
+    return result["x"], np.concatenate([result["y"], result["z"]])[rows.argsort()]
 
 
 def _rows(A: Matrix, rows: Ints) -> Matrix:

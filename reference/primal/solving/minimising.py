@@ -9,8 +9,10 @@ import cvxpy as cp
 import numpy as np
 
 from reference.errors import SolverError
-from reference.primal.parts import Linear, nodes, substituted, total, variables
-from reference.primal.solving import scaling, sizes, solvers
+from reference.primal.linear import Linear
+from reference.primal.parts import Paper, Values, evaluated, nodes, substituted, total, variables
+from reference.primal.sizes import require_compilable
+from reference.primal.solving import scaling, solvers
 from reference.primal.solving.conic import EPSILON
 from reference.problems.checks import Floats
 
@@ -20,8 +22,6 @@ NEAR = 1e-4  # Past this gap, the solver's point says nothing of the size of an 
 FINEST = 2e-12  # No bound is closer than this, for rounding that is not charged term by term.
 STRETCH = 1e-9  # Margins of just 1 are raised by this, since rounding may cost more than it does.
 
-Values = dict[int, Floats]  # Of variables, by id.
-
 
 class Answer(NamedTuple):
     """A point, with bounds on the optimum. `upper` also bounds the point's own objective."""
@@ -30,7 +30,6 @@ class Answer(NamedTuple):
     G: Floats  # The multiplier of the Lagrangian term ⟨G, scores - Z⟩.
     lower: float
     upper: float
-    multipliers: Values  # Of the constraints, by id.
     origin: float  # The size of the costs where every variable is 0.
 
 
@@ -40,14 +39,6 @@ class Infeasible(SolverError):
 
 class Unbounded(SolverError):
     """A ray shows that the objective falls without end, if any point is feasible."""
-
-
-@np.errstate(all="ignore")
-def evaluated(expressions: list[Any], values: Values) -> list[Any]:
-    """Return the values of expressions, or the violations of constraints, leaving no trace."""
-    swaps = [(v, cp.Constant(values[v.id])) for v in variables(expressions).values()]
-    fixed = substituted(expressions, swaps)
-    return [e.violation() if isinstance(e, cp.Constraint) else e.value for e in fixed]
 
 
 def _cost(costs: list[cp.Expression], values: Values) -> tuple[float, float]:
@@ -79,74 +70,58 @@ class _Standard:
     """A program in standard form, over the weights V of `scaling.basis` and named scores Z."""
 
     def __init__(
-        self,
-        costs: list[Any],
-        constraints: list[Any],
-        linear: Linear | None,
-        solver: str,
-        floor: float,
+        self, costs: list[Any], constraints: list[Any], linear: Any, solver: str, floor: float
     ) -> None:
         self.costs, self.constraints, self.linear = costs, constraints, linear
-        own = [] if linear is None else [linear.scores]
-        self.variables = variables([*costs, *constraints, *own])
+        self.variables = variables([*costs, *constraints, *([linear.scores] if linear else [])])
         self.start = {key: np.zeros(variable.shape) for key, variable in self.variables.items()}
-        self.swaps, naming = ([], []) if linear is None else self._change_basis(linear)
+        self.swaps, self.naming = self._change_basis(linear) if linear else ([], [])
         cost, *rewritten = substituted([total(costs), *constraints], self.swaps)
-        self.naming, self.compiled = naming, solvers.Compiled.of(cost, naming + rewritten, solver)
-        self.n_scores = 1 if linear is None else linear.scores.size
+        self.compiled = solvers.Compiled.of(cost, self.naming + rewritten, solver)
         self.floor = 0.0 if total(costs).is_nonneg() else floor
         self.at_start, self.origin = _cost(costs, self.start)
-        _, c, _, b, _ = self.compiled.conic
-        places, self.constant = self.compiled.read(
-            *(np.arange(len(v), dtype=float) for v in (c, b))
-        )
-        self.weights = np.isin(np.arange(len(c)), places[self.V.id] if linear else [])
-        self.scores = np.isin(np.arange(len(b)), places[naming[0].id] if linear else [])
+        x, y = (np.arange(n, dtype=float) for n in self.compiled.conic.A.shape[::-1])
+        places, self.constant = self.compiled.read(x, y)
+        self.weights = np.isin(x, places[self.V.id] if linear else [])
+        self.scores = np.isin(y, places[self.naming[0].id] if linear else [])
 
     def _change_basis(self, linear: Linear) -> tuple[list[Any], list[cp.Constraint]]:
-        design, W, b, scores = linear
-        T, B = scaling.basis(design, b is not None)
+        T, B = scaling.basis(linear)
         self.T, self.V, Z = T, cp.Variable(T.shape[1]), cp.Variable(B.shape[0])
-        stacked = cp.reshape(T @ self.V, (design.n_columns, T.shape[1] // design.n_columns), "C")
-        weights, centre = stacked[:, : design.X.shape[1]], np.zeros(design.n_columns)
-        swaps = [(W, weights.T if design.order == "F" else weights)]
-        if b is not None:
-            if design.means is not None:  # Large targets would otherwise set the scale.
-                guesses = centre, design.means, np.log(design.means.clip(1))
-                costs = [c for c in self.costs if b.id in variables([c])]
-                found = [_cost(costs, self.start | {b.id: guess})[0] for guess in guesses]
-                self.start[b.id] = centre = guesses[np.nan_to_num(found, nan=np.inf).argmin()]
+        stacked = cp.reshape(T @ self.V, (linear.width, T.shape[1] // linear.width), "C")
+        weights, centre = stacked[:, : linear.X.shape[1]], np.zeros(linear.width)
+        swaps = [(linear.W, weights if linear.by_rows else weights.T)]
+        if (b := linear.b) is not None:  # Large targets would set the scale, if not centred.
+            guesses = centre, linear.means, np.log(linear.means.clip(1))
+            costs = [c for c in self.costs if b.id in variables([c])]
+            found = [_cost(costs, self.start | {b.id: guess})[0] for guess in guesses]
+            self.start[b.id] = centre = guesses[np.nan_to_num(found, nan=np.inf).argmin()]
             swaps.append((b, stacked[:, -1] + centre))
-        swaps.append((scores, cp.reshape(Z + centre[design.columns], scores.shape, "C")))
-        return swaps, [B @ self.V == Z]
+        return [*swaps, (linear.Z, Z + centre[linear.columns])], [B @ self.V == Z]
 
-    def point(self, x: Floats, y: Floats) -> tuple[Values, Floats, Values]:
-        """Return the original variables' values, G, and the constraints' multipliers."""
-        found = self.compiled.read(x, y)[0]
+    def point(self, x: Floats, y: Floats) -> tuple[Values, Floats, float]:
+        """Return the values, G, and what rounding in the scores and in T can do to the cost."""
+        values = {key: np.asarray(a, float) for key, a in self.compiled.read(x, y)[0].items()}
+        if not (linear := self.linear):
+            return _clipped(values, self.constraints), np.zeros(0), 0.0
         for old, new in self.swaps[:-1]:
-            found[old.id] = evaluated([new], found)[0]
-        values = {key: np.asarray(found[key], float) for key in self.variables}
-        G = np.ravel(found[self.naming[0].id]) if self.naming else np.zeros(0)
-        return _clipped(values, self.constraints), G, found
-
-    def rounding(self, found: Values, G: Floats) -> float:
-        """Return what rounding in the scores, and in the change of basis, can do to the cost."""
-        if self.linear is None:
-            return 0.0
-        design, _, b, _ = self.linear
+            values[old.id] = evaluated([new], values)[0]
+        G = np.zeros(linear.written.shape)
+        G[linear.written] = g = np.ravel(values[self.naming[0].id])
         # V can be far larger than W, where its entries cancel.
-        sizes = (abs(self.T) @ abs(found[self.V.id])).reshape(design.n_columns, -1)[design.columns]
-        terms = (abs(design.X[design.rows]) * sizes[:, : design.X.shape[1]]).sum(axis=1)
-        if b is not None:
-            terms += sizes[:, -1] + abs(self.start[b.id])[design.columns]
-        return EPSILON * abs(G) @ terms
+        sizes = (abs(self.T) @ abs(values[self.V.id])).reshape(linear.width, -1)[linear.columns]
+        terms = (abs(linear.X[linear.rows]) * sizes[:, : linear.X.shape[1]]).sum(axis=1)
+        if linear.b is not None:
+            terms += sizes[:, -1] + abs(self.start[linear.b.id])[linear.columns]
+        return _clipped(values, self.constraints), G, EPSILON * abs(g) @ terms
 
     def attempt(self, size: float, least: Floats, solver: str, tol: float, left: Any) -> "_Attempt":
         """Solve at the scale of an objective of this size, and of variables of at least `least`."""
-        unit, costs = size / self.n_scores, self.costs
-        scaled = scaling.equilibrated(self.compiled.conic, unit, self.weights, self.scores, least)
-        conic, d, E = scaled
-        x, y, _ = solvers.in_worker(conic, solver, tol, left)
+        unit, costs = size / (self.scores.sum() or 1), self.costs
+        conic, d, E = scaling.equilibrated(
+            self.compiled.conic, unit, self.weights, self.scores, least
+        )
+        x, y = solvers.in_worker(conic, solver, tol, left)
         if self.floor == -math.inf and np.isfinite(x).all() and conic.is_unbounded_along(x):
             return _Attempt(Unbounded(f"{solver} found the program unbounded"))
         if np.isfinite(y).all() and conic.is_infeasible_by(y):
@@ -156,13 +131,13 @@ class _Standard:
 
         lower, upper = (unit * bound + self.constant for bound in conic.bounds(x, y))
         is_near = 0 <= upper - lower <= NEAR * max(size, abs(upper))
-        values, G, multipliers = self.point(d * x, E @ y)
+        values, G, rounding = self.point(d * x, E @ y)
         value = _cost(costs, values)[0]
         if value > upper + tol * abs(upper) / 10 and not self.constraints:
-            stretched = {key: (1 + STRETCH) * array for key, array in values.items()}
+            stretched = values | {key: (1 + STRETCH) * values[key] for key in self.variables}
             if (lesser := _cost(costs, stretched)[0]) < value:
                 values, value = stretched, lesser
-        rounding = self.rounding(multipliers, G) + EPSILON * abs(self.constant)
+        rounding += EPSILON * abs(self.constant)
         found = max(abs(lower), abs(upper)) if is_near else abs(value)
         lower, upper = lower - rounding, np.fmax(upper, value) + rounding
         width = np.nan_to_num(abs(upper - lower), nan=math.inf)
@@ -174,7 +149,7 @@ class _Standard:
             lower = -math.inf
             upper = value + EPSILON * abs(value) + rounding if is_bound else math.inf
         bounds = float(max(lower, self.floor)), float(upper)
-        answer = Answer(values, G, *bounds, multipliers, self.origin)
+        answer = Answer(values, G, *bounds, self.origin)
         return _Attempt(answer, found, abs(d * x), width, is_near, gap)
 
 
@@ -211,10 +186,11 @@ def minimise(
         If no attempt ends on a point. It is an `Infeasible` or an `Unbounded` if a ray says why.
     """
     deadline = time.monotonic() + (time_limit or math.inf)
-    chosen = sizes.solver_for(solver, sizes.require_compilable([*costs, *constraints]))
+    chosen = solvers.choose(solver, require_compilable([*costs, *constraints]))
     program = _Standard(costs, constraints, linear, chosen, floor)
     if program.at_start == program.floor and is_feasible(constraints, program.start):
-        return Answer(program.start, np.zeros(program.n_scores), 0.0, 0.0, {}, program.origin)
+        values, G, _ = program.point(0.0 * program.weights, np.zeros(len(program.scores)))
+        return Answer(values, G, 0.0, 0.0, program.origin)
 
     attempts: list[_Attempt] = []
     tried, least = [program.origin or 1.0], np.zeros(len(program.weights))
@@ -247,6 +223,14 @@ def minimise(
     if not answers:
         raise next(a.result for a in attempts if isinstance(a.result, SolverError))
     return min(answers, key=lambda pair: (pair[0].upper - pair[0].lower, pair[1]))[0]
+
+
+def fit(paper: Paper, **options: Any) -> tuple[Floats, Answer]:
+    """Minimise a paper's program as it stands. Return W for every feature, and the answer."""
+    linear = paper.linear
+    answer = minimise(paper.costs, [*paper.constraints.values()], linear, **options)
+    W = answer.values[linear.W.id]
+    return linear.expanded(W.T).T if linear.by_rows else linear.expanded(W), answer
 
 
 def _is_new(size: float, tried: list[float]) -> bool:

@@ -8,17 +8,10 @@ import cvxpy as cp
 import numpy as np
 
 from reference.errors import InputError, SolverError
-from reference.primal import admitting
-from reference.primal.parts import Condition, Term, substituted, variables
+from reference.primal.parts import Values, evaluated, substituted, variables
+from reference.primal.printing import described
 from reference.primal.program import Program
-from reference.primal.solving.minimising import (
-    Infeasible,
-    Unbounded,
-    Values,
-    evaluated,
-    is_feasible,
-    minimise,
-)
+from reference.primal.solving.minimising import Infeasible, Unbounded, is_feasible, minimise
 from reference.problems.checks import Floats
 from reference.solutions import ProgramCertificate, ProgramSolution, factors
 
@@ -33,10 +26,8 @@ BEST = {
 }
 
 
-def solve(
-    program: Program, *, tol: float, time_limit: float | None, solver: str | None = None
-) -> ProgramSolution:
-    """Return a solution, with bounds from the residuals of the conic form.
+def solve(program: Program, **options: Any) -> ProgramSolution:
+    """Return a solution, with bounds from the conic form's residuals. `options` are `minimise`'s.
 
     Raises
     ------
@@ -46,60 +37,50 @@ def solve(
     for parameter in program.cvxpy.parameters():
         if parameter.value is None:
             raise InputError(f"the parameter {parameter.name()} has no value; set its .value")
-    costs, conditions = program.written(reduced=program.form is None)
-    constraints, linear = [condition.constraint for condition in conditions], program.paper.linear
+    paper, (costs, constraints) = program.paper, program.parts(least=program.form is None)
+    # None of the paper's terms is ever negative, though cvxpy cannot tell that of every loss.
+    own, swaps = (
+        [program.loss, *program.penalties],
+        [(c, cp.Variable(nonneg=True)) for c in paper.costs],
+    )
+    falling = [
+        c for c, signed in zip(own, substituted(own, swaps), strict=True) if not signed.is_nonneg()
+    ]
     try:
-        values, _, lower, upper, _, origin = minimise(
-            costs,
-            constraints,
-            linear,
-            floor=_floor(program),
-            solver=solver,
-            tol=tol,
-            time_limit=time_limit,
-        )
+        floor = -math.inf if falling else 0.0
+        answer = minimise(costs, constraints, paper.linear, floor=floor, **options)
     except SolverError as error:
-        _require_feasible(program, time_limit)
-        if isinstance(error, Unbounded):
-            raise _unbounded(program) from error
-        raise
+        _require_feasible(program, options["time_limit"])
+        if not isinstance(error, Unbounded):
+            raise
+        raise InputError(
+            f"the program is unbounded: {' + '.join(described(c, program) for c in falling)} falls "
+            "without end, in a direction that nothing stops; add a penalty or a constraint"
+        ) from error
+    values, _, lower, upper, origin = answer
     # At the scale of the costs, constraints on much smaller numbers can seem to be met.
     if math.isinf(upper) or not is_feasible(constraints, values):
-        _require_feasible(program, time_limit)
+        _require_feasible(program, options["time_limit"])
 
-    constant = sum(term.constant for term in program.parts.loss)
+    constant = paper.constant if program.loss is paper.loss.cost else 0.0
     bounds = ProgramCertificate.of(lower - constant, upper - constant, constant, origin)
-    space = {name: program.paper.named.get(name) for name in ("label_sets", "embedding")}
-    named = by_name(program, values)
+    space = {name: paper.named.get(name) for name in ("label_sets", "embedding")}
+    named = _by_name(program, values)
     return ProgramSolution(program.problem, repr(program), named, bounds, **space)
-
-
-def _floor(program: Program) -> float:
-    """Return 0 if the objective is known never to be negative, and otherwise -∞."""
-    return -math.inf if _may_fall(program) else 0.0
-
-
-def _may_fall(program: Program) -> list[Term]:
-    """Return the terms that may be negative, given that none of the paper's is."""
-    swaps = [(term.cost, cp.Variable(nonneg=True)) for term in program.paper.terms]
-    costs = substituted(program.parts.costs, swaps)
-    return [t for t, cost in zip(program.parts.terms, costs, strict=True) if not cost.is_nonneg()]
 
 
 def _named(program: Program) -> dict[str, cp.Variable]:
     """Return every variable under a name of its own, the paper's first."""
-    found: dict[str, cp.Variable] = {}
-    every = admitting.own_variables(program.paper) | variables(program.cvxpy.variables())
-    for variable in every.values():
-        name = variable.name()
-        is_taken = name in found or (name in BEST and variable is not program.paper.named.get(name))
-        found[f"{name}_{len(found)}" if is_taken else name] = variable
+    found = program.paper.variables.copy()
+    for variable in program.cvxpy.variables():
+        if found.get(name := variable.name()) is not variable:
+            found[f"{name}_{len(found)}" if name in found or name in BEST else name] = variable
     return found
 
 
-def by_name(program: Program, values: Values) -> dict[str, Floats]:
+def _by_name(program: Program, values: Values) -> dict[str, Floats]:
     """Return the values by name, with the best of the paper's variables that were minimised out."""
-    found, used = {}, variables(program.cvxpy.variables())
+    found, used = {}, variables([program.cvxpy])
     for name, variable in _named(program).items():
         if variable.id in values:
             found[name] = values[variable.id]
@@ -116,47 +97,37 @@ def assign(program: Program, solution: Any) -> None:
         values = solution.variables
     else:
         given = [name for name in ("W", "intercept", "v") if name in named]
-        values = by_name(program, {named[name].id: getattr(solution, name) for name in given})
+        values = _by_name(program, {named[name].id: getattr(solution, name) for name in given})
     for name, variable in named.items():
         variable.value = variable.project(np.array(values[name])) if name in values else None
 
 
-def domain(program: Program) -> list[Condition]:
-    """Return the constraints that functions such as the logarithm put on their arguments."""
-    costs, conditions = program.written(reduced=True)
-    sides = [side for condition in conditions for side in condition.constraint.args]
-    return [Condition("", constraint) for part in costs + sides for constraint in part.domain]
+def restrictions(program: Program) -> list[cp.Constraint]:
+    """Return the constraints, and those that functions such as the logarithm put on arguments."""
+    costs, constraints = program.parts()
+    sides = [side for constraint in constraints for side in constraint.args]
+    return constraints + [constraint for part in costs + sides for constraint in part.domain]
 
 
 def _require_feasible(program: Program, time_limit: float | None) -> None:
     """Refuse constraints that a ray shows to conflict, and name as few of them as still do."""
 
-    def conflict(chosen: list[Condition]) -> bool:
-        constraints = [condition.constraint for condition in chosen]
+    def conflict(constraints: list[cp.Constraint]) -> bool:
         try:
             minimise([], constraints, program.paper.linear, tol=1e-7, time_limit=time_limit)
         except SolverError as error:
             return isinstance(error, Infeasible)
         return False
 
-    few = program.written(reduced=True)[1] + domain(program)
-    if not conflict(few):
+    if not conflict(few := restrictions(program)):
         return
     deadline = time.monotonic() + min(SEARCH_SECONDS, time_limit or math.inf)
-    for condition in few[::-1]:
-        rest = [other for other in few if other is not condition]
+    for constraint in few[::-1]:
+        rest = [other for other in few if other is not constraint]
         if time.monotonic() < deadline and conflict(rest):
             few = rest
-    texts = [program.text_of(condition) for condition in few[:MOST_NAMED]]
+    texts = [described(constraint, program) for constraint in few[:MOST_NAMED]]
     texts += [f"{len(few) - MOST_NAMED} more"] * (len(few) > MOST_NAMED)
     raise InputError(
         f"the program is infeasible: no point has {' and '.join(texts)}; loosen a constraint"
-    )
-
-
-def _unbounded(program: Program) -> InputError:
-    falling = " + ".join(map(program.text_of, _may_fall(program)))
-    return InputError(
-        f"the program is unbounded: {falling} falls without end, in a direction that nothing "
-        "stops; add a penalty or a constraint"
     )

@@ -1,12 +1,10 @@
 """Changes of variable under which a solver's absolute tolerances mean something on raw tables."""
 
-from typing import NamedTuple
-
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from reference.primal.parts import Design
+from reference.primal.linear import Linear
 from reference.primal.solving.conic import Conic
 from reference.problems.checks import Bools, Floats, Matrix
 
@@ -14,25 +12,24 @@ COLLINEAR = 0.1  # A column is replaced if less than this share of it lies outsi
 DEPENDENT = 1e-13  # and is taken to lie within them if so little is left that it may be rounding.
 
 
-def basis(design: Design, intercept: bool) -> tuple[Matrix, Matrix]:
+def basis(linear: Linear) -> tuple[Matrix, Matrix]:
     """Return T and B. If TV lists each w_c in turn, followed by its b_c, the scores are BV.
 
     B has no nearly collinear columns, as a timestamp and an intercept are. A solver would not see
     the direction in which they cancel, and would stop far from the optimum with small residuals.
     """
-    n = design.X.shape[0]
-    X = sp.hstack([sp.csr_array(design.X), sp.csr_array(np.ones((n, int(intercept))))], "csr")
-    counted = np.ones(n, bool) if design.counted is None else design.counted
-    order = np.argsort(design.columns, kind="stable")
-    ends = np.cumsum(np.bincount(design.columns, minlength=design.n_columns))
-    groups = np.split(design.rows[order], ends[:-1])
-    distinct = {rows.tobytes(): rows for rows in groups}
-    found = {key: _separated(X[rows], counted[rows], intercept) for key, rows in distinct.items()}
-    T, B = zip(*(found[rows.tobytes()] for rows in groups), strict=True)
+    n, intercept = linear.X.shape[0], linear.b is not None
+    X = sp.hstack([linear.X, sp.csr_array(np.ones((n, int(intercept))))], "csr")
+    order = np.argsort(linear.columns, kind="stable")
+    ends = np.cumsum(np.bincount(linear.columns, minlength=linear.width))
+    groups = np.split(np.vstack([linear.rows, linear.counted])[:, order], ends[:-1], axis=1)
+    distinct = {group.tobytes(): group for group in groups}
+    found = {key: _separated(X[rows], c > 0, intercept) for key, (rows, c) in distinct.items()}
+    T, B = zip(*(found[group.tobytes()] for group in groups), strict=True)
     T, B = sp.block_diag(T, "csr"), sp.block_diag(B, "csr")[order.argsort()]
     # A step of 1 in V moves the terms of a score by about 1, even where they cancel.
-    terms = sp.block_diag([abs(X[rows]) for rows in groups], "csr") @ abs(T)
-    seen = _largest(B[counted[design.rows]], 0)
+    terms = sp.block_diag([abs(X[rows]) for rows, _ in groups], "csr") @ abs(T)
+    seen = _largest(B[linear.counted], 0)
     reach = np.where(seen, seen, _largest(terms, 0))
     steps = sp.diags_array(1 / np.where(reach, reach, 1))
     return T @ steps, B @ steps
@@ -68,20 +65,15 @@ def _separated(X: Matrix, counted: Bools, intercept: bool) -> tuple[Matrix, Matr
     return T, B
 
 
-class Scaled(NamedTuple):
-    """A program whose x, y and objective are the original's once multiplied by d, E and `unit`."""
-
-    conic: Conic
-    d: Floats
-    E: Matrix
-
-
-def equilibrated(conic: Conic, unit: float, weights: Bools, scores: Bools, least: Floats) -> Scaled:
+def equilibrated(
+    conic: Conic, unit: float, weights: Bools, scores: Bools, least: Floats
+) -> tuple[Conic, Floats, Matrix]:
     """Scale a program so that a step of 1 in a variable moves the objective by about `unit`.
 
     That sizes the variables of the objective. They size their rows, which size the other variables
     in them, and so on. The `weights`, which are in many rows, wait for all that can reach them.
     `scores` marks the rows that define the scores. No variable's size is under `least`.
+    The new program's x and y are the original's once multiplied by the d and E that come with it.
     """
     R, heads = conic.cones.symmetries()
     A, b = abs(R @ conic.A), abs(R @ conic.b)
@@ -119,7 +111,7 @@ def equilibrated(conic: Conic, unit: float, weights: Bools, scores: Bools, least
     D = sp.diags_array(d)
     A, b = sp.csc_array(R @ (rows @ (R @ conic.A) @ D)), R @ (rows @ (R @ conic.b))
     scaled = Conic(sp.csc_array(D @ conic.P @ D / unit), d * conic.c / unit, A, b, conic.cones)
-    return Scaled(scaled, d, unit * R @ rows @ R)
+    return scaled, d, unit * R @ rows @ R
 
 
 def _largest(A: Matrix, axis: int) -> Floats:

@@ -16,7 +16,7 @@ import joblib
 import numpy as np
 import scipy.sparse as sp
 
-from reference.errors import InputError, SolverError
+from reference.errors import InputError, SolverError, TooLargeError
 from reference.primal.solving.cones import Cones
 from reference.primal.solving.conic import SOLVERS, Conic, Point
 from reference.problems import checks
@@ -24,6 +24,8 @@ from reference.problems.checks import Floats
 
 # ECOS has no clock, so its worker is ended. This much is allowed for starting the worker.
 STARTUP_SECONDS = 5
+# Clarabel's memory grows as the fourth power of a cone's side. It is the default up to QUICK_SIDE.
+QUICK_SIDE, CLARABEL_SIDE = 40, 80
 
 
 class Compiled(NamedTuple):
@@ -36,10 +38,8 @@ class Compiled(NamedTuple):
     @classmethod
     def of(cls, cost: cp.Expression, constraints: list[cp.Constraint], solver: str) -> "Compiled":
         """Compile a program, and refuse a solver that lacks its cones."""
-        problem, options = (
-            cp.Problem(cp.Minimize(cost), constraints),
-            {"use_quad_obj": solver != "ECOS"},
-        )
+        problem = cp.Problem(cp.Minimize(cost), constraints)
+        options = {"use_quad_obj": solver != "ECOS"}
         try:
             data, *back = problem.get_problem_data(cp.SCS, ignore_dpp=True, solver_opts=options)
         except (cp.SolverError, ValueError) as error:
@@ -51,13 +51,11 @@ class Compiled(NamedTuple):
                 f"solver is 'ECOS', which lacks the {kind} cone that this program needs; "
                 "use 'CLARABEL' or 'SCS'"
             )
-        P, cones = (
-            data.get("P", sp.csc_array((n, n))),
-            (K.zero, K.nonneg, K.soc, K.psd, K.exp, K.p3d),
-        )
+        P = data.get("P", sp.csc_array((n, n)))
+        cones = Cones(K.zero, K.nonneg, K.soc, K.psd, K.exp, K.p3d)
         is_open = np.isposinf(data["b"])  # An infinite bound becomes 0 ≤ 1.
         A, b = sp.diags_array(1.0 * ~is_open) @ data["A"], np.where(is_open, 1, data["b"])
-        return cls(Conic(P, data["c"], sp.csc_array(A), b, Cones(*cones)), *back)
+        return cls(Conic(P, data["c"], sp.csc_array(A), b, cones), *back)
 
     def read(self, x: Floats, y: Floats) -> tuple[dict[int, Floats], float]:
         """Return the values and the multipliers by id, and the cost's constant."""
@@ -67,9 +65,9 @@ class Compiled(NamedTuple):
         return point.primal_vars | point.dual_vars, point.opt_val
 
 
-def choose(solver: str | None, default: str) -> str:
-    """Return cvxpy's name for an installed solver, given in any case."""
-    name = default if solver is None else solver
+def choose(solver: str | None, side: int) -> str:
+    """Return an installed solver, given in any case, that takes semidefinite cones of this side."""
+    name = ("CLARABEL" if side <= QUICK_SIDE else "SCS") if solver is None else solver
     if isinstance(name, str) and name.upper() in SOLVERS:
         name = name.upper()
     checks.choice(name, "solver", SOLVERS)
@@ -77,29 +75,12 @@ def choose(solver: str | None, default: str) -> str:
         raise SolverError(
             f"solver {name} is not installed; run `pip install {name.lower()}`, or choose another"
         )
+    if name == "CLARABEL" and side > CLARABEL_SIDE:
+        raise TooLargeError(
+            f"problem has {side:,} rows in a semidefinite cone, above CLARABEL's limit of "
+            f"{CLARABEL_SIDE}; use solver='SCS'"
+        )
     return name
-
-
-def run(
-    cost: cp.Expression,
-    constraints: list[cp.Constraint],
-    solver: str,
-    *,
-    tol: float,
-    time_limit: float | None,
-) -> dict[int, Floats]:
-    """Solve a program at the scale that it has, and return values and multipliers by id.
-
-    Raises
-    ------
-    SolverError
-        If the solver fails, or ends without a finite point.
-    """
-    compiled = Compiled.of(cost, constraints, solver)
-    x, y, status = in_worker(compiled.conic, solver, tol, time_limit)
-    if not (np.isfinite(x).all() and np.isfinite(y).all()):
-        raise failure(solver, f"its status is {status!r}")
-    return compiled.read(x, y)[0]
 
 
 def in_worker(conic: Conic, solver: str, tol: float, time_limit: float | None) -> Point:

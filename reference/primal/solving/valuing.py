@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from reference.errors import SolverError
-from reference.primal.parts import Condition, substituted, variables
+from reference.primal.parts import Values, evaluated, substituted, variables
 from reference.primal.program import Program
-from reference.primal.solving.minimising import Values, evaluated, minimise
-from reference.primal.solving.programs import domain
+from reference.primal.solving.minimising import minimise
+from reference.primal.solving.programs import restrictions
 from reference.problems.checks import Floats
 from reference.solutions import ProgramSolution
 
@@ -28,7 +28,7 @@ class Standing(NamedTuple):
 
     objective: Range
     distance: Range
-    violations: list[tuple[Condition, float]]
+    violations: list[tuple[cp.Constraint, float]]
 
 
 def standing(
@@ -40,18 +40,19 @@ def standing(
     time_limit: float | None,
 ) -> Standing:
     """Value a point. Without `b`, an intercept is minimised out like any other variable."""
-    design, weights, intercept, scores = linear = program.paper.linear
+    linear = program.paper.linear
+    weights, intercept, scores = linear.W, linear.b, linear.scores
     given, whole = {weights.id: W}, {weights.id: W}
     if intercept is not None:
         whole[intercept.id] = ours.intercept if b is None else b
         given = given if b is None else whole
     (Z,) = evaluated([scores], whole)
     of_scores = max(np.linalg.norm(Z), np.linalg.norm(program.y)) or 1.0
-    least = of_scores / (sp.linalg.norm(sp.csr_array(design.X)) or of_scores)  # A W that matters.
+    least = of_scores / (sp.linalg.norm(linear.X) or of_scores)  # A W that matters.
 
-    conditions = program.written(reduced=True)[1] + domain(program)
-    closed = [c for c in conditions if variables([c.constraint]).keys() <= given.keys()]
-    amounts = [float(np.max(a)) for a in evaluated([c.constraint for c in closed], given)]
+    constraints = restrictions(program)
+    closed = [c for c in constraints if variables([c]).keys() <= given.keys()]
+    amounts = [float(np.max(a)) for a in evaluated(closed, given)]
     violations = [v for v in zip(closed, amounts, strict=True) if not v[1] <= tol * least / 1000]
     objective = _objective(program, given, tol, time_limit)
     if not violations and math.isfinite(objective[1]):
@@ -59,7 +60,6 @@ def standing(
 
     of_W = max(np.linalg.norm(W), np.linalg.norm(ours.W), least)
     change = cp.hstack([cp.vec(weights - W, "F") / of_W, cp.vec(scores - Z, "F") / of_scores])
-    constraints = [condition.constraint for condition in conditions]
     try:
         nearest = minimise([cp.norm(change)], constraints, linear, tol=1e-5, time_limit=time_limit)
     except SolverError:
@@ -71,16 +71,10 @@ def standing(
 
 
 def _objective(
-    program: Program,
-    given: Values,
-    tol: float,
-    time_limit: float | None,
-    *,
-    is_feasible: bool = False,
+    program: Program, given: Values, tol: float, limit: float | None, is_feasible: bool = False
 ) -> Range:
     """Bound the objective with some variables fixed, under the constraints that have others."""
-    costs, conditions = program.written(reduced=True)
-    constraints = [condition.constraint for condition in conditions]
+    costs, constraints = program.parts()
     every = variables([*costs, *constraints])
     fixed = [(every[key], cp.Constant(value)) for key, value in given.items() if key in every]
     costs, constraints = substituted(costs, fixed), substituted(constraints, fixed)
@@ -89,15 +83,9 @@ def _objective(
         return UNKNOWN
     if every.keys() <= given.keys() or (is_feasible and not _free(costs)):
         return known, known
+    costs, constraints = _free(costs), _free(constraints)
     try:
-        rest = minimise(
-            _free(costs),
-            _free(constraints),
-            None,
-            floor=-math.inf,
-            tol=tol / 100,
-            time_limit=time_limit,
-        )
+        rest = minimise(costs, constraints, None, floor=-math.inf, tol=tol / 100, time_limit=limit)
     except SolverError:
         return UNKNOWN
     return known + rest.lower, known + rest.upper
