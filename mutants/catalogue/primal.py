@@ -60,7 +60,7 @@ MISTAKES: Mistakes = {
     ],
     "primal/penalties.py": [
         ("trace norm not squared", "cp.square(cp.normNuc(W))", "cp.normNuc(W)", SQUARED_ROUTES),
-        ("tr D = d", "cp.trace(D) == 1)", "cp.trace(D) == W.shape[0])", FORMS),
+        ("tr D = d", "cp.trace(D) == 1}", "cp.trace(D) == W.shape[0]}", FORMS),
         (
             "ℓ2,1 over tasks",
             ": cp.sum(cp.norm(W, 2, axis=1)",

@@ -90,7 +90,7 @@ def evaluated() -> Steps:
         [X.T @ Phi] * 2,
     )
     # The primal route states the same objective in cvxpy. At a generated point,
-    problem = FSpaceRidgeProblem(X.astype(float), [[1], [0], [1]], ridge=float(RIDGE))
+    problem = FSpaceRidgeProblem(X.astype(float), np.array([[1], [0], [1]]), ridge=float(RIDGE))
     written, Phi, U = (
         primal.program(problem, "dice", False),
         np.eye(2, dtype=int)[[1, 0, 1]],

@@ -50,7 +50,8 @@ def checked(digits: Any) -> int:
 
 def read(problem: Any, unknowns: int = MAX_UNKNOWNS) -> tuple[Json, Any]:
     """Return the problem's statement and the verifier's reading of it, unless it is too large."""
-    sizes = problem.X.shape[1], math.prod(problem.X.shape)  # These are no more than the true ones.
+    shape = problem.features.shape
+    sizes = shape[1], math.prod(shape)  # These are no more than the true ones.
     if sizes[0] <= unknowns and sizes[1] <= MAX_PRODUCTS:
         statement = stated(problem, exactly=True)
         with within_limits(problem):

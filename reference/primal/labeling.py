@@ -10,7 +10,7 @@ from reference.primal.linear import MAX_PRODUCTS, Linear, require_within
 from reference.primal.parts import Paper, Term
 from reference.primal.similarity import Similarity, embedded
 from reference.problems import LabelingProblem
-from reference.problems.checks import Floats, Ints, Matrix
+from reference.problems.checks import Bools, Floats, Ints, Matrix
 
 MAX_SLACKS = 8_200
 # Whether a set is a rival of the truth, from the number of labels in which they differ.
@@ -35,10 +35,10 @@ def program(problem: LabelingProblem, similarity: Similarity | str, reduced: boo
 
     named = {"y": phi[truths], "embedding": phi, "label_sets": sets}
     named |= {"margins": margins, "pairs": np.column_stack([i, omega])}
-    return Paper(linear, loss, [penalty], named, constant=C @ is_zero)
+    return Paper(linear, loss, [penalty], named, constant=C[is_zero].sum())
 
 
-def _pairs(problem: LabelingProblem, sets: Floats, r: int, reduced: bool) -> tuple[Ints, ...]:
+def _pairs(problem: LabelingProblem, sets: Bools, r: int, reduced: bool) -> tuple[Ints, ...]:
     """Return, for each slack, i, the position of ω in `sets`, and whether x_i is 0.
 
     Such rows add a constant, which would hide the rest from a solver, so `reduced` drops them.

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from reference.errors import TooLargeError
+from reference.problems import stack
 from reference.problems.checks import Bools, Floats, Ints
 from reference.problems.terms import PENALTIES
 
@@ -55,18 +56,19 @@ class Linear:
         tied: int = 1,
         *,
         columns: Ints | None = None,
-        means: Floats | None = None,
+        means: Any = None,
         by_rows: bool = False,
     ) -> None:
-        n, self.n_features = problem.X.shape
+        X = stack.stacked(problem.features)  # Rows that tasks share are held once.
+        n, self.n_features = X.shape
         columns = np.broadcast_to(np.arange(width), (n, width)) if columns is None else columns
         self.width, self.means, self.by_rows = width, means, by_rows
         # The scores that are written, with each one's row of `X` and its column.
         self.written = np.broadcast_to(counted if reduced else True, columns.shape)
-        require_within((m := np.count_nonzero(self.written), MAX_SCORES, "scores"))
+        require_within((m := int(self.written.sum()), MAX_SCORES, "scores"))
         self.counted = np.broadcast_to(counted, columns.shape)[self.written]
-        samples, self.rows = np.unique(np.nonzero(self.written)[0], return_inverse=True)
-        self.X, self.columns = sp.csr_array(problem.X[samples]), columns[self.written]
+        samples, self.rows = np.unique(X.rows[np.nonzero(self.written)[0]], return_inverse=True)
+        self.X, self.columns = sp.csr_array(X.table[samples]), columns[self.written]
 
         # The weights of a feature that is all 0 are 0, unless bounds forbid it. And projecting W on
         # the span of the rows keeps XW and raises no singular value, though it spoils sparsity.

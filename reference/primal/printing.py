@@ -87,7 +87,7 @@ def as_line(program: Any) -> str:
 
 def as_latex(program: Any) -> str:
     """Return a program for a notebook."""
-    rows = (rf"\text{{{head}}} & {sign}{_latex(*part)}" for head, sign, *part in _lines(program))
+    rows = [rf"\text{{{a}}} & {b}{_latex(text, ours)}" for a, b, text, ours in _lines(program)]
     return "$$\\begin{array}{ll}\n" + " \\\\\n".join(rows) + "\n\\end{array}$$"
 
 

@@ -135,7 +135,7 @@ class Program:
     def __getattr__(self, name: str) -> Any:
         if name not in ("W", "intercept", "scores", "y", *REMEDIES):
             raise AttributeError(f"a Program has no attribute {name!r}")
-        always = {"intercept": None, "scores": self.paper.linear.scores}
+        always: dict[str, Any] = {"intercept": None, "scores": self.paper.linear.scores}
         if name not in (named := always | self.paper.variables | self.paper.named):
             raise AttributeError(f"this program has no {name}; {REMEDIES[name]}")
         return named[name].copy() if isinstance(named[name], np.ndarray) else named[name]
@@ -172,7 +172,7 @@ class Program:
 
         If `least`, D, Ω and the slacks are minimised out, unless an added part speaks of them.
         """
-        roots, own, n = [self.loss, *self.penalties, *self.conditions], [], 1 + len(self.penalties)
+        roots, own = [self.loss, *self.penalties, *self.conditions], list[cp.Constraint]()
         for term in self.paper.terms:
             if term.least is not None:
                 ids = variables([term.cost]).keys() - variables([term.least]).keys()
@@ -181,6 +181,7 @@ class Program:
                     roots = without
                 else:
                     own += term.constraints.values()
+        n = 1 + len(self.penalties)
         return roots[:n], own + roots[n:]
 
     def __repr__(self) -> str:

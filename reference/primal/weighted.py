@@ -61,12 +61,12 @@ def program(problem: WeightedMultiTaskProblem, form: str, reduced: bool, r: Any 
     """
     Y, member = np.eye(problem.n_classes)[problem.class_index], problem.membership
     factors = nested if r is None else NORMALIZERS[problem.normalizer]
-    gates = np.count_nonzero(member.any(axis=1) * problem.row_weights) * problem.n_nodes
+    gates = int(member[problem.row_weights > 0].any(axis=1).sum()) * problem.n_nodes
     require_within((gates, MAX_SCORES, "scores of gates"))
     if r is None:
         r = problem.row_weights[:, None] * member / member.sum(axis=1, keepdims=True).clip(1)
     softmaxes = [(s.logits, s.counts(r, Y)) for s in factors(problem.parent_index, Y.shape[1])]
-    counted = sum(np.outer(n.any(axis=1), S.any(axis=1)) for S, n in softmaxes) > 0
+    counted: Any = sum(np.outer(n.any(axis=1), S.any(axis=1)) for S, n in softmaxes) > 0
     tied = max(S.any(axis=1).sum() for S, _ in softmaxes)
     linear = Linear(problem, problem.n_columns, counted, reduced, tied)
 

@@ -189,7 +189,7 @@ def minimise(
     chosen = solvers.choose(solver, require_compilable([*costs, *constraints]))
     program = _Standard(costs, constraints, linear, chosen, floor)
     if program.at_start == program.floor and is_feasible(constraints, program.start):
-        values, G, _ = program.point(0.0 * program.weights, np.zeros(len(program.scores)))
+        values, G, _ = program.point(*map(np.zeros, program.compiled.conic.A.shape[::-1]))
         return Answer(values, G, 0.0, 0.0, program.origin)
 
     attempts: list[_Attempt] = []

@@ -83,7 +83,9 @@ def _multitask(problem: MultiTaskProblem, paper: Paper, options: Any) -> MultiTa
     split = replace(paper, penalty=terms, bounds=paper.bounds | copies)
     W, answer = fit(split, **options)
     values = answer.values
-    parts = {name: linear.expanded(values[copy.id]) for name, copy in copies.items()}
+    parts: dict[str, Any] = {
+        name: linear.expanded(values[copy.id]) for name, copy in copies.items()
+    }
     if parts and problem.bounds:
         sides = paper.bounds.values()
         parts["bounds"] = sum((1 if c.args[0] is linear.W else -1) * values[c.id] for c in sides)
