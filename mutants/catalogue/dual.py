@@ -44,6 +44,22 @@ MISTAKES: Mistakes = {
             by_test("dual/test_search", "the_search_equals_brute_force"),
         ),
     ],
+    "dual/labeling/sweep.py": [
+        (
+            "the summed pairs forget their truths",
+            "- truths * G[:, :, L].sum(axis=1)[:, None]",
+            "",
+            by_test("dual/test_smoothing", "a_sweep_accounts_for_every_pair_once[1-dice]"),
+        ),
+    ],
+    "dual/labeling/smoothing.py": [
+        (
+            "the listed pairs lose their centres",
+            "centres[now] = self.centres[1][before]",
+            "centres[now] = 2 * C[now]",
+            by_test("dual/test_smoothing", "it_holds_few_of_the_multipliers_that_are_not_zero"),
+        ),
+    ],
     "dual/labeling/solver.py": [
         (
             "C times the weight's root",

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 import reference as ref
 from reference.certificate.labeling import listing, rounding, slack, sparse_product, weights
 from reference.dual import clock
-from reference.dual.labeling import loops, newton, search, solver, working_set
+from reference.dual.labeling import loops, newton, search, smoothing, solver, working_set
 from reference.dual.labeling.pairs import Pairs
-from reference.solutions import ExplicitLabelingSolution
+from reference.solutions import ExplicitLabelingSolution, SaturatedLabelingSolution
 
 
 def sample(m, d, L, seed=0, density=0.4):
@@ -26,15 +26,24 @@ def sample(m, d, L, seed=0, density=0.4):
 
 @pytest.fixture
 def large(monkeypatch):
-    """Treat every problem as too large to write out."""
+    """Treat every problem as too large to write out or to sweep."""
+    monkeypatch.setattr(solver, "SWEPT_LABELS", 0)
     monkeypatch.setattr(solver, "SMALL", 0)
     monkeypatch.setattr(solver, "AFFORDABLE", 0)
 
 
-@pytest.fixture(params=["small", "large"])
+@pytest.fixture
+def noisy(monkeypatch):
+    """Hand every problem over to the method that sweeps."""
+    monkeypatch.setattr(solver, "SMALL", 0)
+    monkeypatch.setattr(solver, "AFFORDABLE", 0)
+    monkeypatch.setattr(solver, "BUDGET_BEFORE_SMOOTHING", (0, 0))
+
+
+@pytest.fixture(params=["small", "large", "noisy"])
 def either(request):
-    if request.param == "large":
-        request.getfixturevalue("large")
+    if request.param != "small":
+        request.getfixturevalue(request.param)
 
 
 def assert_encloses(bounds, optimum):
@@ -107,19 +116,6 @@ def test_dense_data_of_low_rank_converges_with_either_linear_solver(monkeypatch,
     assert ref.solve(ref.LabelingProblem(X + 3, Y)).certificate.gap <= 1e-9
 
 
-@pytest.mark.parametrize("d", [3, 30])
-@pytest.mark.parametrize("similarity", ["dice", "cosine"])
-@pytest.mark.usefixtures("large")
-def test_a_large_working_set_converges_by_steps_in_w(monkeypatch, d, similarity):
-    X, Y = sample(20, 3, 6)
-    problem = ref.LabelingProblem(np.tile(X, d // 3), Y, similarity=similarity)
-    rough = ref.solve(problem, tol=0.1)
-    monkeypatch.setattr(working_set, "KRONECKER_FROM", 0)
-    monkeypatch.delattr(working_set.ascent, "sweeps")  # No other method can do the work.
-    assert rough.certificate.gap > 1e-6
-    assert ref.solve(problem, start=rough).certificate.gap <= 1e-9
-
-
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
 @pytest.mark.usefixtures("either")
 def test_scaling_x_is_scaling_c(scale):
@@ -140,8 +136,7 @@ def test_extreme_features_are_solved(scale, d):
 def test_the_budget_stops_the_solver_with_true_bounds_and_advice(monkeypatch):
     problem = ref.LabelingProblem(*sample(20, 2, 7))
     optimum = ref.solve(problem).certificate.upper
-    monkeypatch.setattr(working_set, "MAX_KRONECKER_PAIRS", 400)
-    monkeypatch.setattr(working_set, "MAX_PAIRS_A_SAMPLE", 1)
+    monkeypatch.setattr(solver, "BUDGET", (400, 1))
     with pytest.warns(ref.ConvergenceWarning, match="budget of violated.*rivals='neighbors'"):
         solution = ref.solve(problem)
     assert 0 < len(solution.alpha) <= 400
@@ -160,6 +155,7 @@ def test_the_time_limit_stops_the_solver_with_true_bounds(monkeypatch, ticks):
 
 
 @pytest.mark.parametrize("C", [0.5, 1, 2])
+@pytest.mark.parametrize("either", ["small", "large"], indirect=True)  # These start from α.
 @pytest.mark.usefixtures("either")
 def test_a_warm_start_sets_out_nearer_to_the_same_optimum(C):
     X, Y = sample(30, 20, 5)
@@ -209,11 +205,16 @@ def test_the_warning_gives_bounds_without_the_constant_of_zero_rows():
         ref.solve(problem, time_limit=1e-9)
 
 
-def test_a_stuck_working_set_hands_over_to_the_interior_point_method(monkeypatch):
+@pytest.mark.parametrize(
+    ("patience", "kind"),
+    [(smoothing.PATIENCE, SaturatedLabelingSolution), (-1, ExplicitLabelingSolution)],
+)
+def test_a_stuck_method_hands_over_to_the_next(monkeypatch, patience, kind):
+    monkeypatch.setattr(smoothing, "PATIENCE", patience)
     monkeypatch.setattr(solver, "SMALL", 0)
     monkeypatch.setattr(working_set, "PATIENCE", -1)
     solution = ref.solve(ref.LabelingProblem(*sample(10, 4, 3)))
-    assert (type(solution), solution.stopped_by) == (ExplicitLabelingSolution, None)
+    assert (type(solution), solution.stopped_by) == (kind, None)
 
 
 def test_no_compiled_function_calls_one_in_another_file():

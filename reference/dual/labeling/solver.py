@@ -1,25 +1,32 @@
 """Maximal Margin Labeling by its dual, eq. (5) of Kazawa et al.
 
-Of the two methods, `interior` ignores the scale of the features and compiles nothing, but must
-write the problem out. `working_set` needs only kernel values, and is the faster on rows of about
-unit length.
+There are three methods. `interior` ignores the scale of the features and compiles nothing, but
+must write the problem out. `working_set` needs only kernel values, and is the fastest when the rows
+have about unit length and few rivals are violated. `smoothing` is for large features or noisy
+labels, and must sweep over every label set. Where one gives up, the next takes over.
 """
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from reference.dual.clock import Clock
-from reference.dual.labeling import compiling, constraints
+from reference.dual.labeling import compiling, constraints, kernel
 from reference.dual.labeling.interior import InteriorPoint
 from reference.problems import LabelingProblem
-from reference.solutions import LabelingSolution, Multipliers
+from reference.solutions import LabelingSolution, Multipliers, SaturatedLabelingSolution
 
 # Operations in an interior-point step, of which a solve takes about 30. Up to the first figure,
-# that method is always taken. Up to the second, it is taken where the working set would stall.
+# that method is taken first. Up to the second, it is the last resort.
 SMALL, AFFORDABLE = 1e9, 1e11
-STIFF = 1e3  # A C‖x‖² at which that is likely, if there are more samples than features.
+STIFF = 1e3  # A C‖x‖² at which the working set would stall, if samples outnumber features.
+SWEPT_LABELS, SWEPT_RANK = 16, 2000  # The limits of `smoothing`. The rank is by X's shape.
+
+# The working set holds at most this many rivals, or this many for each sample. The second budget
+# applies if `smoothing` can take over.
+BUDGET, BUDGET_BEFORE_SMOOTHING = (300_000, 200), (50_000, 20)
 
 
 def solve(
@@ -31,41 +38,66 @@ def solve(
     start: LabelingSolution | None = None,
 ) -> LabelingSolution:
     """Return a solution at a gap of `tol`, or the best one if time, budget or progress ends."""
-    X, clock = problem.X, Clock(time_limit, compiling.now)
+    X, tick, tol = problem.X, Clock(time_limit, compiling.now).tick, min(tol, 0.1)
     C = problem.C * problem.row_weights
     samples = np.flatnonzero((abs(X).sum(axis=1) > 0) & (C > 0))  # No other row moves W.
+    best = LabelingSolution(problem, Multipliers(samples[:0], problem.Y[:0], np.zeros(0)))
     if not len(samples):
-        return LabelingSolution(problem, Multipliers(samples, problem.Y[:0], np.zeros(0)))
+        return best
 
-    def follow(gaps: Iterator[float]) -> str | None:
-        """Run a method to its end, and return "time" if that was the time limit."""
+    m, cost = len(samples), constraints.operations(problem, len(samples))
+    is_stiff = m > X.shape[1] and (C * (X * X).sum(axis=1)).max() > STIFF
+    can_sweep = problem.Y.shape[1] <= SWEPT_LABELS and min(m, X.shape[1]) <= SWEPT_RANK
+    can_sweep &= not kernel.ONLY_NEIGHBORS[problem.rivals]
+
+    least = math.inf
+
+    def ends(gaps: Iterator[float], result: Callable[[], LabelingSolution]) -> bool:
+        """Run a method, and keep its result unless an earlier one was better."""
+        nonlocal best, least
+        reached, late = 1.0, False
         try:
             for gap in gaps:
+                reached = min(reached, gap)
                 if progress is not None:
                     progress(gap)
         except TimeoutError:
-            return "time"
-        return None
+            late = True
+        found = result()
+        if reached <= least:
+            best, least = found, reached
+        best = dataclasses.replace(best, stopped_by="time" if late else found.stopped_by)
+        return late or found.stopped_by is None
 
-    cost, tol = constraints.operations(problem, len(samples)), min(tol, 0.1)
-    is_stiff = len(samples) > X.shape[1] and (C * (X * X).sum(axis=1)).max() > STIFF
-    if cost > (AFFORDABLE if is_stiff else SMALL):
-        from reference.dual.labeling.working_set import WorkingSet  # This loads Numba.
+    if cost > SMALL:
+        from reference.dual.labeling.smoothing import Smoothing  # These load Numba.
+        from reference.dual.labeling.working_set import WorkingSet
 
-        working = WorkingSet(problem, samples, C[samples], clock.tick)
-        if start is not None:
-            working.resume(start.multipliers, samples)
-        stopped_by = follow(working.rounds(tol)) or working.stopped_by
-        start = LabelingSolution(problem, working.multipliers(samples), stopped_by=stopped_by)
-        if stopped_by not in ("stall", "rivals") or cost > AFFORDABLE:
-            return start
-        del working  # The interior-point method takes over, and needs the memory.
+        noisy = start if isinstance(start, SaturatedLabelingSolution) else None
+        if not ((is_stiff or noisy) if can_sweep else (is_stiff and cost <= AFFORDABLE)):
+            total, each = BUDGET_BEFORE_SMOOTHING if can_sweep else BUDGET
+            working = WorkingSet(problem, samples, C[samples], tick)
+            if start is not None:
+                working.resume(start.multipliers, samples)
+
+            def held() -> LabelingSolution:
+                listed = working.multipliers(samples)
+                return LabelingSolution(problem, listed, stopped_by=working.stopped_by)
+
+            if ends(working.rounds(tol, max(total, each * m)), held):
+                return best
+        if can_sweep:
+            smoothing = Smoothing(problem, samples, tick, noisy)
+            if ends(smoothing.steps(tol), smoothing.solution):
+                return best
+        if cost > AFFORDABLE:
+            return best
 
     A = constraints.Constraints.of(problem, samples)
-    interior = InteriorPoint(A, C[samples, None], clock.tick)
+    interior = InteriorPoint(A, C[samples, None], tick)
     with np.errstate(all="ignore"):  # A step that overflows is the last.
         if start is not None:
             alpha = A.placed(start.multipliers).clip(0, interior.C)
             interior.offer(A.weights(alpha), alpha)
-        stopped_by = follow(interior.steps(tol))
-    return dataclasses.replace(A.solution(interior.W, interior.alpha), stopped_by=stopped_by)
+        ends(interior.steps(tol), lambda: A.solution(interior.W, interior.alpha))
+    return best

@@ -10,17 +10,11 @@ from itertools import islice
 
 import numpy as np
 
-from reference.dual.labeling import ascent, kernel, kronecker, newton, search
+from reference.dual.labeling import ascent, kernel, newton, search
 from reference.dual.labeling.pairs import Pairs, box_gap
 from reference.problems import LabelingProblem
 from reference.problems.checks import Floats, Ints
 from reference.solutions import Multipliers
-
-# The budget: the working set holds at most this many rivals, or this many for each sample.
-MAX_PAIRS = 300_000
-MAX_PAIRS_A_SAMPLE = 200
-MAX_KRONECKER_PAIRS = 5_000_000  # The budget for problems that `kronecker` suits.
-KRONECKER_FROM = 50_000  # It takes over from this many pairs, if each sample has 20 or more.
 
 PATIENCE = 12  # Rounds without progress before the solver gives up.
 SWEEPS = 20  # The most sweeps of coordinate ascent in a round.
@@ -42,7 +36,6 @@ class WorkingSet:
         self.pairs = Pairs.empty(problem.X[samples], self.Y, problem.similarity)
         self.alpha: Floats = np.zeros(0)
         self.newton = newton.Newton(tick)
-        self.kronecker = kronecker.Newton(tick) if kronecker.suits(self.pairs) else None
         self.stopped_by: str | None = None
         self.random = np.random.default_rng(0)
 
@@ -61,11 +54,9 @@ class WorkingSet:
         rivals = self.pairs.rivals[used].toarray()[:, :-1]
         return Multipliers(samples[self.pairs.rows[used]], rivals, self.alpha[used])
 
-    def rounds(self, tol: float) -> Iterator[float]:
-        """Improve `alpha`, and yield the relative gap before each round."""
+    def rounds(self, tol: float, budget: int) -> Iterator[float]:
+        """Improve `alpha` with at most `budget` pairs, and yield each round's relative gap."""
         best_gap, best_value, idle = math.inf, 0.0, 0
-        budget = MAX_KRONECKER_PAIRS if self.kronecker else MAX_PAIRS
-        budget = max(budget, MAX_PAIRS_A_SAMPLE * len(self.Y))
         while True:
             sums = self.pairs.sums(self.alpha)
             margins = self.pairs.margins(sums)
@@ -104,13 +95,6 @@ class WorkingSet:
         """Bring the gap on the working set down to `target`, within a round's effort."""
         C = self.C[self.pairs.rows]
         arguments = self.pairs, self.alpha, goal, C
-        if (
-            self.kronecker
-            and len(self.alpha) >= max(KRONECKER_FROM, 20 * len(self.Y))
-            and not stalled
-        ):
-            _run(self.kronecker.steps(*arguments, target / 2), target, NEWTON_STEPS)
-            return
         if _run(ascent.sweeps(*arguments, self.random, self.tick), target, SWEEPS):
             return
         free = np.count_nonzero((self.alpha > 0) & (self.alpha < C))

@@ -1,0 +1,63 @@
+"""Two ways to solve Newton's system for eq. (4), in a W whose score tables are X @ W @ Pᵀ.
+
+The Hessian is I + Σ_p d_p (x xᵀ) ⊗ (u uᵀ), for each pair's sample x, unit vector u and curvature
+d.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse.linalg import LinearOperator, cg
+
+from reference.dual.labeling.sweep import Near
+from reference.problems.checks import Floats, Ints
+
+SAMPLED = 300  # About this many pairs of each size estimate the mean of u uᵀ.
+SLIGHT = 0.1  # A curvature that is small beside the 1 of I.
+SINGLE = 1e6  # Below this curvature, single precision is enough for a rough solve.
+STEPS = 300
+
+
+def exact(X: Floats, P: Floats, near: Near, some: Ints, d: Floats, rhs: Floats) -> Floats:
+    """Solve the system of `some` of the pairs, by Woodbury's identity: Q is that of eq. (5)."""
+    x, u = X[near.rows[some]], near.U[some] @ P
+    Q = x @ x.T
+    Q *= u @ u.T
+    Q[np.diag_indices_from(Q)] += 1 / d[some] + 1e-14 * Q.diagonal()  # Q may be singular.
+    beta = cho_solve(cho_factor(Q.T, overwrite_a=True), ((x @ rhs) * u).sum(axis=1))
+    return rhs - (x.T * beta) @ u
+
+
+def rough(
+    X: Floats, P: Floats, near: Near, d: Floats, rhs: Floats, tick: Callable[[], None]
+) -> Floats:
+    """Use conjugate gradients, preconditioned by the Kronecker product that is near the sum."""
+    if not len(d):
+        return rhs
+    chances = np.minimum(1, SAMPLED * d / np.bincount(near.sizes, d)[near.sizes])
+    some = np.flatnonzero(np.diff(np.floor(np.cumsum(chances)), prepend=0))
+    u = near.U[some] @ P
+    a, U = np.linalg.eigh((X.T * np.bincount(near.rows, d, len(X))) @ X)
+    b, V = np.linalg.eigh((u.T * (d[some] / chances[some])) @ u / d.sum())
+    spectrum = 1 + np.outer(a.clip(0), b.clip(0))
+
+    # In the eigenvectors of that product, its inverse is a division. The Hessian is close to I
+    # along those where it is small, so conjugate gradients can leave them out.
+    rhs = U.T @ rhs @ V
+    step, stiff = rhs / spectrum, spectrum[-1] > 1 + SLIGHT
+    kind = np.float32 if spectrum.max() < SINGLE else np.float64
+    left, right, A, d = (part.astype(kind) for part in (X @ U, P @ V[:, stiff], near.A, d))
+    roots = np.sqrt(spectrum[:, stiff])
+
+    def hessian(v: Floats) -> Floats:
+        W = (v.reshape(roots.shape) / roots).astype(kind)
+        G = (d * (A @ (left @ W @ right.T).ravel())) @ A
+        return ((W + left.T @ (G.reshape(len(X), -1) @ right)) / roots).ravel()
+
+    if stiff.any():
+        system = LinearOperator((roots.size, roots.size), hessian, dtype=float)
+        scaled = (rhs[:, stiff] / roots).ravel()
+        found, _ = cg(system, scaled, rtol=0.2, maxiter=STEPS, callback=lambda _: tick())
+        step[:, stiff] = found.reshape(roots.shape) / roots
+    return U @ step @ V.T
