@@ -106,6 +106,12 @@ def test_a_task_of_one_class_is_fitted_by_its_intercept_under_the_hinge_loss():
     assert (solution.W[0, 1], solution.intercept[1]) == (0, 1)
 
 
+def test_several_tasks_are_solved_beside_one_that_its_intercept_fits():
+    X, y, tasks = [[1], [2], [3], [4], [5], [6]], [0, 1, 1, 1, 1, 0], [0, 0, 1, 1, 2, 2]
+    problem = ref.MultiTaskProblem(X, y, tasks, loss="hinge", ridge=1, intercept=True)
+    assert np.allclose(ref.solve(problem).W, [[0.5, 0, -0.5]], atol=1e-4)
+
+
 def test_the_interior_point_method_takes_over_when_the_multipliers_stall(monkeypatch):
     monkeypatch.setattr(convex, "CHEAP", 0)
     assert ref.solve(scales.problem(55, "extreme"), tol=1e-6).certificate.gap <= 1e-6

@@ -132,7 +132,7 @@ class Search:
             ) <= abs(B)
             return (is_cheaper & (abs(B) > CLEAR * size)) | (self.box.lower == self.box.upper)
 
-        N = self._pulled(self.g, accurate=False)
+        N = self._pulled(self.g, accurate=self.block.X.size <= SMALL)
         pressed = presses(N.value[:d] - self.force)
         for round_ in range(ROUNDS):
             E, before = N.value[:d] - self.force, None

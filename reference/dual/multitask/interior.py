@@ -150,6 +150,7 @@ class System:
         point, model = self.point, self.point.model
         G, parts, W = point.G, list(point.multipliers), point.W
         for _ in range(1 + REFINEMENTS):
+            parts[0] = parts[0] * (not model.penalty.is_zero)  # The vanishing ridge takes no part.
             E = self.step(model.add_gradients(model.adjoint(G), parts, W))
             changes = zip(G, self.roots, model.scores(E), strict=True)
             G = [g + (S.mT @ (S @ Z[:, :, None]))[:, :, 0] for g, S, Z in changes]

@@ -21,7 +21,7 @@ def kept(
     """
     sizes = [(abs(problem.features[i]) @ abs(W[:, t])).max(initial=0) for t, i in enumerate(rows)]
     errors, stretch = 2 * np.finfo(float).eps * np.array(sizes), 1.0
-    lower, upper = problem.box
+    lower, upper = (side[:, : len(b)] for side in problem.box)  # Under bounds, no task is left out.
     is_small = np.array([len(i) * len(W) <= MAX_ENTRIES for i in rows])
     coarse = np.flatnonzero((errors > HARMLESS) & is_small & (len(W) < floats.MAX_WEIGHTS))
     errors[coarse] = HARMLESS / 10  # That is what better floats are hoped to leave.
