@@ -117,7 +117,8 @@ def _coefficients(
     if more:
         A[:, 0] += more.value[:, 0]
         by_size += more.value[:, 1:].ravel()
-        magnitudes = magnitudes + abs(more.value).sum(axis=1)  # No row of R is longer than 1.
+        lengths = np.hypot.reduce(abs(more.value[:, 1:]).reshape(m, L, L), axis=2)
+        magnitudes = magnitudes + abs(more.value[:, 0]) + lengths @ used**-0.5  # ‖R[s]‖² = 1 / s.
     np.matmul(R[used].T, by_size.reshape(m, len(used), L), out=A[:, 1:].reshape(m, R.shape[1], L))
     return R.astype(np.float64), A, magnitudes
 
