@@ -96,8 +96,8 @@ MISTAKES: Mistakes = {
     "certificate/labeling/bounds.py": [
         (
             "Σα taken as it is rounded",
-            "alpha_sum * (1 - share)",
-            "alpha_sum",
+            "alpha.values.sum() * (1 - share)",
+            "alpha.values.sum()",
             _rounding("mml_bounds_enclose_the_optimum_of_one_sample"),
         ),
         (

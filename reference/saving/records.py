@@ -50,8 +50,8 @@ def _multipliers_fit(solution: Any) -> bool:
 
 
 def _saturated_fits(solution: Any) -> bool:
-    n, L = solution.problem.Y.shape
-    return _multipliers_fit(solution) and solution.coefficients.shape == (n, 1 + L * L)
+    shape = min(solution.problem.X.shape), 1 + solution.problem.Y.shape[1] ** 2
+    return _multipliers_fit(solution) and solution.coefficients.shape == shape
 
 
 def _embedding_fits(solution: Any) -> bool:

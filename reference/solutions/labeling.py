@@ -67,9 +67,10 @@ class SaturatedLabelingSolution(LabelingSolution):
 
     Attributes
     ----------
-    coefficients : array of shape (m, 1 + L·L)
-        W = Σ_i Σ_B c_iB φ(B) x_iᵀ. Column 0 holds c_i∅, and column 1 + (s - 1)L + l sums c_iB over
-        the sets B of size s that hold the label l.
+    coefficients : array of shape (min(m, d), 1 + L·L)
+        W = Σ_i Σ_B c_iB φ(B) v_iᵀ, where v_i is the unit vector of feature i if d ≤ m, and else the
+        sample x_i. Column 0 holds c_i∅, and column 1 + (s - 1)L + l sums c_iB over the sets B of
+        size s that hold the label l.
     """
 
     coefficients: Floats = field(repr=False)
@@ -101,7 +102,8 @@ class SaturatedLabelingSolution(LabelingSolution):
     @cached_property
     def _expansion(self) -> Expansion:
         X, L = self.problem.X, self.problem.Y.shape[1]
-        return Expansion(X, self.coefficients, np.arange(1, L + 1), L, self.problem.similarity)
+        V = sp.eye_array(X.shape[1], format="csr") if X.shape[1] <= X.shape[0] else X
+        return Expansion(V, self.coefficients, np.arange(1, L + 1), L, self.problem.similarity)
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,15 +23,16 @@ from tests.verifier.test_files import changed, outcome
 SEEDS = range(int(os.environ.get("REFERENCE_SEEDS", "24")))
 
 
-def by_size(on_sets, sets):
+def by_size(on_sets, literal):
     """Return the `coefficients` of Σ_i Σ_B on_sets[i, B] φ(B) x_iᵀ."""
-    return on_sets @ group_by_size(sets)[1]
+    X, of_samples = literal.X, on_sets @ group_by_size(literal.sets)[1]
+    return X.T @ of_samples if X.shape[1] <= len(X) else of_samples
 
 
 def arbitrary(seed):
     """Return any W with any listed pairs, and eqs. (4) and (5) there without the constant."""
     rng = np.random.default_rng(seed)
-    m, d, L = rng.integers(1, 7), rng.integers(1, 5), rng.integers(1, 6)
+    m, d, L = rng.integers(1, 7), rng.integers(1, 7), rng.integers(1, 6)
     X = rng.normal(size=(m, d)) * (rng.random((m, d)) < 0.8) * (rng.random((m, 1)) < 0.85)
     c = np.append(1, rng.choice([0, 0.3, 1, 7], m - 1))
     problem = ref.LabelingProblem(
@@ -56,7 +57,7 @@ def arbitrary(seed):
     lower = alpha.sum() - np.sum(V * (literal.F @ V)) / 2
     rows, columns = rng.permutation(np.argwhere(is_listed)).T
     listed = Multipliers(rows, literal.sets[columns], values[rows, columns])
-    solution = SaturatedLabelingSolution(problem, listed, by_size(on_sets, literal.sets))
+    solution = SaturatedLabelingSolution(problem, listed, by_size(on_sets, literal))
     return solution, literal.solution(alpha), lower, upper
 
 
@@ -70,7 +71,7 @@ def noisy():
     alpha, given = np.zeros(literal.rival.shape), optimum.all_multipliers()
     alpha[given.rows, given.rivals @ [8, 4, 2, 1]] = given.values
     c = alpha / literal.norms
-    coefficients = by_size(literal.truth * c.sum(axis=1, keepdims=True) - c, literal.sets)
+    coefficients = by_size(literal.truth * c.sum(axis=1, keepdims=True) - c, literal)
     rows, columns = np.nonzero(abs(literal.margins(optimum.scores(X, literal.sets)) - 1) < 1e-4)
     listed = Multipliers(rows, literal.sets[columns], alpha[rows, columns])
     assert len(rows) < len(optimum.alpha) / 4
@@ -97,7 +98,7 @@ def test_the_bounds_are_equations_4_and_5_at_any_point(seed, monkeypatch):
     solution, whole, lower, upper = arbitrary(seed)
     assert solution.alpha == whole.alpha
     bounds = certify(solution.problem, solution)
-    assert (bounds.net_lower, bounds.net_upper) == close((lower, upper))
+    assert (bounds.net_lower, bounds.net_upper) == close((max(0, lower), upper))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -126,24 +127,34 @@ def test_an_optimum_is_certified_and_proved_from_its_free_multipliers(noisy, tmp
     assert exit_codes(proof, tmp_path / "proof.json") == {0}
 
 
-def test_coefficients_that_cancel_are_allowed_for(noisy):
-    """They gain a huge part that X does not see, but for its rounding."""
-    solution = noisy[1]
-    unseen = np.linalg.svd(solution.problem.X).U[:, -1:]
-    for size in 1e7, 1e12, 1e16:
-        wild = dataclasses.replace(solution, coefficients=solution.coefficients + size * unseen)
-        exact = ref.certify(wild.problem, wild, rigorous=True)
-        assert exact.upper <= certify(wild.problem, wild).upper
+@pytest.mark.parametrize("n_features", [2, 4], ids=["by features", "by samples"])
+def test_coefficients_that_cancel_are_allowed_for(n_features):
+    """Under the cosine, √t ψ(t, l) is the same for every t. So the huge parts nearly cancel."""
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(3, n_features)), rng.random((3, 3)) < 0.5
+    problem = ref.LabelingProblem(X, Y, similarity="cosine")
+    none = Multipliers(np.zeros(0, int), Y[:0], np.zeros(0))
+    for _ in range(12):
+        coefficients = rng.normal(size=(min(X.shape), 10)) / 4
+        huge = 1e12 * rng.normal(size=(min(X.shape), 3))
+        coefficients[:, 1:7] += np.hstack([huge, -np.sqrt(2) * huge])
+        wild = SaturatedLabelingSolution(problem, none, coefficients)
+        exact = ref.certify(problem, wild, rigorous=True).upper
+        assert exact <= certify(problem, wild).upper <= 1.1 * exact
 
 
 def test_listed_values_are_repaired_and_never_join_the_unlisted(noisy):
     problem, coefficients = noisy[1].problem, noisy[1].coefficients
     every = noisy[1].all_multipliers()
-    twice = [np.concatenate([part] * 2) for part in (every.rows, every.rivals, every.values)]
-    for listed in Multipliers(*twice), dataclasses.replace(every, values=-every.values):
+    twice = [
+        np.concatenate([part, part[::40]]) for part in (every.rows, every.rivals, every.values)
+    ]
+    negative = np.where(np.arange(len(every.values)) % 40, every.values, -1)
+    for listed in Multipliers(*twice), dataclasses.replace(every, values=negative):
         solution = SaturatedLabelingSolution(problem, listed, coefficients)
         for rigorous in False, True:
             expected = ref.certify(problem, LabelingSolution(problem, listed), rigorous=rigorous)
+            assert expected.lower > 0
             assert ref.certify(problem, solution, rigorous=rigorous).lower == close(expected.lower)
 
 
@@ -157,11 +168,12 @@ def test_coefficients_that_are_not_finite_give_no_upper_bound(noisy, value, rigo
     assert bounds.lower <= optimum.certificate.upper
 
 
-def test_a_pass_that_runs_out_of_time_gives_trivial_bounds(noisy, monkeypatch):
+def test_a_pass_that_runs_out_of_time_gives_loose_bounds(noisy, monkeypatch):
     monkeypatch.setattr(sweep, "BATCH_ENTRIES", 32)
     monkeypatch.setattr(compiling, "now", iter(range(100)).__next__)
     bounds = certify(noisy[1].problem, noisy[1], seconds=3)
-    assert (bounds.lower, bounds.upper, bounds.truncated) == (0, np.inf, True)
+    assert (bounds.lower, bounds.truncated) == (0, True)
+    assert noisy[0].certificate.upper < bounds.upper < np.inf
 
 
 def test_wrong_shapes_and_too_many_labels_are_refused(noisy, tmp_path):

@@ -97,7 +97,7 @@ Definition violated {prec : precision} which (apart : nat -> nat -> interval) (z
   flat_map (fun s =>
     let ends j := match apart s j with Between near far => (near, far) | Anything => (zero, zero) end in
     let cut := table (S t) (fun j => fixed_point bits (own - base s - fst (ends j))) in
-    let beta := table (S t) (fun j => round_down (bound * (one - of_Z 256 * step) / snd (ends j))) in
+    let beta := table (S t) (fun j => (bound * of_Z (fixed_point bits (one / snd (ends j)) - 256) * step)%num) in
     let wanted j sum := (cut j <? sum)%Z && allowed which (t + s - 2 * j) in
     map (fun w => (w, beta (common truth w)))
         (chosen wanted (combine truth (map (fixed_point bits) (scores s))) L s 0 0)) (seq 0 (S L)).

@@ -20,7 +20,7 @@ from reference.certificate.labeling import (
 )
 from reference.certificate.labeling.sweep import Sweep
 from reference.certificate.reading import checked, require_same_shape
-from reference.certificate.rounding import ALLOWANCE, TINY, Enclosure, outwards
+from reference.certificate.rounding import ALLOWANCE, TINY, outwards
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Matrix
 from reference.solutions import Certificate, LabelingSolution, Multipliers
@@ -53,24 +53,23 @@ def certify(
     given = multipliers.validated(solution.multipliers, m, L)
     if not np.isfinite(given.values).all():
         return outwards(-math.inf, math.inf, constant, truncated=False)
-    is_saturated = isinstance(solution, SaturatedLabelingSolution)
-    given = multipliers.effective(given, problem.Y, nonzero_rows, zeros=is_saturated)
+    if isinstance(solution, SaturatedLabelingSolution):
+        given = multipliers.effective(given, problem.Y, nonzero_rows, zeros=True)
+        gain, squares, upper, truncated = _saturated(problem, solution, given, paying, deadline)
+        lower = formulas.dual_value(gain * (1 - share) - underflow, squares * (1 + share))
+        upper = upper * (1 + share) + underflow if math.isfinite(upper) else math.inf
+        return outwards(lower if 0 < lower < math.inf else 0.0, upper, constant, truncated)
+    given = multipliers.effective(given, problem.Y, nonzero_rows)
     alpha = multipliers.feasible(given, problem)
     lower, upper, truncated = 0.0, math.inf, False  # α = 0 is feasible.
     try:
-        unlisted, more = 0.0, None
-        if isinstance(solution, SaturatedLabelingSolution):
-            own = _own_images(solution, problem, deadline)
-            slack_sum, unlisted, more = Sweep(problem).saturated(own, paying, given, deadline)
-            upper = formulas.primal_value(own.norm_squared_bound, slack_sum, problem.C)
-            upper = upper * (1 + share) + underflow
-        images = weights.images(alpha, problem, deadline, more)
-        if alpha_sum := unlisted + alpha.values.sum():
-            gain = alpha_sum * (1 - share) - underflow
+        images = weights.images(alpha, problem, deadline)
+        if alpha.values.size:
+            gain = alpha.values.sum() * (1 - share) - underflow
             lower = formulas.dual_value(gain, images.norm_squared_bound * (1 + share))
         if isinstance(solution, ExplicitLabelingSolution):
             upper = explicit.objective(solution, problem, paying) * (1 + share) + underflow
-        elif not is_saturated:
+        else:
             if alpha is not given:
                 images = weights.images(given, problem, deadline)
             if math.isfinite(images.norm_squared):  # Then so is every score.
@@ -84,15 +83,25 @@ def certify(
     return outwards(lower, upper if math.isfinite(upper) else math.inf, constant, truncated)
 
 
-def _own_images(
-    solution: SaturatedLabelingSolution, problem: LabelingProblem, deadline: float
-) -> weights.Images:
-    """Apply the solution's W, with all the digits there are: every slack pays for their error."""
-    m, L = problem.Y.shape
-    coefficients = checked(solution.coefficients, "coefficients", (m, 1 + L * L))
-    none = Multipliers(np.zeros(0, np.intp), problem.Y[:0], np.zeros(0))
-    exactly = Enclosure(coefficients, np.zeros(m))
-    return weights.images(none, problem, deadline, exactly, np.longdouble)
+def _saturated(
+    problem: LabelingProblem,
+    solution: SaturatedLabelingSolution,
+    listed: Multipliers,
+    paying: Bools,
+    deadline: float,
+) -> tuple[float, float, float, bool]:
+    """Return Σα, the ‖W‖² of α, eq. (4) at the solution's own W, and whether time ran out."""
+    shape = min(problem.X.shape), 1 + problem.Y.shape[1] ** 2
+    own = weights.own_images(checked(solution.coefficients, "coefficients", shape), problem)
+    try:
+        slack_sum, unlisted, more = Sweep(problem).saturated(own, paying, listed, deadline)
+    except TimeoutError:  # Part of α is worth less than none.
+        slack_sum = slack.rough_sum(own, problem, np.flatnonzero(paying))
+        return 0, 0, formulas.primal_value(own.norm_squared_bound, slack_sum, problem.C), True
+    alpha = multipliers.feasible(listed, problem)
+    squares = weights.images(alpha, problem, more=more).norm_squared_bound
+    upper = formulas.primal_value(own.norm_squared_bound, slack_sum, problem.C)
+    return unlisted + alpha.values.sum(), squares, upper, False
 
 
 def find_nonzero_rows(X: Matrix) -> Bools:

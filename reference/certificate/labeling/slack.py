@@ -51,7 +51,7 @@ def slack_sum(
         step = max(1, BATCH_ENTRIES // (len(R) * L))
         for start in range(0, len(rows), step):
             if compiling.now() >= deadline:
-                return total + _rough_sum(images, problem, np.flatnonzero(left)), True
+                return total + rough_sum(images, problem, np.flatnonzero(left)), True
             batch = rows[start : start + step]
             truth_first = np.argsort(~Y[batch], axis=1)[:, None, :]
             Z = R @ np.take_along_axis(images.labels[batch], truth_first, axis=2)
@@ -89,7 +89,7 @@ def _in_time(
     return listed(allowed) if cut and allowed > TRIAL else (total, spent, cut)
 
 
-def _rough_sum(images: Images, problem: LabelingProblem, rows: Ints) -> float:
+def rough_sum(images: Images, problem: LabelingProblem, rows: Ints) -> float:
     """Bound Σξ over `rows` at once: no margin is below -‖Wx‖, and no normaliser below 1 / √L."""
     L = problem.Y.shape[1]
     squares = images.empty**2 + np.einsum("ikl,ikl->i", images.labels, images.labels)

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 from reference.certificate.labeling import compiling, formulas, rounding
 from reference.certificate.labeling.multipliers import counts
-from reference.certificate.rounding import Enclosure
+from reference.certificate.rounding import Enclosure, row_norms
 from reference.problems import LabelingProblem
 from reference.problems.checks import Floats, Matrix
 from reference.solutions.multipliers import Multipliers
@@ -55,8 +55,8 @@ def images(
     The multipliers must be in order of their rows, as `effective` leaves them. `TimeoutError` is
     raised if `compiling.now` passes the deadline.
 
-    W also gains the coefficients in `more`, laid out as in `SaturatedLabelingSolution`, with the
-    length of each row's error. The products are taken in the type `kind`, if one is given.
+    W also gains the samples' coefficients in `more`, in the columns of `SaturatedLabelingSolution`,
+    with the length of each row's error. The products are taken in the type `kind`, if it is given.
     """
     m, L = problem.Y.shape
     kind = kind or rounding.precision(problem.X.size * (1 + L * L))
@@ -84,6 +84,38 @@ def images(
         drift=math.sqrt(2) * (abs(X) @ column_errors),  # Two sets are at most √2 apart.
         noise=rounding.lead_errors(X, norms, A, kind),
     )
+
+
+def own_images(coefficients: Floats, problem: LabelingProblem) -> Images:
+    """Apply the W of a `SaturatedLabelingSolution`.
+
+    Its coefficients cancel, and every slack pays for that, so W is formed in long doubles.
+    """
+    X, (m, L) = problem.X, problem.Y.shape
+    if X.shape[1] > m:
+        none = Multipliers(np.zeros(0, np.intp), problem.Y[:0], np.zeros(0))
+        return images(none, problem, more=Enclosure(coefficients, np.zeros(m)), kind=np.longdouble)
+    R = formulas.size_factor(np.arange(1, L + 1, dtype=np.longdouble), L, problem.similarity)
+    labels = R[1:].T @ coefficients[:, 1:].reshape(-1, L, L)
+    Wt = np.hstack([coefficients[:, :1], labels.reshape(len(labels), -1)]).astype(np.float64)
+    norms, A = row_norms(Wt), X @ Wt
+    errors = rounding.relative_error(L * L, np.longdouble) * _lengths(coefficients, L)
+    errors += rounding.relative_error(1) * norms
+    return Images(
+        norm_squared=float(np.square(norms).sum()),
+        empty=A[:, 0],
+        labels=A[:, 1:].reshape(m, R.shape[1], L),
+        R=R.astype(np.float64),
+        norm_squared_bound=float(np.square(norms + errors).sum()),
+        drift=math.sqrt(2) * (abs(X) @ errors),
+        noise=rounding.lead_errors(X, norms, A, np.float64),
+    )
+
+
+def _lengths(coefficients: Floats, L: int) -> Floats:
+    """Return, for each row, the summed lengths of its parts of each size s. ‖R[s]‖² is 1 / s."""
+    parts = np.hypot.reduce(abs(coefficients[:, 1:]).reshape(-1, L, L), axis=2)
+    return abs(coefficients[:, 0]) + parts @ np.arange(1, L + 1) ** -0.5
 
 
 def _coefficients(
@@ -117,8 +149,7 @@ def _coefficients(
     if more:
         A[:, 0] += more.value[:, 0]
         by_size += more.value[:, 1:].ravel()
-        lengths = np.hypot.reduce(abs(more.value[:, 1:]).reshape(m, L, L), axis=2)
-        magnitudes = magnitudes + abs(more.value[:, 0]) + lengths @ used**-0.5  # ‖R[s]‖² = 1 / s.
+        magnitudes = magnitudes + _lengths(more.value, L)
     np.matmul(R[used].T, by_size.reshape(m, len(used), L), out=A[:, 1:].reshape(m, R.shape[1], L))
     return R.astype(np.float64), A, magnitudes
 

@@ -26,8 +26,9 @@ def point(problem: LabelingProblem, model: Labeling, solution: LabelingSolution,
     """Return the W that the solution predicts with."""
     given = _given(problem, solution)
     if isinstance(solution, SaturatedLabelingSolution):
-        U = embedded.by_size(solution.coefficients, model.n, np.arange(1, model.L + 1), model.L)
-        return {"samples": rows(U), "splits": SATURATED_SPLITS}
+        sizes, key = np.arange(1, model.L + 1), "features" if model.d <= model.n else "samples"
+        vectors = embedded.by_size(solution.coefficients, min(model.n, model.d), sizes, model.L)
+        return {key: rows(vectors), "splits": SATURATED_SPLITS}
     if isinstance(solution, ExplicitLabelingSolution):
         W = {"features": embedded.weights(solution, problem, problem.similarity)}
     else:

@@ -67,6 +67,7 @@ class Smoothing:
         X, L = problem.X[samples], problem.Y.shape[1]
         self.C = problem.C * problem.row_weights[samples]
         self.sweep = Sweep(problem.Y[samples], self.C, problem.similarity, tick)
+        self.basis = None  # From the rows of W to the features, unless samples are fewer.
         if X.shape[1] <= len(problem.Y):
             self.basis = np.linalg.svd(dense(X), full_matrices=False).Vh.T
             self.X = X @ self.basis
@@ -82,7 +83,9 @@ class Smoothing:
         self.width, self.W = WIDEST, np.zeros((self.X.shape[1], self.P.shape[1]))
         if start is not None:
             root = scipy.linalg.block_diag(1, np.kron(self.R, np.eye(L)))
-            self.width, self.W = WARM, self.X.T @ start.coefficients[samples] @ root
+            c = start.coefficients
+            by_size = self.X.T @ c[samples] if self.basis is None else self.basis.T @ c
+            self.width, self.W = WARM, by_size @ root
         self.reaches = REACH * self.bands
         self.counts = len(samples) * self.populations  # Of the pairs within reach, as last seen.
         self.centres: tuple[Ints, Floats] = np.zeros(0, np.intp), np.zeros(0)
@@ -123,14 +126,15 @@ class Smoothing:
             here, decrement = self._newton(here, caution)
 
     def solution(self) -> SaturatedLabelingSolution:
-        """Return the best point, with W as a combination of the samples."""
-        W, (keys, alpha), (m, L) = self.W, self.listed, self.problem.Y.shape
+        """Return the best point, with W by features, or as a combination of fewer samples."""
+        W, (keys, alpha), L = self.W, self.listed, self.problem.Y.shape[1]
         rank = self.R.shape[1]  # So many sizes are enough to make up W.
         by_axis = W[:, 1:].reshape(len(W), rank, L).transpose(1, 0, 2).reshape(rank, -1)
         by_size = scipy.linalg.solve_triangular(self.R[:rank].T, by_axis).reshape(rank, len(W), L)
-        coefficients = np.zeros((m, 1 + L * L))
-        inverse = np.linalg.pinv(self.X).T
-        coefficients[self.samples, : W.shape[1]] = inverse @ np.hstack([W[:, :1], *by_size])
+        coefficients = np.zeros((min(self.problem.X.shape), 1 + L * L))
+        rows = self.samples if self.basis is None else slice(None)
+        basis = np.linalg.pinv(self.X).T if self.basis is None else self.basis
+        coefficients[rows, : W.shape[1]] = basis @ np.hstack([W[:, :1], *by_size])
         listed = Multipliers(self.samples[keys >> L], marks(keys, L), alpha)
         return SaturatedLabelingSolution(
             self.problem, listed, coefficients, stopped_by=self.stopped_by
