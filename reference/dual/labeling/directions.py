@@ -19,14 +19,16 @@ SINGLE = 1e6  # Below this curvature, single precision is enough for a rough sol
 STEPS = 300
 
 
-def exact(X: Floats, P: Floats, near: Near, some: Ints, d: Floats, rhs: Floats) -> Floats:
-    """Solve the system of `some` of the pairs, by Woodbury's identity: Q is that of eq. (5)."""
+def exact(
+    X: Floats, P: Floats, near: Near, some: Ints, d: Floats, rhs: Floats
+) -> tuple[Floats, Floats]:
+    """Solve for `some` of the pairs by Woodbury's identity. Return too how far their α fall."""
     x, u = X[near.rows[some]], near.U[some] @ P
-    Q = x @ x.T
+    Q = x @ x.T  # That of eq. (5).
     Q *= u @ u.T
     Q[np.diag_indices_from(Q)] += 1 / d[some] + 1e-14 * Q.diagonal()  # Q may be singular.
     beta = cho_solve(cho_factor(Q.T, overwrite_a=True), ((x @ rhs) * u).sum(axis=1))
-    return rhs - (x.T * beta) @ u
+    return rhs - (x.T * beta) @ u, beta
 
 
 def rough(

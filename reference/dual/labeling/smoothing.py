@@ -14,7 +14,8 @@ centres move to their α at each narrowing, which is the method of multipliers.
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import scipy.linalg
@@ -44,10 +45,26 @@ class Point:
 
     W: Floats
     near: Near
+    C: Floats
     hinges: Floats
     wanted: Floats
     alpha: Floats
     gradient: Floats
+
+    @cached_property
+    def in_band(self) -> float:
+        """The second term of the gap."""
+        return float((self.C * (self.hinges > 0) - self.alpha) @ (self.near.copies * self.hinges))
+
+    @cached_property
+    def gap(self) -> float:
+        return self.in_band + float(np.vdot(self.gradient, self.gradient)) / 2
+
+    @cached_property
+    def objective(self) -> float:
+        """Eq. (4) as eq. (5) plus the gap, with the square of the gradient cancelled."""
+        gain = self.near.gain + self.alpha.sum() + self.in_band
+        return float(gain - np.vdot(self.W, self.W / 2 - self.gradient))
 
 
 class Smoothing:
@@ -100,30 +117,29 @@ class Smoothing:
     def steps(self, tol: float) -> Iterator[float]:
         """Keep the best point as `W` and `listed`, and yield the relative gap before each step."""
         here = self._at(self.W)
-        best_gap, goal, idle, decrement = math.inf, math.inf, 0, math.inf
+        points, decrement = [here], math.inf
+        least, goal, idle = math.inf, math.inf, 0
         while True:
-            near, image = here.near, here.W - here.gradient
-            copies, complete = near.copies, near.complete
-            value = near.gain + here.alpha.sum() - np.vdot(image, image) / 2
-            in_band = (self.C[near.rows] * (here.hinges > 0) - here.alpha) @ (copies * here.hinges)
-            gap = in_band + np.vdot(here.gradient, here.gradient) / 2
-            if gap < best_gap or not complete:
-                self.W, self.listed = here.W, (near.keys, here.alpha)
-                best_gap = gap if complete else math.inf
-            yield gap / (max(value, 0) + gap)
-            if complete and gap <= 0.9 * tol * value:
+            best, complete = min(points, key=lambda point: point.gap), here.near.complete
+            gap = best.gap / max(best.objective, best.gap)
+            if gap < least or not best.near.complete:
+                self.W, self.listed = best.W, (best.near.keys, best.alpha)
+                least = gap if best.near.complete else math.inf
+            yield gap
+            if least <= 0.9 * tol:
                 return
-            goal, idle = (0.9 * gap, 0) if gap < goal else (goal, idle + 1)
+            goal, idle = (0.9 * best.gap, 0) if best.gap < goal else (goal, idle + 1)
             if idle > PATIENCE or self.width < 1e-12:
                 self.stopped_by = "stall" if complete else "rivals"
                 return
 
-            settled = decrement < in_band / 10 or gap < 2 * in_band
-            if settled and (in_band > 0.6 * tol * value or not complete):
+            settled = decrement < here.in_band / 10 or here.gap < 2 * here.in_band
+            if settled and (here.in_band > 0.6 * tol * here.objective or not complete):
                 here, decrement = self._narrowed(here), math.inf
-            # Near the minimum no pair will enter the band, and the true Hessian converges fastest.
-            caution = 0.3 if 10 * decrement >= in_band else max(1e-9, 3 * decrement / in_band)
-            here, decrement = self._newton(here, caution)
+            step, foreseen = self._direction(here, decrement)
+            decrement = -np.vdot(here.gradient, step) / 2
+            here = self._along(here, step)
+            points = [here, foreseen]
 
     def solution(self) -> SaturatedLabelingSolution:
         """Return the best point, with W by features, or as a combination of fewer samples."""
@@ -154,8 +170,11 @@ class Smoothing:
         centres[now] = self.centres[1][before]
         wanted = centres + C * hinges / self.bands[near.sizes]
         alpha = wanted.clip(0, C)
-        G = (near.G + alpha @ near.A).reshape(tables.shape)
-        return Point(W, near, hinges, wanted, alpha, W - self.X.T @ G @ self.P)
+        return Point(W, near, C, hinges, wanted, alpha, W - self._weights(near.G + alpha @ near.A))
+
+    def _weights(self, G: Floats) -> Floats:
+        """Return Σ α u xᵀ, from the samples' tables of Σ α U."""
+        return self.X.T @ G.reshape(len(self.X), -1) @ self.P
 
     def _narrowed(self, here: Point) -> Point:
         """Narrow the band, and return the same W under it."""
@@ -167,20 +186,32 @@ class Smoothing:
             self.reaches = REACH * self.bands
         return self._at(here.W)
 
-    def _newton(self, here: Point, caution: float) -> tuple[Point, float]:
-        """Take a step. Return its end, and the fall in the objective that its model foresaw."""
-        near = here.near
-        C, copies = self.C[near.rows], near.copies
-        sigma = C / self.bands[near.sizes]
+    def _direction(self, here: Point, decrement: float) -> tuple[Floats, Point]:
+        """Return Newton's step, and the same W with the α that the step foresees.
+
+        That α is the better dual point, for a narrow band magnifies the rounding of the hinges.
+        """
+        near, rhs = here.near, -here.gradient
         # A pair outside the band may enter it, so it keeps a curvature that fades with distance.
-        outside = abs(here.wanted - here.alpha) / C
-        curvatures = copies * sigma * np.where(outside > 0, caution / (1 + 2 * outside) ** 2, 1)
+        # Near the minimum none will, as the last step's `decrement` shows.
+        caution = 0.3 if 10 * decrement >= here.in_band else max(1e-9, 3 * decrement / here.in_band)
+        outside = abs(here.wanted - here.alpha) / here.C
+        curvatures = near.copies * here.C / self.bands[near.sizes]
+        curvatures *= np.where(outside > 0, caution / (1 + 2 * outside) ** 2, 1)
         inside = np.count_nonzero(outside == 0)
-        if near.complete and inside <= DIRECT:
-            nearest = np.argsort(outside)[: 20 + inside * 13 // 10]
-            step = directions.exact(self.X, self.P, near, nearest, curvatures, -here.gradient)
-        else:
-            step = directions.rough(self.X, self.P, near, curvatures, -here.gradient, self.tick)
+        if inside > DIRECT or not near.complete:
+            return directions.rough(self.X, self.P, near, curvatures, rhs, self.tick), here
+        nearest = np.argsort(outside)[: 20 + inside * 13 // 10]
+        step, beta = directions.exact(self.X, self.P, near, nearest, curvatures, rhs)
+        alpha = here.alpha.copy()
+        alpha[nearest] = (alpha[nearest] - beta).clip(0, here.C[nearest])
+        gradient = here.gradient - self._weights((alpha - here.alpha) @ near.A)
+        return step, replace(here, alpha=alpha, gradient=gradient)
+
+    def _along(self, here: Point, step: Floats) -> Point:
+        """Return about the lowest point in this direction."""
+        near, C = here.near, here.C
+        sigma, copies = C / self.bands[near.sizes], near.copies
         shift = near.A @ (self.X @ (step @ self.P.T)).ravel()
         initial, square = float(np.vdot(here.gradient, step)), float(np.vdot(step, step))
 
@@ -198,4 +229,4 @@ class Smoothing:
             if final <= -0.8 * initial or not length:
                 break
             length *= max(0.1, initial / (initial - final))
-        return there, -initial / 2
+        return there

@@ -49,9 +49,8 @@ class Sweep:
         self.sizes = self.marks[:, :L].sum(axis=1)
         self.by_size = np.argsort(self.sizes, kind="stable").astype(np.uint32)
         sets, columns = np.nonzero(self.marks)
-        self.tables = sp.csr_array(
-            (np.ones(len(sets)), (sets, self.sizes[sets] * (L + 1) + columns))
-        )
+        places = np.array([sets, self.sizes[sets] * (L + 1) + columns], dtype=np.int32)
+        self.tables = sp.csr_array((np.ones(len(sets)), places))
         # 1 / ‖φ(A) - φ(B)‖ at [|A|, |B|, |A∩B|], and 0 where A is B.
         t, s, shared = np.indices((L + 1,) * 3)
         F = kernel.size_weights(L, similarity)[t, s] * shared
@@ -90,9 +89,12 @@ class Sweep:
         rows, rivals = np.divmod(keys, 2**L)
         sizes, truth = self.sizes[rivals], self.truths[rows]
         U = self.tables[truth] - self.tables[rivals]
-        pair = np.repeat(np.arange(len(keys)), np.diff(U.indptr))
-        U.data *= self.scales[self.sizes[truth], sizes, self.sizes[truth & rivals]][pair]
-        places = U.indices + rows[pair] * U.shape[1]
+        lengths, offsets = (
+            np.diff(U.indptr),
+            (rows * U.shape[1]).astype(sp.get_index_dtype(maxval=G.size)),
+        )
+        U.data *= self.scales[self.sizes[truth], sizes, self.sizes[truth & rivals]].repeat(lengths)
+        places = U.indices + offsets.repeat(lengths)
         A = sp.csr_array((U.data, places, U.indptr), (len(keys), G.size))
         return Near(keys, rows, sizes, strides[sizes], U, A, G.ravel(), gain, strides.max() == 1)
 
