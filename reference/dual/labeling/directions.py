@@ -17,6 +17,7 @@ SAMPLED = 300  # About this many pairs of each size estimate the mean of u uᵀ.
 SLIGHT = 0.1  # A curvature that is small beside the 1 of I.
 SINGLE = 1e6  # Below this curvature, single precision is enough for a rough solve.
 STEPS = 300
+SHIFT = 2e-15  # For each row, this share of the diagonal outweighs the rounding of a singular Q.
 
 
 def exact(
@@ -26,7 +27,7 @@ def exact(
     x, u = X[near.rows[some]], near.U[some] @ P
     Q = x @ x.T  # That of eq. (5).
     Q *= u @ u.T
-    Q[np.diag_indices_from(Q)] += 1 / d[some] + 1e-14 * Q.diagonal()  # Q may be singular.
+    Q[np.diag_indices_from(Q)] += 1 / d[some] + SHIFT * len(Q) * Q.diagonal()
     beta = cho_solve(cho_factor(Q.T, overwrite_a=True), ((x @ rhs) * u).sum(axis=1))
     return rhs - (x.T * beta) @ u, beta
 
