@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from reference.cli.options import add_options, command, positive, setting
-from reference.cli.output import Exit, print_json
+from reference.cli.output import EXITS, print_json
 from reference.io.outputs import require_unreserved
 from reference.saving.proving import prove
 from reference.validate.results.presets import PRESETS
 from reference.validate.results.saved import check_file
-
-EXITS = {"pass": Exit.DONE, "fail": Exit.FAIL, "undecided": Exit.UNDECIDED}
 
 
 def register(commands: Any) -> None:

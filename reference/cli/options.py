@@ -11,11 +11,11 @@ from reference.errors import InputError
 from reference.problems import terms
 from reference.problems.labeling import RIVALS
 from reference.problems.rationals import exactly, rounded
-from reference.problems.terms import LOSSES, PARAMETERS, SIMILARITIES
+from reference.problems.terms import LOSS_PARAMETERS, LOSSES, PARAMETERS, SIMILARITIES
 from reference.problems.weighted import NORMALIZERS, PENALTIES
 from reference.saving import load
 from reference.solutions.weighted import RULES
-from reference.training.catalogue import LOSS_PARAMETERS, MODELS, Model, flag
+from reference.training.catalogue import MODELS, Model, flag
 from reference.training.selection import Selection
 
 ROLES = "text", "labels", "targets", "task", "weights", "group"

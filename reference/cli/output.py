@@ -41,6 +41,16 @@ class Exit(enum.IntEnum):
     BROKEN_PIPE = 141
 
 
+# By a verdict's or a vector's status. Of several, the first here is the status of the whole.
+EXITS = {
+    "bad": Exit.BAD_INPUT,
+    "fail": Exit.FAIL,
+    "undecided": Exit.UNDECIDED,
+    "missing": Exit.UNDECIDED,
+    "pass": Exit.DONE,
+}
+
+
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Print rows of text, with the first column to the left and the others to the right."""
     rows = [[shown(cell, one_line=True) for cell in row] for row in rows]

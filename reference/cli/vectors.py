@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from reference.cli.options import add_options, command, positive, setting
-from reference.cli.output import Exit, print_json, print_table
+from reference.cli.output import EXITS, Exit, print_json, print_table
 from reference.errors import InputError
 from reference.training import progress
 from reference.validate.results.presets import PRESETS
@@ -20,15 +20,6 @@ from reference.validate.vectors.answers import Answers, Grade
 from reference.validate.vectors.export import WRITERS, export
 
 USUAL = [name for name, preset in PRESETS.items() if not preset.on_request]
-
-# The first of these that any case has is the status of the whole.
-EXITS = {
-    "bad": Exit.BAD_INPUT,
-    "fail": Exit.FAIL,
-    "undecided": Exit.UNDECIDED,
-    "missing": Exit.UNDECIDED,
-    "pass": Exit.DONE,
-}
 
 
 def register(commands: Any) -> None:

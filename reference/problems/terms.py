@@ -177,6 +177,7 @@ PARAMETERS: dict[str, Parameter] = {f.name: f.metadata[Parameter] for f in field
 PENALTIES: dict[str, Penalty] = {
     f.name: f.metadata[Penalty] for f in fields(Parameters) if f.metadata[Penalty]
 }
+LOSS_PARAMETERS = {name: p.default for name, p in PARAMETERS.items() if name not in PENALTIES}
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 import inspect
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from reference.errors import InputError
+from reference.problems.terms import LOSS_PARAMETERS
+from reference.validate.runs import parts_of
 from reference.validate.vectors import answers, cases
 from reference.validate.vectors.cases import Case
 from reference.validate.verdict import Verdict
@@ -45,7 +46,7 @@ class Solver:
         self._fit, self._tol = fit, tol
         self.names = _names(fit, model)
         needed = [n for n, a in inspect.signature(fit).parameters.items() if a.default is a.empty]
-        self._defaults = {n: value for n, value in cases.LOSS_PARAMETERS.items() if n in needed}
+        self._defaults = {n: value for n, value in LOSS_PARAMETERS.items() if n in needed}
 
     def attempt(self, case: Case) -> Trial:
         """Call the function and judge its answer, with no diagnosis."""
@@ -114,20 +115,12 @@ def _parts(answer: Any) -> dict[str, Any]:
     They are copies, since a solver may write its next answer into the same arrays.
     """
     if isinstance(answer, tuple) and len(answer) == 2:
-        return {"W": _copy(answer[0]), "intercept": _copy(answer[1])}
-    if not isinstance(answer, Mapping):
-        return {"W": _copy(answer)}
-    if not any(isinstance(key, str) for key in answer):
-        return {"alpha": dict(answer)}
+        answer = {"W": answer[0], "intercept": answer[1]}
     known = (*answers.PARTS, "D", "Omega", "objective", "predictions", "probabilities")
-    parts = {name: _copy(part) for name, part in answer.items() if part is not None}
-    if not parts.keys() <= set(known) or not parts.keys() & {"W", "alpha"}:
+    parts = {name: part for name, part in parts_of(answer).items() if part is not None}
+    if parts and not (parts.keys() <= set(known) and parts.keys() & {"W", "alpha"}):
         raise InputError(
             f"the answer has the keys {list(parts)}; give W or alpha, and no key but "
             f"{', '.join(known)}"
         )
-    return parts
-
-
-def _copy(part: Any) -> Any:
-    return part.copy() if isinstance(part, np.ndarray | dict) else part
+    return {k: A.copy() if isinstance(A, np.ndarray | dict) else A for k, A in parts.items()}

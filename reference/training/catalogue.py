@@ -18,10 +18,10 @@ from reference.problems import (
     terms,
 )
 from reference.problems.multitask import with_model
+from reference.problems.terms import LOSS_PARAMETERS
 
 MAX_RARE_CLASSES = 1000
 MAX_NUMBERED_CLASSES = 30  # Up to this many whole numbers, if they repeat, may well be classes.
-LOSS_PARAMETERS = tuple(name for name in terms.PARAMETERS if name not in terms.PENALTIES)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from reference.problems import terms
 from reference.problems.multitask import with_model
 from reference.problems.rationals import rounded, spelled
 from reference.training import solving
-from reference.training.catalogue import LOSS_PARAMETERS, MODELS, Model, flag
+from reference.training.catalogue import MODELS, Model, flag
 from reference.training.selection import Selection
 
 # A model of each kind of proof. Which one makes no difference to how the data is stated.
@@ -193,7 +193,7 @@ def _compare_options(found: Comparison, theirs: Json, model: Model | None, given
     kind = theirs["model"]
     fields = dataclasses.fields(CLASSES[kind])
     defaults = {f.name: f.default for f in fields if f.init and f.name not in NOT_OPTIONS}
-    defaults |= {name: None for name in LOSS_PARAMETERS if name in defaults.keys() - theirs}
+    defaults |= {name: None for name in terms.LOSS_PARAMETERS if name in defaults.keys() - theirs}
     held = defaults | {name: x for name, x in theirs.items() if name not in NOT_OPTIONS}
     if kind == "multitask":
         given = _with_weights(theirs, model, given)

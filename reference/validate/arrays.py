@@ -7,7 +7,7 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.problems import checks
-from reference.problems.checks import Floats, Matrix
+from reference.problems.checks import Floats
 
 
 def shaped(value: Any, name: str, shape: tuple[int, ...], layout: str) -> Floats:
@@ -24,11 +24,6 @@ def shaped(value: Any, name: str, shape: tuple[int, ...], layout: str) -> Floats
 def usable(array: Floats) -> bool:
     """Return whether every entry is finite, and small enough to compute with."""
     return bool((abs(array) <= checks.LARGEST / 2).all())
-
-
-def row_norms(X: Matrix) -> Floats:
-    """Return the length of each row."""
-    return np.sqrt((X * X).sum(axis=1))
 
 
 class Distance(NamedTuple):

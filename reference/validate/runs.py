@@ -112,7 +112,7 @@ def check_run(
     tol = checks.number(tol, "tol")
     figures, objectives, parts = [], [], {}
     for k, iterate in enumerate(iterates):
-        parts = _parts(iterate)
+        parts = parts_of(iterate)
         try:
             verdict = examine(problem, parts, tol, time_limit, optimum, False, refute=False)[0]
         except (InputError, TypeError) as error:
@@ -140,11 +140,11 @@ def check_run(
     return Run(trend, checks.frozen(errors), verdict)
 
 
-def _parts(iterate: Any) -> dict[str, Any]:
-    if isinstance(iterate, Mapping):
-        is_named = any(isinstance(key, str) for key in iterate)
-        return dict(iterate) if is_named else {"alpha": iterate}
-    return {"W": iterate}
+def parts_of(answer: Any) -> dict[str, Any]:
+    """Return the arguments of `check` that a W, a mapping of multipliers or a dict stands for."""
+    if not isinstance(answer, Mapping):
+        return {"W": answer}
+    return dict(answer) if any(isinstance(key, str) for key in answer) else {"alpha": answer}
 
 
 def _figure(verdict: Verdict, evidence: Any) -> float:

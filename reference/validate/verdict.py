@@ -5,6 +5,7 @@ import math
 import textwrap
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, InitVar, dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from reference.solutions import Solution
@@ -141,6 +142,12 @@ def explained(verdict: Verdict, findings: Iterable[Finding], status: str | None 
 def findings_of(verdict: Verdict) -> list[Finding]:
     """Return a verdict's own findings."""
     return list(vars(verdict)["findings"])
+
+
+def infeasible(verdict: Verdict, violations: Iterable[Finding]) -> Verdict:
+    """Return a failure for these violations. They follow any stated cause, and replace a doubt."""
+    stated = takewhile(lambda finding: finding.cause != "unconverged", findings_of(verdict))
+    return restated(verdict, [*stated, *violations], "fail")
 
 
 def not_finite(name: str) -> Finding:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import reference as ref
+from reference.io.names import likeness
 
 HEAD = "@relation 'r: -C 1'\n@attribute a {0,1}\n@attribute u numeric\n@attribute v real\n@data\n"
 PLAIN = HEAD.replace("'r: -C 1'", "r")
@@ -27,7 +28,9 @@ def test_written_data_reads_back(tmp_path_factory, data, sparse, labels_first, n
     finite = st.floats(allow_nan=False, allow_infinity=False)
     X = data.draw(arrays(float, (n, d), elements=st.just(0.0) | finite))
     Y = data.draw(arrays(int, (n, L), elements=st.integers(0, 1)))
-    words = data.draw(st.lists(names, min_size=d + L, max_size=d + L, unique=True))
+    # A blank name marks row numbers, and labels that are spelt alike are refused.
+    usable = names.filter(likeness)
+    words = data.draw(st.lists(usable, min_size=d + L, max_size=d + L, unique_by=likeness))
     columns = [(word, "NUMERIC", x) for word, x in zip(words[:d], X.T.tolist(), strict=True)]
     labels = [(word, "{0, 1}", y) for word, y in zip(words[d:], Y.T.tolist(), strict=True)]
     columns = labels + columns if labels_first else columns + labels

@@ -19,9 +19,9 @@ from reference.certificate.labeling.formulas import distance_squared, is_rival
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.solutions import Multipliers
+from reference.solutions.certainty import lengths
 from reference.solutions.decoding import all_sets
 from reference.solutions.expansion import dense
-from reference.validate import arrays
 from reference.validate.hypotheses import Unaffordable
 from reference.validate.labeling.embeddings import MAX_LABELS, Embedded
 
@@ -83,7 +83,7 @@ class Pairs:
         self.apart = (Y.sum(axis=1)[:, None] + self.sizes - 2.0 * Y @ sets.T).astype(np.intp)
         self.truth, c = self.apart.argmin(axis=1), problem.row_weights[:, None]
         # An embedding may lack ∅, and so some samples' truth. All-zero rows do not move W.
-        self.live = np.c_[(self.apart.min(axis=1) == 0) & (arrays.row_norms(problem.X) > 0)]
+        self.live = np.c_[(self.apart.min(axis=1) == 0) & (lengths(problem.X) > 0)]
         rivals = (
             self.live & (c > 0) & is_rival(shared[self.truth], s[self.truth], t, problem.rivals)
         )

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from reference import fspace
 from reference.errors import InputError, TooLargeError
@@ -120,15 +119,6 @@ def exact(problem: Any, padding: int = 0) -> tuple[Bools, Floats]:
     sets = all_sets(problem.Y.shape[1])
     phi = fspace.embedding(sets, similarity=similarity_of(problem))
     return sets, np.pad(phi, ((0, 0), (0, padding)))
-
-
-def optimal_weights(optimum: Optimum) -> Floats:
-    """Recover our W, in the padded exact embedding, from its scores for each feature."""
-    sets, phi = exact(optimum.problem, padding=1)
-    inverse, d = np.linalg.pinv(phi, rtol=1e-10), optimum.problem.X.shape[1]
-    features = sp.eye_array(d, format="csr")
-    blocks = (features[k : k + 1024] for k in range(0, d, 1024))
-    return np.hstack([inverse @ optimum.solution.scores(block, sets).T for block in blocks])
 
 
 def inexact(error: float, verdict: Verdict, remark: str = "") -> Verdict:

@@ -19,11 +19,11 @@ from reference.validate import arrays, mistakes, reported, wording
 from reference.validate.hypotheses import Inquiry
 from reference.validate.labeling import candidates, diagnosis, embeddings, predictions
 from reference.validate.labeling.candidates import Score
-from reference.validate.labeling.embeddings import Embedded
+from reference.validate.labeling.embeddings import Embedded, similarity_of
 from reference.validate.multitask import objectives
 from reference.validate.multitask.answer import Answer
 from reference.validate.optimum import Excess, Optimum, Request
-from reference.validate.verdict import Finding, Verdict, findings_of, restated
+from reference.validate.verdict import Finding, Verdict, infeasible, restated
 
 SAME = 1e-5  # A W this near to ours is not that of another C, so no pairs need be listed.
 
@@ -77,15 +77,12 @@ def _judge_multipliers(
         verdict = optimum.verdict(best, score.dual, tol, *parts)
         verdict = replace(verdict, formula=wording.dual_formula(problem))
     verdict = _judged(verdict, problem, alpha, request)
-    if not outside:
-        return verdict
-    causes, found = (*verdict.causes, "unconverged"), findings_of(verdict)
-    return restated(verdict, found[: causes.index("unconverged")] + outside, "fail")
+    return infeasible(verdict, outside) if outside else verdict
 
 
 def _rotated(problem: Any, own: Embedded) -> Any:
     """Return W as a solution in the exact embedding."""
-    W, space = own.rotated(embeddings.similarity_of(problem)), embeddings.exact(problem, padding=1)
+    W, space = own.rotated(similarity_of(problem)), embeddings.exact(problem, padding=1)
     if not isinstance(problem, LabelingProblem):
         return ExplicitFSpaceRidgeSolution(problem, W, *space)
     none = Multipliers(np.zeros(0, np.intp), space[0][:0], np.zeros(0))
@@ -96,10 +93,11 @@ def _judge_weights(
     optimum: Optimum, own: Embedded, solution: Any, value: float, request: Request
 ) -> Verdict:
     """Judge W as rotated into the exact embedding, unless its own is too inexact for that."""
-    problem, tol, best = optimum.problem, request.tol, embeddings.optimal_weights(optimum)
+    problem, tol, ours = optimum.problem, request.tol, optimum.solution
+    best = Embedded(ours.W, ours.label_sets, ours.embedding).rotated(similarity_of(problem))
     distance = arrays.Distance.between(solution.W, best)
     verdict = optimum.verdict(optimum.excess(value), value, tol, distance, solution)
-    error = own.error(embeddings.similarity_of(problem))
+    error = own.error(similarity_of(problem))
     is_inexact = error > (tol if verdict else embeddings.EXACT)
     # The new directions of F + εI have length √ε, and can explain a failure that is no larger.
     is_doubtful = is_inexact and verdict.suboptimality <= tol + 10 * math.sqrt(error)

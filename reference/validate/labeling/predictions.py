@@ -17,8 +17,8 @@ from reference.certificate.labeling.formulas import distance_squared, is_rival
 from reference.errors import InputError
 from reference.problems import LabelingProblem, checks
 from reference.problems.checks import Bools, Floats, Matrix
+from reference.solutions.certainty import lengths
 from reference.solutions.expansion import dense
-from reference.validate import arrays
 from reference.validate.labeling import embeddings, misreadings
 from reference.validate.mistakes import SECONDS
 from reference.validate.optimum import Optimum, Request
@@ -109,17 +109,17 @@ def _ties(solution: Any, X: Matrix, tol: float, objective: float) -> Floats:
     row. A lead that is a billionth of what one sample can add to a score is a tie in any case.
     """
     problem = solution.problem
-    rows = np.flatnonzero((arrays.row_norms(problem.X) > 0) & (problem.row_weights > 0))
+    rows = np.flatnonzero((lengths(problem.X) > 0) & (problem.row_weights > 0))
     if not len(rows):
         return np.full(X.shape[0], np.inf)
     some = problem.X[rows[:: 1 + len(rows) // BATCH]]
-    best, length = solution.predict(some).astype(bool), np.median(arrays.row_norms(some))
+    best, length = solution.predict(some).astype(bool), np.median(lengths(some))
     usual = min(1, np.median(_leads(solution, some, ~best, best)))
     weight = problem.C if isinstance(problem, LabelingProblem) else 1 / problem.ridge
     weight *= np.median(problem.row_weights[rows])
     share = min(math.sqrt(tol * max(2 * objective, 100)), 0.05)
     width = max(share * usual, 1e-9 * min(1, weight * length**2))
-    return width * np.minimum(1, arrays.row_norms(X) / length)
+    return width * np.minimum(1, lengths(X) / length)
 
 
 def _refuted(optimum: Optimum, X: Matrix, predicted: Bools, leads: Floats, tol: float) -> Bools:
@@ -129,7 +129,7 @@ def _refuted(optimum: Optimum, X: Matrix, predicted: Bools, leads: Floats, tol: 
     """
     problem, gap = optimum.problem, optimum.upper - optimum.lower
     is_mml = isinstance(problem, LabelingProblem)
-    h = arrays.row_norms(X) if is_mml else np.sqrt(problem.ridge * _leverages(problem, X))
+    h = lengths(X) if is_mml else np.sqrt(problem.ridge * _leverages(problem, X))
     refuted = np.divide(leads, h, out=np.zeros(len(h)), where=h > 0) > optimum.radius(tol)
     if is_mml and _are_training_rows(problem, X):
         # For feasible α, eq. (4) at W less eq. (5) at α is at least (C·c - α) ξ for any one pair.
@@ -145,7 +145,7 @@ def _refuted(optimum: Optimum, X: Matrix, predicted: Bools, leads: Floats, tol: 
 
 def _leverages(problem: Any, X: Matrix) -> Floats:
     """Return an upper bound on xᵀ(Σ_i c_i x_i x_iᵀ + ridge·I)⁻¹x for each row x."""
-    h, d = arrays.row_norms(X) ** 2 / problem.ridge, X.shape[1]
+    h, d = lengths(X) ** 2 / problem.ridge, X.shape[1]
     c = problem.row_weights
     if _are_training_rows(problem, X):
         h = h / np.maximum(c * h, 1)  # At most 1 / c_i.

@@ -15,7 +15,7 @@ from reference.validate.hypotheses import Inquiry
 from reference.validate.multitask import linear, objectives
 from reference.validate.multitask.answer import Answer
 from reference.validate.optimum import Optimum, Request
-from reference.validate.verdict import Finding, Verdict, explained, findings_of, restated
+from reference.validate.verdict import Finding, Verdict, explained, infeasible, restated
 from reference.validate.weighted import probabilities, stage2
 
 SAME = 1e-7  # An answer this near to ours is ours, in float32.
@@ -98,14 +98,13 @@ def _judge(
         return Answer(objectives.of(problem), V, best, b, getattr(ours, "v", None)).inquiry(verdict)
 
     verdict = mistakes.judge(verdict, inquire, request)
-    if is_infeasible:  # That comes after any cause that is stated.
-        stated = findings_of(verdict)[: (*verdict.causes, "unconverged").index("unconverged")]
+    if is_infeasible:
         would_pass = optimum.excess(within).status(tol) == "pass"
-        verdict = restated(verdict, [*stated, _infeasible(W, inside, would_pass)])
+        verdict = infeasible(verdict, [_violation(W, inside, would_pass)])
     return verdict, scale
 
 
-def _infeasible(W: Floats, inside: Floats, would_pass: bool) -> Finding:
+def _violation(W: Floats, inside: Floats, would_pass: bool) -> Finding:
     j, k = np.unravel_index(abs(W - inside).argmax(), W.shape)
     sentence = (
         f"W breaks its bounds in {np.count_nonzero(W - inside)} of {W.size} entries, whatever its "

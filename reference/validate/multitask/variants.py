@@ -14,7 +14,8 @@ from reference.errors import InputError
 from reference.problems import terms as declared
 from reference.problems.checks import Floats, Matrix
 from reference.problems.terms import Targets
-from reference.validate import arrays, weights
+from reference.solutions.certainty import lengths
+from reference.validate import weights
 from reference.validate.hypotheses import Claim, Hypothesis
 from reference.validate.multitask import linear, objectives
 from reference.validate.multitask.answer import Answer
@@ -281,8 +282,7 @@ def _of_all_rows(problem: Any) -> dict[str, tuple[Floats, Floats]]:
 
 def unit_rows(X: Matrix) -> Matrix:
     """Return X with each row that is not zero scaled to length 1."""
-    lengths = arrays.row_norms(X)
-    return sp.diags_array(1 / np.where(lengths, lengths, 1)) @ X
+    return sp.diags_array(1 / np.where(sizes := lengths(X), sizes, 1)) @ X
 
 
 def preparations(X: Floats) -> dict[str, tuple[Floats, Floats]]:

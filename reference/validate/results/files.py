@@ -16,7 +16,7 @@ from reference.io.tables import matrix
 from reference.io.tables.json_lines import json_object
 from reference.io.variables import readable
 
-_TABLES = (".csv", ".tsv", ".txt")
+TABLES = (".csv", ".tsv", ".txt")
 _DEPTH = 3  # Structs are searched to this depth.
 _NOT_NUMBERS = {"NA": "nan", "NaN": "nan", "Inf": "inf", "-Inf": "-inf"}  # As R writes JSON.
 
@@ -105,7 +105,7 @@ def _folder(path: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for file in sorted(path.iterdir()):
         name = files.plain_name(file)
-        is_table = name.suffix.lower() in _TABLES and not name.name.startswith(".")
+        is_table = name.suffix.lower() in TABLES and not name.name.startswith(".")
         if is_table and found.setdefault(name.stem, file) != file:
             raise InputError(f"it has both {found[name.stem].name} and {file.name}; keep one")
     if not found:

@@ -175,7 +175,7 @@ _LABELS |= _WEIGHTS
 
 
 _TERMS = dict.fromkeys(terms.PARAMETERS, 0.0) | {"edges": (), "bounds": ()}
-_OF_LOSSES = {name: _TERMS[name] for loss in terms.LOSSES.values() for name in loss.parameters}
+_OF_LOSSES = dict.fromkeys(terms.LOSS_PARAMETERS, 0.0)
 _USERS = {p: [name for name, loss in terms.LOSSES.items() if p in loss.parameters] for p in _TERMS}
 _READ_IF: dict[str, Any] = {
     name: lambda given, name=name: given.get("loss") in _USERS[name] for name in _OF_LOSSES

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from reference.errors import InputError
+from reference.io import files
 from reference.validate.checking import check
-from reference.validate.results.files import Result
+from reference.validate.results.files import TABLES, Result
 from reference.validate.results.presets import PRESETS
 from reference.validate.vectors.cases import Case, shipped
 from reference.validate.verdict import Verdict
 
 PARTS = ("W", "intercept", "alpha", "embedding", "label_sets")
 _OWN_FILE = ("", ".mat", ".npz", ".json")  # The endings of a folder or file for one case.
-_TABLES = (".csv", ".tsv", ".txt")
 # An id, as it stands or as MATLAB and R respell it, and perhaps a variable after it.
 _NAME = re.compile(r"(?:^|\.)([a-z]+)[-_.](\d{3})(?:[-_.](.+))?$")
 
@@ -40,7 +40,7 @@ class Answers:
     def __init__(self, path: Path) -> None:
         self._own: dict[str, list[Path]] = {}  # By id: the files and folders for that case alone.
         self._keys: dict[str, list[tuple[str, str]]] = {}  # By id: variables and their keys.
-        try:
+        with files.naming(path):
             entries = sorted(path.iterdir()) if path.is_dir() else [path]
             for entry in entries:
                 id, rest = _split(entry.name if entry.is_dir() else entry.stem)
@@ -48,24 +48,20 @@ class Answers:
                     self._own.setdefault(id, []).append(entry)
             if id_of_folder := path.is_dir() and _split(path.name)[0]:
                 self._own.setdefault(id_of_folder, []).append(path)
-            has_tables = any(entry.suffix.lower() in _TABLES for entry in entries)
+            has_tables = any(entry.suffix.lower() in TABLES for entry in entries)
             if has_tables if path.is_dir() else not self._own:
                 self._pooled = Result(path)
                 for key in self._pooled.stored:
                     id, rest = _split(key)
                     if id:
                         self._keys.setdefault(id, []).append((rest.rpartition(".")[2] or "W", key))
-        except InputError as error:
-            raise type(error)(f"{path}: {error}") from error
-        except OSError as error:
-            raise InputError(f"{path}: it cannot be opened ({error}); check the path") from error
-        if unknown := sorted(self.ids - {case.id for case in shipped()}):
-            raise InputError(f"{path}: no vector has the id {unknown[0]}; rename or remove it")
-        if not self.ids:
-            raise InputError(
-                f"{path}: it has no answers; name each by its case's id, as in mtfl-001.mat, "
-                "mtfl-001.json, mtfl-001.csv or mtfl-001/W.csv, or as the keys of one file"
-            )
+            if unknown := sorted(self.ids - {case.id for case in shipped()}):
+                raise InputError(f"no vector has the id {unknown[0]}; rename or remove it")
+            if not self.ids:
+                raise InputError(
+                    "it has no answers; name each by its case's id, as in mtfl-001.mat, "
+                    "mtfl-001.json, mtfl-001.csv or mtfl-001/W.csv, or as the keys of one file"
+                )
 
     @property
     def ids(self) -> set[str]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.problems import MultiTaskProblem, checks
-from reference.problems.terms import LOSSES, PARAMETERS, PENALTIES, Loss, Targets
+from reference.problems.terms import LOSS_PARAMETERS, LOSSES, Loss, Targets
 from reference.validate.labeling import embeddings
 from reference.validate.results.presets import PRESETS, Preset, usual_name
 
@@ -20,8 +20,6 @@ DATA = Path(__file__).with_name("data")
 SCHEMA = Path(__file__).with_name("schema.json")
 
 Allowed = Mapping[str, Collection[Any]]  # For some parameters, the values that they may take.
-# With their defaults. A case has one only if its loss reads it.
-LOSS_PARAMETERS = {name: p.default for name, p in PARAMETERS.items() if name not in PENALTIES}
 # What a case may hold beside its rows, and the form in which a solver is given it.
 STRUCTURE: dict[str, Callable[[Any], Any]] = {
     "parents": dict,

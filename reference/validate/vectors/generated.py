@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from reference.problems import labeling, weighted
-from reference.problems.terms import LOSSES, SIMILARITIES, Targets
+from reference.problems.terms import LOSS_PARAMETERS, LOSSES, SIMILARITIES, Targets
 from reference.validate.results.presets import REQUIRED
 from reference.validate.vectors import rows
-from reference.validate.vectors.cases import LOSS_PARAMETERS, Allowed, Case, loss_of, preset_of
+from reference.validate.vectors.cases import Allowed, Case, loss_of, preset_of
 from reference.validate.vectors.rows import WEIGHTS, Shape
 
 # Every other parameter is a positive number.
