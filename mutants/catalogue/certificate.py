@@ -19,7 +19,29 @@ UNCOVERED = _varied("least_squares_closes_with_no_penalty_to_cover_it")
 REFUSALS = _varied("only_a_problem_with_no_optimum_is_refused")
 ANY_TREE = by_test("certificate/test_weighted", "stage_1_closes_at_the_optimum_and_holds_anywhere")
 
+_saturated = partial(by_test, "certificate/test_saturated")
+UNLISTED = _saturated("the_bounds_are_equations_4_and_5_at_any_point")
+
 MISTAKES: Mistakes = {
+    "certificate/labeling/sweep.py": [
+        ("a listed pair at its bound too", "+ 1]]] = False", "+ 1]]] &= True", UNLISTED),
+        ("unlisted multipliers with no row weight", "problem.C * c", "problem.C + 0 * c", UNLISTED),
+        ("an empty truth that W is not drawn to", "on_truth * ~Y.any(axis=1)", "0", UNLISTED),
+        (
+            "slacks at the rounded scores",
+            "images.drift[rows] + images.noise[rows]",
+            "0",
+            _saturated("coefficients_that_cancel_are_allowed_for"),
+        ),
+    ],
+    "certificate/witness/labeling.py": [
+        (
+            "a listed 0 left out of a proof",
+            "zeros=zeros",
+            "zeros=False",
+            _saturated("a_proof_shows_the_same_bounds_and_no_more"),
+        ),
+    ],
     "certificate/labeling/formulas.py": [
         (
             "lost ½ in eq. (4)",
@@ -94,6 +116,7 @@ MISTAKES: Mistakes = {
         ),
     ],
     "certificate/labeling/bounds.py": [
+        ("a listed 0 taken for unlisted", "zeros=True", "zeros=False", UNLISTED),
         (
             "Σα taken as it is rounded",
             "alpha.values.sum() * (1 - share)",

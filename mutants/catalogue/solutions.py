@@ -19,6 +19,14 @@ MISTAKES: Mistakes = {
             by_proof("code_penalty.closed_forms"),
         ),
     ],
+    "solutions/labeling.py": [
+        (
+            "a listed pair at its bound too",
+            "@ bits]] = False",
+            "@ bits]] &= True",
+            by_test("certificate/test_saturated", "the_bounds_are_equations_4_and_5_at_any_point"),
+        ),
+    ],
     "solutions/multitask.py": [
         (
             "D for Ω",

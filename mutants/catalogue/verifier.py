@@ -15,6 +15,10 @@ CONDITIONS = by_test("verifier/test_files", "conditions_are_checked_exactly")
 INVALID_PROOFS = by_test(
     "verifier/test_files", "an_invalid_proof_breaks_the_rule_that_it_is_named_for"
 )
+FLAG = by_test(
+    "certificate/test_saturated", "the_flag_puts_just_the_unlisted_violated_rivals_at_their_bound"
+)
+UNLISTED = by_test("certificate/test_saturated", "a_proof_shows_the_same_bounds_and_no_more")
 
 MISTAKES: Mistakes = {
     "verifier.py": [
@@ -138,6 +142,10 @@ MISTAKES: Mistakes = {
         ("shared weights as if of one task", "ridge * T)", "ridge)", by_proof("formulas.radius")),
         ("curvature that intercepts remove", "x_j) * self.intercept", "x_j) * 0", MODULUS),
         ("the most curved task", "min(map(self.curvature", "max(map(self.curvature", MODULUS),
+        ("a listed pair saturated too", " if (i, w) not in listed.pairs]", "]", FLAG),
+        ("all-zero rows saturated", "c if x else NOTHING for", "c for", FLAG),
+        ("saturated with no row weight", "[self.C * c if x", "[self.C if x", FLAG),
+        ("saturated rivals that move no W", "-= beta * count", "-= 0", UNLISTED),
         ("a factor trusted", "2 * D[j] - sum(map(abs, D))", "D[j]", MODULUS),
         ("a radius with no curvature", "require(m > 0,", "require(True,", CONDITIONS),
         ("MML's modulus doubled", '"C"), Fraction(1, 2)', '"C"), Fraction(1)', CONDITIONS),

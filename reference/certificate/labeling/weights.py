@@ -97,10 +97,11 @@ def own_images(coefficients: Floats, problem: LabelingProblem) -> Images:
         return images(none, problem, more=Enclosure(coefficients, np.zeros(m)), kind=np.longdouble)
     R = formulas.size_factor(np.arange(1, L + 1, dtype=np.longdouble), L, problem.similarity)
     labels = R[1:].T @ coefficients[:, 1:].reshape(-1, L, L)
-    Wt = np.hstack([coefficients[:, :1], labels.reshape(len(labels), -1)]).astype(np.float64)
-    norms, A = row_norms(Wt), X @ Wt
+    kind = rounding.precision(X.size * (1 + L * L))
+    Wt: Any = np.hstack([coefficients[:, :1], labels.reshape(len(labels), -1)]).astype(kind)
+    norms, A = row_norms(Wt).astype(np.float64), (X @ Wt).astype(np.float64, copy=False)
     errors = rounding.relative_error(L * L, np.longdouble) * _lengths(coefficients, L)
-    errors += rounding.relative_error(1) * norms
+    errors += rounding.relative_error(1, kind) * norms
     return Images(
         norm_squared=float(np.square(norms).sum()),
         empty=A[:, 0],
@@ -108,7 +109,7 @@ def own_images(coefficients: Floats, problem: LabelingProblem) -> Images:
         R=R.astype(np.float64),
         norm_squared_bound=float(np.square(norms + errors).sum()),
         drift=math.sqrt(2) * (abs(X) @ errors),
-        noise=rounding.lead_errors(X, norms, A, np.float64),
+        noise=rounding.lead_errors(X, norms, A, kind),
     )
 
 
