@@ -14,11 +14,14 @@ from reference.dual.clock import Clock
 from reference.dual.multitask import direction
 from reference.dual.multitask.gap import dual_value
 from reference.dual.multitask.lagrangian import Lagrangian, Point
-from reference.dual.multitask.model import Model
+from reference.dual.multitask.model import Model, squared_norm
 from reference.problems.checks import Floats
 
 # The gap is measured, and ρ reviewed, after each batch of passes.
 PASSES, MAX_BATCHES = 10, 40
+# So many passes of a batch are extrapolated. DAMPING is for steps that are nearly dependent.
+MEMORY, DAMPING = 8, 1e-10
+Iterate = dict[int, Floats]  # What each term that is split off is about to shrink.
 
 
 def suits(model: Model) -> bool:
@@ -52,16 +55,23 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
         recent, seen = W, [model.argument(term, W) for term in terms]
         quadratics = [terms[k] for k in exact], [terms[k].gradient(seen[k]) for k in exact]
         gradient = model.add_adjoints(model.add_shared(M, W), *quadratics)
+        history = [Y]
         for _ in range(PASSES if split else 1):
-            pulled = gradient.copy()
+            leaps = len(history) == MEMORY + 1 and not model.box  # The ρ of a bound is uneven.
+            before, pulled = _extrapolated(history) if leaps else Y, gradient.copy()
             for k in split:
-                V[k] = terms[k].shrunk(Y[k], rhos[k])
-                multipliers[k] = rhos[k] * (Y[k] - V[k])
+                V[k] = terms[k].shrunk(before[k], rhos[k])
+                multipliers[k] = rhos[k] * (before[k] - V[k])
                 pull = multipliers[k] + rhos[k] * (seen[k] - V[k])
                 model.add_adjoints(pulled, [terms[k]], [pull])
             W = recent - inverse(pulled)
-            for k in split:
-                Y[k] += terms[k].relaxation * (model.argument(terms[k], W) - V[k])
+            Y = {
+                k: before[k] + terms[k].relaxation * (model.argument(terms[k], W) - V[k])
+                for k in split
+            }
+            if leaps and not _distance(before, Y) <= _distance(*history[-2:]):
+                Y = history[-1]
+            history.append(Y)
         for k in exact:
             V[k] = model.penalised(W)
             multipliers[k] = terms[k].gradient(V[k])
@@ -74,11 +84,11 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
         lower = dual_value(model, W, M, multipliers[1:], constant - np.vdot(W, M + c) / 2)
         if upper - lower <= tol * upper or clock.expired or not np.isfinite(upper):
             break
-        before = rhos.copy()
+        old = rhos.copy()
         for k in split:
             rhos[k] = terms[k].adapted(rhos[k], phi.rhos[k], multipliers[k], V[k], batch)
-            Y[k] = V[k] + (Y[k] - V[k]) * (before[k] / rhos[k])
-        if not all(map(np.array_equal, before, rhos)):
+            Y[k] = V[k] + (Y[k] - V[k]) * (old[k] / rhos[k])
+        if not all(map(np.array_equal, old, rhos)):
             inverse = _inverse(model, H, rhos, inverted)
     if not abs(upper) <= 2 * max(constant, model.objective(start) if model.box else 0):
         return Point(phi, start)  # That is far worse than W = 0.
@@ -87,6 +97,24 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
             rhos[k] = phi.rhos[k]
         multipliers[k] = multipliers[k] + rhos[k] * (V[k] - model.argument(terms[k], W))
     return Point(Lagrangian(model, multipliers, rhos), W)
+
+
+def _extrapolated(history: list[Iterate]) -> Iterate:
+    """Return the mean of the iterates under the weights that make the mean of their steps least.
+
+    This is Anderson's acceleration.
+    """
+    stack = np.array([list(Y.values()) for Y in history])
+    steps = np.diff(stack.reshape(len(stack), -1), axis=0)
+    C = steps @ steps.T
+    if not 0 < C.diagonal().min() <= C.diagonal().max() < np.inf:
+        return history[-1]
+    c = np.linalg.solve(C + np.diag(DAMPING * C.diagonal()), np.ones(len(C)))
+    return dict(zip(history[0], np.tensordot(c / c.sum(), stack[1:], 1), strict=True))
+
+
+def _distance(A: Iterate, B: Iterate) -> float:
+    return sum(squared_norm(A[k] - B[k]) for k in A)
 
 
 class _Inverted:
