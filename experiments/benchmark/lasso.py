@@ -64,7 +64,7 @@ class Data(NamedTuple):
         return cls(X, Y, share * np.linalg.norm(X.T @ Y, axis=1).max() / n)
 
     def problem(self) -> ref.MultiTaskProblem:
-        """Return the same as our problem, which holds a copy of X for each task."""
+        """Return the same as our problem."""
         return ref.MultiTaskProblem(self.X, self.Y, l21=self.alpha, loss_scale=0.5 / len(self.X))
 
     def objective(self, W: Floats) -> float:

@@ -46,7 +46,11 @@ def frobenius(A: Floats) -> Floats:
 
 def lengths(A: Floats) -> Floats:
     """Return the 2-norm of each row. No square underflows."""
-    return np.hypot.reduce(A, axis=1)
+    found = np.sqrt(np.einsum("ij,ij->i", A, A))
+    is_extreme = ~((found > 1e-140) & (found < 1e140))
+    if A[is_extreme].any():  # This takes ten times as long.
+        found[is_extreme] = np.hypot.reduce(abs(A[is_extreme]), axis=1)
+    return found
 
 
 def beyond(sizes: Any, level: Any) -> Any:

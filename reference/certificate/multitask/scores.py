@@ -33,7 +33,7 @@ class Scores:
 
     def adjoint(self, G: Floats) -> Floats:
         """Return AᵀG in plain floats."""
-        M = (self._matrix.T @ self._placed(G)).reshape(-1, G.shape[1])
+        M = (self._transpose @ self._placed(G)).reshape(-1, G.shape[1])
         return np.vstack([M, self._of_extras @ G]) if self.extras else M
 
     def enclosed(self, V: Floats, accurate: bool) -> Enclosure:
@@ -47,7 +47,7 @@ class Scores:
     def enclosed_adjoint(self, G: Floats, accurate: bool, low: Enclosure | None) -> Enclosure:
         """Enclose Aᵀ(G + low)."""
         placed = low and Enclosure(*map(self._placed, low))
-        M, error = product(self._matrix.T, self._placed(G), accurate, placed)
+        M, error = product(self._transpose, self._placed(G), accurate, placed)
         M, error = M.reshape(-1, G.shape[1]), error.reshape(-1, G.shape[1])
         if self.extras:
             more = product(self._of_extras, G, accurate, low)
@@ -58,17 +58,21 @@ class Scores:
     def sizes(self, power: int = 1) -> "Scores":
         """Return the map whose entries are the sizes of these, to this power."""
         found = replace(self, extras=[abs(column) ** power for column in self.extras])
-        A = magnitudes(self._matrix)
-        vars(found)["_matrix"] = A if power == 1 else A**power
+        A = magnitudes(self._transpose)
+        vars(found)["_transpose"] = A if power == 1 else A**power
         return found
 
     @cached_property
+    def _transpose(self) -> Matrix:
+        return self.X.table.T if isinstance(self.X, Stack) else _spread(self.X, self.task, self.T)
+
+    @cached_property
     def _matrix(self) -> Matrix:
-        return self.X.table if isinstance(self.X, Stack) else _spread(self.X, self.task, self.T)
+        return self._transpose.T
 
     @cached_property
     def _of_extras(self) -> Matrix:
-        return _spread(np.hstack(self.extras), self.task, self.T).T
+        return _spread(np.hstack(self.extras), self.task, self.T)
 
     @cached_property
     def _cells(self) -> Ints:
@@ -92,15 +96,15 @@ class Scores:
 
 
 def _spread(X: Matrix, task: Ints, T: int) -> Matrix:
-    """Return X with feature j of a row of task t in column j·T + t."""
+    """Return Xᵀ, with feature j of a sample of task t in row j·T + t."""
     n, d = X.shape
     if T == 1:
-        return X
+        return X.T
     if sp.issparse(X):
         columns = np.repeat(task, np.diff(X.indptr))
         columns += X.indices * np.intp(T)
-        return sp.csr_array((X.data, columns, X.indptr), shape=(n, d * T))
+        return sp.csc_array((X.data, columns, X.indptr), shape=(d * T, n))
     index = sp.get_index_dtype(maxval=d * max(n, T))
     columns = task.astype(index)[:, None] + np.arange(d, dtype=index) * T
     starts = np.arange(n + 1, dtype=index) * d
-    return sp.csr_array((X.ravel(), columns.ravel(), starts), shape=(n, d * T))
+    return sp.csc_array((X.ravel(), columns.ravel(), starts), shape=(d * T, n))

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from reference.dual.clock import Clock
 from reference.dual.multitask import direction
@@ -38,16 +39,18 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
     If ρ is lost in the rounding of a singular H, the passes diverge, and the start is returned.
     """
     model, rhos, start = phi.model, list(phi.rhos), W
-    origin = Point(phi, np.zeros(W.shape))
     # The loss is constant - ⟨c, W⟩ + ⟨W, HW⟩/2, with a block of H for each distinct task.
-    h = model.groups[0].loss.diagonal(origin.Z[0])
+    (origin,) = model.at_zero
+    h = origin.curvature(np.ones(origin.gradient.shape))
     H = np.concatenate([b.grams(h[b.samples], clock) for b in model.groups[0].distinct])
-    c, constant = -origin.M, origin.losses[0].value
+    c, constant = -model.first_gradient, origin.value
     terms, multipliers = model.terms, list(phi.multipliers)
     # The quadratic terms join the regression. Each of the rest has a shrinkage.
     split = [k for k, term in enumerate(terms) if not term.is_quadratic]
     exact = [k for k, term in enumerate(terms) if term.is_quadratic]
     Y = {k: model.argument(terms[k], W) + multipliers[k] / rhos[k] for k in split}
+    if len(split) == 1 and not model.box:  # A first multiplier may be far from any subgradient.
+        Y = {k: model.penalised(W) + Y[k] - terms[k].shrunk(Y[k], rhos[k]) for k in split}
     inverted = _Inverted()
     inverse, M, V = _inverse(model, H, rhos, inverted), _times(model, H, W) - c, {}
     for batch in range(MAX_BATCHES):
@@ -105,12 +108,13 @@ def _extrapolated(history: list[Iterate]) -> Iterate:
     This is Anderson's acceleration.
     """
     stack = np.array([list(Y.values()) for Y in history])
-    steps = np.diff(stack.reshape(len(stack), -1), axis=0)
+    flat = stack.reshape(len(stack), -1)
+    steps = flat[1:] - flat[:-1]
     C = steps @ steps.T
-    if not 0 < C.diagonal().min() <= C.diagonal().max() < np.inf:
-        return history[-1]
-    c = np.linalg.solve(C + np.diag(DAMPING * C.diagonal()), np.ones(len(C)))
-    return dict(zip(history[0], np.tensordot(c / c.sum(), stack[1:], 1), strict=True))
+    C.flat[:: len(C) + 1] *= 1 + DAMPING
+    _, c, has_failed = linalg.lapack.dposv(C, np.ones(len(C)))
+    mean = flat[-1] if has_failed or not 0 < c.sum() < np.inf else c / c.sum() @ flat[1:]
+    return dict(zip(history[0], mean.reshape(stack.shape[1:]), strict=True))
 
 
 def _distance(A: Iterate, B: Iterate) -> float:

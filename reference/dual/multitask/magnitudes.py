@@ -14,6 +14,8 @@ import numpy as np
 from reference.dual.multitask.hessians import ByFeature, Derivatives, Spectral
 from reference.problems.checks import Floats
 
+TINY = np.finfo(float).tiny
+
 
 class Magnitudes(ABC):
     """One matrix, decomposed."""
@@ -34,8 +36,8 @@ class Magnitudes(ABC):
     @classmethod
     def mapped(cls, W: Floats, function: Callable[[Floats], Floats]) -> Floats:
         """Return W with a function applied to σ, to the same accuracy."""
-        parts = cls(W)
-        return parts.compose(function(parts.sigma))
+        sigma = cls.of(W)
+        return W * (function(sigma) / np.maximum(sigma, TINY))
 
     def compose(self, values: Floats) -> Floats:
         """Return Σ values_i U_i."""
@@ -111,7 +113,7 @@ class SingularValues(Magnitudes):
         if len(W) < W.shape[1]:
             return cls.mapped(W.T, function).T
         squares, Q = np.linalg.eigh(W.T @ W)
-        sigma = np.sqrt(np.maximum(squares, np.finfo(float).tiny))
+        sigma = np.sqrt(np.maximum(squares, TINY))
         return W @ ((Q * (function(sigma) / sigma)) @ Q.T)
 
     def compose(self, values: Floats) -> Floats:

@@ -10,6 +10,7 @@ R is the sum of `terms`: the `penalty`, which gives W its zeros or its rank, and
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,8 @@ class Group:
             cells = np.arange(len(sizes)).repeat(sizes) * table.shape[0] + X.rows
             is_full = np.array_equal(cells, np.arange(len(sizes) * table.shape[0]))
             cells = None if is_full else cells
-        for t, end in enumerate(np.cumsum(sizes)):
-            samples = slice(end - sizes[t], end)
+        for t, (start, end) in enumerate(pairwise([0, *np.cumsum(sizes).tolist()])):
+            samples = slice(start, end)
             outputs = slice(first + t * width, first + (t + 1) * width)
             if table is None:
                 own = X[samples]
@@ -170,10 +171,19 @@ class Model:
         return np.sqrt(sum(squares))
 
     @cached_property
+    def at_zero(self) -> list[Expansion]:
+        """The losses at W = 0."""
+        return self.expand(self.scores(np.zeros(self.shape)))
+
+    @cached_property
     def origin(self) -> tuple[float, list[Floats]]:
         """L at W = 0, or 1 if that is 0, and its gradient by the scores."""
-        losses = self.expand(self.scores(np.zeros(self.shape)))
-        return sum(loss.value for loss in losses) or 1.0, [loss.gradient for loss in losses]
+        return sum(z.value for z in self.at_zero) or 1.0, [z.gradient for z in self.at_zero]
+
+    @cached_property
+    def first_gradient(self) -> Floats:
+        """The gradient of L by W at 0."""
+        return self.adjoint(self.origin[1])
 
     @cached_property
     def units(self) -> Floats:
@@ -276,6 +286,8 @@ class Model:
 
     def scores(self, W: Floats) -> list[Floats]:
         """Return A(W)."""
+        if not W.any():
+            return [np.zeros((t.blocks[-1].samples.stop, t.width)) for t in self.groups]
         W = self.whole(W)
         return [group.scores(W) for group in self.groups]
 

@@ -43,8 +43,8 @@ class Scales:
 
     @classmethod
     def of(cls, model: Model) -> "Scales":
-        value, G = model.origin
-        length = float(value / (norm(model.adjoint(G)) or value))
+        value = model.origin[0]
+        length = float(value / (norm(model.first_gradient) or value))
         if not (length and 10 * model.penalty.stiffness(length) < MAX_RHO):
             raise SolverError(
                 "the penalty's weights or loss_scale are so large that the solver's arithmetic "

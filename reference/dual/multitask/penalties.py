@@ -3,6 +3,7 @@
 Each but the graph is a function of one kind of `Magnitudes` σ of W, so it needs only a vector.
 """
 
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -139,7 +140,7 @@ class Regulariser:
     def is_zero(self) -> bool:
         return not any(part.has_kinks or np.any(part.gamma) for part in self.parts)
 
-    @property
+    @cached_property
     def rotates_features(self) -> bool:
         """Whether R is unchanged by a rotation of the features."""
         return all(part.magnitudes is SingularValues for part in self.parts if part.has_kinks)
@@ -198,7 +199,7 @@ class Regulariser:
     def stiffness(self, length: float) -> float:
         """Return R's gradient per unit of ‖W‖, for a typical feature and a W of this length."""
         each = (part.beta / length + 2 * (part.gamma + part.alpha) for part in self.parts)
-        return float(np.median(sum(each)))
+        return float(statistics.median(np.ravel(sum(each)).tolist()))
 
     def rescaled(self, scale: Floats) -> "Regulariser":
         """Return an R that `selects_features` as a function of W / scale, a scale for each."""

@@ -51,8 +51,8 @@ def solve(
     rows = rows[np.argsort(task[rows], kind="stable")]
     # A task with no rows scores with v, unless a graph or bounds have a say.
     is_placed = problem.bounds is not None or len(problem.links.weights) > 0
-    tasks = np.arange(problem.n_tasks) if is_placed else np.unique(task[rows])
-    columns = np.isin(np.arange(problem.n_tasks), tasks).repeat(K)
+    is_solved = is_placed | (np.bincount(task[rows], minlength=problem.n_tasks) > 0)
+    tasks, columns = np.flatnonzero(is_solved), is_solved.repeat(K)
     W, v = np.zeros((d, len(columns))), np.zeros((d, K))
     b, dual, parts = np.zeros(len(columns)), np.zeros((n, K)), {}
     if len(tasks):
@@ -125,7 +125,7 @@ def _solve(
     penalty = first_term.penalty
     held = _held(problem.features, rows, task, T)
     is_shared = isinstance(held, stack.Stack)
-    X, centres = held.table if is_shared else held, sparse.csr_array((T, held.shape[1]))
+    X, centres = held.table if is_shared else held, None
     if problem.intercept and is_shared:  # One centre serves all the tasks.
         total = np.bincount(held.rows, s)
         X, centres = _centred(X, np.zeros(len(total), int), total, 1, exactly=penalty.is_zero)
@@ -136,10 +136,10 @@ def _solve(
     rotates = penalty.rotates_features and not (penalty.is_zero or problem.bounds)
     features = Features.of(X) if rotates else Features.in_use(X, _kept_from_zero(problem))
     X, d = features.X, features.X.shape[1]
-    # The intercepts' feature is as long as a typical row, so that all of W has one scale.
-    constant = np.sqrt(squared_norm(X) / max(X.shape[0], 1)) or 1.0
-    y, base = problem.targets[rows], np.zeros(T * K)
+    y, base, constant = problem.targets[rows], np.zeros(T * K), 1.0
     if problem.intercept:
+        # The intercepts' feature is as long as a typical row, so that all of W has one scale.
+        constant = np.sqrt(squared_norm(X) / max(X.shape[0], 1)) or 1.0
         X = _with_constant(X, constant)
     if problem.intercept and problem.loss_term.of_residual:
         # A large mean would cost the residuals digits, so each task counts from its first target.
@@ -243,7 +243,9 @@ def _centred(X: Matrix, task: Ints, c: Floats, T: int, exactly: bool) -> tuple[M
 
 
 def _scores_at(centres: Matrix, W: Floats) -> Floats:
-    """Return the score that each column of W gives to its own task's centre."""
+    """Return the score that each column of W gives to its own task's centre, if it has one."""
+    if centres is None:
+        return np.zeros(W.shape[1])
     T, K = centres.shape[0], W.shape[1] // centres.shape[0]
     task = np.arange(T).repeat(np.diff(centres.indptr))
     terms = centres.data[:, None] * W.reshape(len(W), T, K)[centres.indices, task]

@@ -27,7 +27,7 @@ def rounds(
     """Yield the points that `solve` finds on each working set, for a model of one group."""
     penalty, W, G = model.penalty, best.W, best.G
     if not G[0].any():
-        G = [loss.gradient for loss in model.expand(model.scores(W))]
+        G = [z.gradient for z in model.expand(model.scores(W))] if W.any() else model.origin[1]
     scale, d = _scales(model, G[0]), model.is_feature.sum()
     spare, upper = SPARE, best.upper
     M = model.penalised(model.adjoint(G))
@@ -61,7 +61,7 @@ def rounds(
         parts = [term.at_zero(model.penalised(M)) for term in model.others]
         for each, own in zip(parts, found.parts, strict=True):
             each[:, chosen] = own / scale[chosen]
-        pair = Pair(W, part.objective(found.W), G, parts, dual_value(model, W, M, parts, offset))
+        pair = Pair(W, found.upper, G, parts, dual_value(model, W, M, parts, offset))
         yield pair if found.M is None else pair._replace(M=M)
         excess = penalty.excess(sum(parts, model.penalised(M)))
         if tol == best.tol and not np.delete(excess > 0, chosen).any():
