@@ -150,8 +150,8 @@ MISTAKES: Mistakes = {
         ("v's gradient without its 2", "+= 2 * self.shared *", "+= self.shared *", SHARED_ROUTES),
         (
             "the scores of alike tasks interleaved",
-            "self.table.T).reshape",
-            "self.table.T).T.reshape",
+            "(W @ X.T).reshape",
+            "(W @ X.T).T.reshape",
             _routes("tasks_with_the_same_rows_have_the_optimum_that_they_have_apart[squared]"),
         ),
     ],

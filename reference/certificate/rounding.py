@@ -23,6 +23,7 @@ TINY = float(np.finfo(float).tiny)  # More than 2^52 operations can lose to unde
 # An upper bound is what candidates are judged by, so it is kept this near to their objective.
 MAX_RISE = 1e-11
 SMALL = 10_000  # Stored entries of X.
+BLOCK = 2**16  # Of a dense matrix, the sizes of about so many entries are held at a time.
 SLOWER = 5  # About how many plain passes an accurate one costs.
 
 
@@ -148,7 +149,7 @@ def row_norms(A: Floats) -> Floats:
 def _terms(A: Matrix) -> Ints:
     """Return how many products each row of A sums, as a column. A is dense, CSR or CSC."""
     if not sp.issparse(A):
-        return np.full((len(A), 1), A.shape[1])
+        return np.array([[A.shape[1]]])
     by_rows = A.format == "csr"
     return (np.diff(A.indptr) if by_rows else np.bincount(A.indices, minlength=A.shape[0]))[:, None]
 
@@ -163,12 +164,16 @@ def magnitudes(A: Matrix) -> Matrix:
 
 
 def _rounded(A: Matrix, B: Floats, low: Enclosure | None, terms: Ints) -> Enclosure:
-    B, size = B if low is None else B + low.value, magnitudes(A)
-    error = size @ abs(B)
-    error *= (terms + 2) * UNIT  # One more for adding `low`, and one for this bound's own rounding.
-    if low is not None and low.error.any():
-        error += size @ low.error
-    return Enclosure(A @ B, error)
+    B, step = B if low is None else B + low.value, max(BLOCK // max(A.shape[1], 1), 64)
+    blocks = [A] if sp.issparse(A) else [A[i : i + step] for i in range(0, len(A) or 1, step)]
+    sizes, doubt, errors = abs(B), low is not None and low.error.any(), []
+    for size in map(magnitudes, blocks):
+        # One more term for adding `low`, and one for this bound's own rounding.
+        errors.append(size @ sizes)
+        errors[-1] *= (terms + 2) * UNIT
+        if doubt:
+            errors[-1] += size @ low.error
+    return Enclosure(A @ B, np.vstack(errors) if errors[1:] else errors[0])
 
 
 def _power_above(sizes: Floats) -> Floats:

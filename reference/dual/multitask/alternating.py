@@ -145,14 +145,14 @@ def _inverse(
             np.einsum("rjj->rj", H)[:, :n] += rho
         elif term is not model.graph:
             ridge = term.gradient(np.ones(n)) if term.is_quadratic else 0
-            P[range(n), range(n)] += ridge if np.any(ridge) else rho
+            P.ravel()[: n * (d + 1) : d + 1] += ridge if np.count_nonzero(ridge) else rho
     total = H + P
     diagonal = np.einsum("rjj->rj", total)
     diagonal += direction.JITTER * diagonal + (diagonal == 0)  # An intercept may have no rows.
     if model.graph:
         inverses = model.graph.inverses(np.broadcast_to(total, (model.n_own, d, d)))
     else:
-        inverses = partial(_each, inverted(total))
+        inverses = partial(_each, inverted(total) if model.box else np.linalg.inv(total))
     return direction.row_solver(model, inverses, H, P)
 
 

@@ -26,6 +26,7 @@ from reference.problems.stack import Stack
 
 # Long products are taken this many samples at a time, so that the clock is read between them.
 CHUNK = 4096
+LARGE = 10**5  # In a table of more entries, it pays to pass over the features with no weight.
 SHORTEST = 1e-100  # A column counts as this long at least, so that its unit can be squared.
 
 
@@ -123,7 +124,10 @@ class Group:
         """Return this group's part of A(W), from the rows that the tasks score with."""
         if self.table is None:
             return np.concatenate([block.X @ W[block.outputs].T for block in self.blocks])
-        Z = (W @ self.table.T).reshape(len(self.blocks), self.width, -1).mT.reshape(-1, self.width)
+        X = self.table
+        if X.size > LARGE and not sparse.issparse(X) and 10 * (used := W.any(0)).sum() < len(used):
+            W, X = W[:, used], X[:, used]
+        Z = (W @ X.T).reshape(len(self.blocks), self.width, -1).mT.reshape(-1, self.width)
         return Z if self.cells is None else Z.take(self.cells, axis=0)
 
     def adjoint(self, G: Floats, M: Floats) -> None:
@@ -201,9 +205,9 @@ class Model:
     @cached_property
     def n_shared(self) -> int:
         """The number of rows of v. A model that has any has one group."""
-        return self.groups[0].width if np.any(self.shared) else 0
+        return self.groups[0].width if np.count_nonzero(self.shared) else 0
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         """The shape of W, with its intercepts and v."""
         return self.n_own + self.n_shared, self.groups[0].blocks[0].X.shape[1]
@@ -237,11 +241,12 @@ class Model:
 
     def shared_cost(self, W: Floats) -> float:
         """Return shared·‖v‖²."""
-        return np.float64(np.vdot(self.shared * self.common(W), self.common(W)))
+        return self.n_shared and np.float64(np.vdot(self.shared * self.common(W), self.common(W)))
 
     def shared_conjugate(self, M: Floats) -> float:
         """Return ‖Σ_t M_t‖² / (4·shared), which v takes from the dual value, for M = Aᵀ(G)."""
-        return np.float64(np.vdot(self.common(M) / (4 * self.shared), self.common(M)))
+        S = self.common(M)
+        return self.n_shared and np.float64(np.vdot(S / (4 * self.shared), S))
 
     def argument(self, term: Term, W: Floats) -> Floats:
         """Return what a term is a function of."""

@@ -34,7 +34,7 @@ class Part:
 
     @cached_property
     def has_kinks(self) -> bool:
-        return bool(self.alpha or np.any(self.beta))
+        return bool(self.alpha or np.count_nonzero(self.beta))
 
     def value(self, sigma: Floats) -> float:
         """Return f(σ)."""
@@ -62,7 +62,7 @@ class Part:
         """Return f*(m), the greatest ⟨m, v⟩ - f(v)."""
         if (excess := (m - self.beta).max()) <= 0:
             return 0
-        if not np.any(self.gamma):
+        if not np.count_nonzero(self.gamma):
             return excess**2 / (4 * self.alpha) if self.alpha else np.inf
         v = self.shrink(m, 0)
         return (m * v).sum() - self.value(v)
@@ -138,7 +138,7 @@ class Regulariser:
 
     @cached_property
     def is_zero(self) -> bool:
-        return not any(part.has_kinks or np.any(part.gamma) for part in self.parts)
+        return not any(part.has_kinks or np.count_nonzero(part.gamma) for part in self.parts)
 
     @cached_property
     def rotates_features(self) -> bool:
@@ -155,7 +155,7 @@ class Regulariser:
         """Whether R is a sum over the features, which sets some of their weights to 0."""
         return not (self.rotates_features or any(part.alpha for part in self.parts))
 
-    @property
+    @cached_property
     def radius(self) -> Any:
         """The radius of a ball that ∂R(0) holds."""
         return sum(part.beta for part in self.parts)
@@ -186,7 +186,7 @@ class Regulariser:
         """
         last, radius = self.parts[-1], self.radius
         excess = np.maximum(m - last.beta, 0)
-        inside = (radius / (radius + excess)).min() if np.any(radius) else 0
+        inside = (radius / (radius + excess)).min() if np.count_nonzero(radius) else 0
         return max(offset - last.conjugate(m), inside * offset)
 
     def excess(self, M: Floats) -> Floats:

@@ -62,7 +62,7 @@ def solve(
             parts[name] = np.zeros(W.shape)
             parts[name][:, columns] = part
     dual = dual[first] * (own / np.where(own, s[first], 1))[:, None]
-    W[:, ~columns] = np.tile(v, (~columns).sum() // K)
+    W.reshape(d, -1, K)[:, ~is_solved] = v[:, None]
     for t in np.flatnonzero(sign):
         X, w = problem.features[(task == t) & (s > 0)], W[:, t]
         b[t] = sign[t] * (1 + (CLEARANCE * abs(X) @ abs(w) - sign[t] * X @ w).max())
@@ -187,7 +187,7 @@ def _solve(
     W = by_class(shortest(model, best) if penalty.is_zero else best.W)
     W, at_centres = features.restore(W[:, :d]), base + W[: T * K, d:].sum(axis=1) * constant
     v = W[:, T * K :] if model.n_shared else np.zeros((len(W), K))
-    W = W[:, : T * K] + np.tile(v, T)
+    W = (W[:, : T * K].reshape(-1, T, K) + v[:, None]).reshape(len(W), -1)
     W = W.clip(*problem.box) if problem.bounds else W
     b = at_centres - _scores_at(centres, W)
     if _has_margin(problem):
@@ -200,9 +200,10 @@ def _solve(
 
 def _kept_from_zero(problem: MultiTaskProblem) -> Ints:
     """Return the features for which some bound rules out a weight of 0."""
-    lower, upper = problem.bounds or np.zeros((2, 1, 1))
-    kept = ((lower > 0) | (upper < 0)).any(axis=1)
-    return np.flatnonzero(np.broadcast_to(kept, problem.features.shape[1]))
+    if not problem.bounds:
+        return np.zeros(0, np.intp)
+    lower, upper = problem.box
+    return np.flatnonzero(((lower > 0) | (upper < 0)).any(axis=1))
 
 
 def _held(X: Any, rows: Ints, task: Ints, T: int) -> Any:
@@ -236,10 +237,10 @@ def _centred(X: Matrix, task: Ints, c: Floats, T: int, exactly: bool) -> tuple[M
             else members @ A / totals
         )
 
-    centres = means(X)
+    centres, own = means(X), task if T > 1 or sparse.issparse(X) else 0
     if exactly:
-        centres = centres + means(X - centres[task])
-    return X - centres[task], sparse.csr_array(centres)
+        centres = centres + means(X - centres[own])
+    return X - centres[own], sparse.csr_array(centres)
 
 
 def _scores_at(centres: Matrix, W: Floats) -> Floats:

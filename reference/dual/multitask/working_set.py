@@ -27,18 +27,18 @@ def rounds(
     """Yield the points that `solve` finds on each working set, for a model of one group."""
     penalty, W, G = model.penalty, best.W, best.G
     if not G[0].any():
-        G = [z.gradient for z in model.expand(model.scores(W))] if W.any() else model.origin[1]
+        G = [z.gradient for z in model.expand(model.scores(W))]
     scale, d = _scales(model, G[0]), model.is_feature.sum()
-    spare, upper = SPARE, best.upper
-    M = model.penalised(model.adjoint(G))
+    spare, upper, M = SPARE, best.upper, model.penalised(model.adjoint(G))
     parts = [term.at_zero(M) for term in model.others]
-    excess = penalty.excess(M + sum(parts))
+    excess = penalty.excess(sum(parts, M))
     while not clock.expired:
         # Shared weights use every feature.
         used = model.penalised(W).any(axis=0) | (model.n_shared > 0 or d <= 2 * FEW)
         violators = np.count_nonzero((excess > 0) & ~used)
         size = used.sum() + min(violators, max(FEW, used.sum())) + spare
-        chosen = np.sort(np.argsort(np.where(used, -np.inf, -excess * scale[:d]))[:size])
+        ranks = np.where(used, -np.inf, -excess * scale[:d])
+        chosen = np.sort(np.argpartition(ranks, min(size, d) - 1)[:size])
         columns = np.concatenate([chosen, np.arange(d, model.shape[1])])
         # While features keep coming, an exact answer on the working set would be wasted.
         is_whole = len(chosen) == d
@@ -46,13 +46,17 @@ def rounds(
         tol = max(best.tol, min(best.gap / best.upper, 1) ** 2 / 100) if is_rough else best.tol
         part = _restricted(model, columns, scale[columns])
         V = W[:, columns] / scale[columns]
-        first = Pair.first(part, V, G, [each[:, chosen] * scale[chosen] for each in parts])
+        first = Pair(V, upper, G, [each[:, chosen] * scale[chosen] for each in parts], 0.0)
         found = Best(
             first, tol, best.progress if is_whole else None, 1 if is_rough else best.margin
         )
         solve(part, found, clock)
         W = np.zeros(model.shape)
         W[:, columns] = found.W * scale[columns]
+        if is_whole:
+            parts, M = [own / scale[:d] for own in found.parts], found.M
+            yield Pair(W, found.upper, found.G, parts, found.lower, M if M is None else M / scale)
+            return
         G, offset = feasible(part, found.G)
         M = model.adjoint(G)
         if found.M is not None:
@@ -64,7 +68,7 @@ def rounds(
         pair = Pair(W, found.upper, G, parts, dual_value(model, W, M, parts, offset))
         yield pair if found.M is None else pair._replace(M=M)
         excess = penalty.excess(sum(parts, model.penalised(M)))
-        if tol == best.tol and not np.delete(excess > 0, chosen).any():
+        if tol == best.tol and (excess > 0).sum() == (excess[chosen] > 0).sum():
             return
         if pair.upper > (1 - tol) * upper:  # The same features may be leaving and coming back.
             spare *= 2
