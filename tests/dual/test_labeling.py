@@ -38,9 +38,16 @@ def noisy(monkeypatch):
     monkeypatch.setattr(solver, "SMALL", 0)
     monkeypatch.setattr(solver, "AFFORDABLE", 0)
     monkeypatch.setattr(solver, "BUDGET_BEFORE_SMOOTHING", (0, 0))
+    monkeypatch.setattr(working_set, "FEW_RIVALS", 0)
 
 
-@pytest.fixture(params=["small", "large", "noisy"])
+@pytest.fixture
+def searched(monkeypatch, large):
+    """Search for rivals, however few there are."""
+    monkeypatch.setattr(working_set, "FEW_RIVALS", 0)
+
+
+@pytest.fixture(params=["small", "large", "searched", "noisy"])
 def either(request):
     if request.param != "small":
         request.getfixturevalue(request.param)
@@ -155,7 +162,7 @@ def test_the_time_limit_stops_the_solver_with_true_bounds(monkeypatch, ticks):
 
 
 @pytest.mark.parametrize("C", [0.5, 1, 2])
-@pytest.mark.parametrize("either", ["small", "large"], indirect=True)  # These start from α.
+@pytest.mark.parametrize("either", ["small", "large", "searched"], indirect=True)  # Those with α.
 @pytest.mark.usefixtures("either")
 def test_a_warm_start_sets_out_nearer_to_the_same_optimum(C):
     X, Y = sample(30, 20, 5)

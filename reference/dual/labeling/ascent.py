@@ -1,10 +1,19 @@
 """Coordinate ascent on eq. (5), a sample at a time.
 
 Q has the diagonal x_i·x_i, so the best step in one multiplier is (1 - margin) / (x_i·x_i), clipped
-to [0, C]. A sample's steps gather in one small table, which then reaches the other samples at once.
+to [0, C]. A sample's steps gather in one small table, which then reaches the other samples at once
+through V. V holds only how W has moved since the gradient was taken, so single precision will do.
+
+Three things shorten the work.
+
+- Shrinking: a pair falls asleep once its gradient holds it firmly at a bound.
+- Most of what is left to gain lies with a few samples, such as near duplicates. They are revisited.
+- Where the rows have much in common, a step moves all margins alike, and so must be short. So it
+  moves W along that common direction by only a share ρ of its due. Of what W then lags behind α,
+  a share ρ is made up after each sweep. This is the proximal point method on that part of W.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,38 +21,79 @@ from reference.dual.labeling import loops
 from reference.dual.labeling.pairs import Pairs
 from reference.problems.checks import Floats, Ints
 
-REVISITS = 8  # After a sweep, this fraction of the samples is visited this many times more.
-BATCH = 20_000  # Pairs between two returns to Python, where Ctrl-C is heard.
+FIRMLY = 0.5  # A gradient holds firmly if it is this share of the largest that moved a pair.
+REVISITS = 0.5  # Before a sweep come this many visits a sample, shared out by recent gains.
+MEMORY = 0.7  # What a gain still counts for after each sweep.
+
+# Work is counted in entries of V that are read or written.
+OVERHEAD = 500_000  # What a sweep spends in Python.
+BATCH = 50_000_000  # Between two returns to Python, where Ctrl-C is heard.
 
 
-def sweeps(
-    pairs: Pairs,
-    alpha: Floats,
-    goal: float,
-    C: Floats,
-    random: np.random.Generator,
-    tick: Callable[[], None],
-) -> Iterator[float]:
-    """Raise goal·Σα - ½ αᵀQα by changing `alpha`, and yield a rough gap at each sweep."""
-    K = pairs.K
-    H = pairs.mixed(pairs.coefficients(alpha))
-    V = np.ascontiguousarray(K.right.T @ H.reshape(len(H), -1))
-    samples = np.flatnonzero(np.diff(pairs.starts))
-    batch = 1 + BATCH * len(samples) // len(alpha)
-    gaps, gains = np.zeros((2, len(H)))
-    moving = np.empty(np.diff(pairs.starts).max(), dtype=np.uint32)
-    state = *K.rows, K.diagonal, V, pairs.mix, *pairs.compiled, alpha, goal, C, gaps, gains
+class Ascent:
+    """Raises eq. (5) by changing `alpha`. If `plain`, no pair falls asleep, and ρ = 1.
 
-    def visit(samples: Ints) -> None:
+    The pairs of sample i that are awake are those in `order`, from starts[i] up to stops[i].
+    """
+
+    def __init__(
+        self, pairs: Pairs, alpha: Floats, gradient: Floats, C: Floats, *, plain: bool
+    ) -> None:
+        K, width = pairs.K, pairs.truths.shape[1] * len(pairs.sizes)
+        self.pairs, self.box, self.plain = pairs, (alpha, gradient, C), plain
+        self.order = np.arange(len(alpha), dtype=np.uint32)
+        self.stops = pairs.starts[1:].astype(np.uint32)
+        self.threshold = self._firm(gradient[np.where(gradient > 0, alpha < C, alpha > 0)])
+        self.recent_gains, self.work = np.zeros(len(self.stops)), 0
+
+        # Steps would be longest where ρ equals this ratio, but W would then be slow to catch up.
+        shared = np.mean(K.common**2)
+        ratio = (1 - shared) / shared if shared > 1 / 2 and not plain else 1
+        self.rho = np.sqrt(max(ratio, 1e-3))
+        self.moved = loops.Moved(
+            *K.rows,
+            lengths=np.sqrt(K.diagonal / K.diagonal.max()),
+            diagonal=K.diagonal,
+            V=np.zeros((K.right.shape[1], width), np.float32),
+            common=np.sqrt(1 - self.rho) * K.common,
+            lag=np.zeros(width),
+        )
+        self.visit_work = width * np.diff(K.rows[0][0] + K.rows[1][0])
+
+    @property
+    def counts(self) -> Ints:
+        """How many of each sample's pairs are awake."""
+        return self.stops - self.pairs.starts[:-1]
+
+    def awake(self) -> Ints:
+        """Return the pairs that are awake, in ascending order."""
+        return self.order[np.arange(len(self.order)) < self.stops[self.pairs.rows]].astype(np.intp)
+
+    def catch_up(self) -> None:
+        """Make up the lag, and go on with ρ = 1."""
+        self.rho, self.threshold, self.moved.common[:] = 1, np.inf, 0
+
+    def sweep(self, random: np.random.Generator, tick: Callable[[], None]) -> float:
+        """Visit every sample that has a pair awake. Return a rough gap, at the W that lags."""
+        counts, shares = self.counts, self.recent_gains.cumsum()
+        samples = random.permutation(np.flatnonzero(counts))
+        if shares[-1] > 0:
+            draws = shares[-1] * random.random(int(REVISITS * len(samples)))
+            samples = np.append(shares.searchsorted(draws), samples)
+        work = OVERHEAD + (self.visit_work + 2 * loops.STEP * counts)[samples].sum()
+        batch = 1 + BATCH * len(samples) // work
+        gaps, gains, largest = report = np.zeros((3, len(counts)))
+        state = self.pairs.compiled, self.pairs.mix, self.box, self.moved, self.order, self.stops
         for k in range(0, len(samples), batch):
             tick()
-            loops.visit(samples[k : k + batch], *state, moving)
+            loops.visit(samples[k : k + batch], *state, self.threshold, report)
 
-    while True:
-        visit(random.permutation(samples))
-        gap = gaps.sum()
-        # Most of what is left to gain lies with a few samples, such as near duplicates.
-        restless = np.argsort(-gains)[: len(samples) // REVISITS]
-        for _ in range(REVISITS):
-            visit(random.permutation(restless))
-        yield gap
+        self.moved.lag[:] *= 1 - self.rho
+        self.recent_gains = MEMORY * self.recent_gains + gains / (gains.sum() or 1)
+        self.threshold = self._firm(largest)
+        self.work += work
+        return float(gaps.sum())
+
+    def _firm(self, moving: Floats) -> float:
+        """Return the size of a gradient that holds firmly, given those that move their pairs."""
+        return np.inf if self.plain else FIRMLY * abs(moving).max(initial=0)

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.solutions.expansion import dense
 
-Rows = tuple[Ints, Any, Floats]
+Rows = tuple[Ints, Any, Any]
 
 
 def dice_weight(s: Any, t: Any) -> Any:
@@ -79,7 +79,12 @@ def coordinates(sets: Bools, similarity: str) -> Floats:
 
 def members(sets: Bools) -> Matrix:
     """Return label sets (k, L) as sparse rows (k, L + 1), with the extra label in each ∅."""
-    return sp.csr_array(np.column_stack([sets, ~sets.any(axis=1)]))
+    marks = np.column_stack([sets, ~sets.any(axis=1)])
+    cells = np.flatnonzero(marks)
+    rows = cells // marks.shape[1]
+    starts = np.append(0, np.bincount(rows).cumsum())
+    parts = np.ones(len(cells), dtype=bool), cells - rows * marks.shape[1], starts
+    return sp.csr_array(parts, marks.shape)
 
 
 def sizes_of(sets: Matrix) -> Ints:
@@ -92,7 +97,7 @@ def sizes_of(sets: Matrix) -> Ints:
 class SampleKernel:
     """The matrix K = X Xᵀ as `left @ right.T`: either (X, X) or (K, I), whichever is cheaper.
 
-    `rows` holds both factors as CSR arrays (indptr, indices, data), for compiled loops.
+    For compiled loops, `rows` holds both factors for rows of unit length, in single precision.
     """
 
     left: Matrix
@@ -103,37 +108,42 @@ class SampleKernel:
     @classmethod
     def of(cls, X: Matrix) -> "SampleKernel":
         """Factor the kernel of X, in memory of the order of X's own non-zeros."""
-        X = sp.csr_array(X)
-        m, stored = X.shape[0], X.nnz
-        used, columns = np.unique(X.indices, return_inverse=True)
-        X = sp.csr_array((X.data, columns, X.indptr), (m, len(used)))
-        diagonal = (X * X).sum(axis=1)
-        if 4 * stored > m * len(used):
-            X = X.toarray()
-        left, right = X, X
-        if m * m <= (8 if sp.issparse(X) else 2) * stored:
-            left, right = dense(X @ X.T), sp.eye_array(m, format="csr")
-        return cls(left, right, diagonal, (_rows(left), _rows(right)))
+        m, stored = X.shape[0], X.nnz if sp.issparse(X) else np.count_nonzero(X)
+        if sp.issparse(X) or 4 * stored <= X.size:
+            X = sp.csr_array(X)
+            used, columns = np.unique(X.indices, return_inverse=True)
+            X = sp.csr_array((X.data, columns, X.indptr), (m, len(used)))
+            X = X.toarray() if 4 * stored > m * len(used) else X
+        diagonal = np.maximum((X * X).sum(axis=1), 1e-200)
+        lengths = np.sqrt(diagonal)
+        if m * m > (8 if sp.issparse(X) else 2) * stored:
+            return cls(X, X, diagonal, (_rows(sp.diags_array(1 / lengths) @ X),) * 2)
+        K, identity = dense(X @ X.T), sp.eye_array(m, format="csr")
+        return cls(K, identity, diagonal, (_rows(K / lengths / lengths[:, None]), _rows(identity)))
 
     @cached_property
-    def root(self) -> Floats:
-        """A dense A with K = A Aᵀ, and no more columns than X has rows or columns."""
-        m, width = self.left.shape
-        if self.left is self.right and width < m:
-            return dense(self.left)
-        return root(self.block(np.arange(m)))
+    def common(self) -> Floats:
+        """Each row's cosine with the direction that they share most, by the power method."""
+        lengths = np.sqrt(self.diagonal)
+        c = 1.0 * (np.arange(len(lengths)) == lengths.argmax())
+        for _ in range(4):
+            product = self.left @ (self.right.T @ (c / lengths)) / lengths
+            c = product / np.sqrt(max(c @ product, 1e-200))
+        return c
 
     def block(self, samples: Ints) -> Floats:
         """Return K among `samples`."""
-        return dense(self.left[samples] @ self.right[samples].T)
-
-
-def root(gram: Floats) -> Floats:
-    """Return R with R Rᵀ = `gram`, which is positive semi-definite up to rounding."""
-    values, vectors = np.linalg.eigh(gram)
-    return vectors[:, values > 0] * np.sqrt(values[values > 0])
+        if self.left is not self.right:
+            return self.left[np.ix_(samples, samples)]
+        X = self.left[samples]
+        return dense(X @ X.T)
 
 
 def _rows(matrix: Matrix) -> Rows:
-    matrix = sp.csr_array(matrix)
-    return matrix.indptr.astype(np.intp), matrix.indices.astype(np.uint32), matrix.data.copy()
+    """Return CSR arrays (indptr, indices, data). Those of a dense matrix list every entry."""
+    if sp.issparse(matrix):
+        starts, columns, data = matrix.indptr, matrix.indices, matrix.data
+    else:
+        m, d = matrix.shape
+        starts, columns, data = d * np.arange(m + 1), np.tile(np.arange(d), m), matrix.ravel()
+    return starts.astype(np.intp), columns.astype(np.uint32), data.astype(np.float32)

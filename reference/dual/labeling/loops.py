@@ -4,7 +4,7 @@ Indices are unsigned, which spares each access a test for a negative one.
 """
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,27 @@ from reference.problems.checks import Floats, Ints
 # Set p has the labels[start[p] : start[p + 1]], and its size is column[p] of a table.
 Sets = tuple[Any, Any, Any]
 
+
 PASSES = 10  # The most passes over a sample's own multipliers at one visit.
+STEP = 100  # A step in one multiplier takes as long as reading this many entries of V.
 
 _loop = partial(compiled, fastmath={"contract"}, error_model="numpy")
 _inlined = partial(_loop, inline="always")
+
+
+class Moved(NamedTuple):
+    """How sample i's table of scores has moved: lengths[i] ((left @ V)[i] - common[i] lag).
+
+    `left` and `right` are `SampleKernel.rows`, and `lengths` are relative to the longest row.
+    """
+
+    left: Rows
+    right: Rows
+    lengths: Floats
+    diagonal: Floats
+    V: Any
+    common: Floats
+    lag: Floats
 
 
 @_loop
@@ -48,65 +65,102 @@ def gather(
 
 
 @_loop
-def visit(
-    samples: Ints,
-    left: Rows,
-    right: Rows,
-    diagonal: Floats,
-    V: Floats,
-    mix: Floats,
+def pair_products(
     starts: Ints,
     truths: Sets,
     rivals: Sets,
     norms: Floats,
-    alpha: Floats,
-    goal: float,
-    C: Floats,
-    gaps: Floats,
-    gains: Floats,
-    moving: Ints,
+    mix: Floats,
+    K: Floats,
+    table: Floats,
+    Q: Floats,
 ) -> None:
-    """Improve each sample's multipliers by coordinate ascent.
-
-    Sample i's table of scores is row i of `left @ V`. Its share of the gap on arrival goes to
-    gaps[i], and a measure of how far it moved to gains[i]. `moving` is workspace for its pairs.
-    """
-    flat_scores, flat_change = np.empty(V.shape[1]), np.empty(V.shape[1])
-    scores, change = flat_scores.reshape(-1, len(mix)), flat_change.reshape(-1, len(mix))
-    for i in samples:
-        gaps[i] = gains[i] = 0
-        _combine(flat_scores, left, i, V)
-        count, truth_score = 0, _score(scores, truths, i)
+    """Fill in Q of eq. (5), given K among the samples that have pairs. `table` is workspace."""
+    samples = np.flatnonzero(starts[1:] > starts[:-1])
+    for a, i in enumerate(samples):
         for p in range(starts[i], starts[i + 1]):
-            gradient = goal - (truth_score - _score(scores, rivals, p)) / norms[p]
-            share = (C[p] - alpha[p]) * gradient if gradient > 0 else -alpha[p] * gradient
-            gaps[i] += share
-            if share > 0 or 0 < alpha[p] < C[p]:
-                moving[count] = p
-                count += 1
-        if count == 0:
+            table[:] = 0
+            _add_set(table, 1 / norms[p], truths, i, mix)
+            _add_set(table, -1 / norms[p], rivals, p, mix)
+            for b in range(a + 1):
+                j = samples[b]
+                truth_score = _score(table, truths, j)
+                for q in range(starts[j], starts[j + 1]):
+                    Q[p, q] = Q[q, p] = (
+                        K[a, b] * (truth_score - _score(table, rivals, q)) / norms[q]
+                    )
+
+
+@_loop
+def visit(
+    samples: Ints,
+    pairs: tuple[Ints, Sets, Sets, Floats],
+    mix: Floats,
+    box: tuple[Floats, Floats, Floats],
+    moved: Moved,
+    order: Ints,
+    stops: Ints,
+    threshold: float,
+    report: Floats,
+) -> None:
+    """Improve each sample's multipliers by coordinate ascent, on the state of an `Ascent`.
+
+    `box` is α, the gradient before W moved, and C. Column i of `report` gets sample i's share of
+    the gap, a measure of what it gained, and the largest gradient that moved one of its pairs.
+    """
+    (starts, truths, rivals, norms), (alpha, gradient, C) = pairs, box
+    left, right, lengths, diagonal, V, common, lag = moved
+    row, old, flat = np.empty(len(lag), V.dtype), np.empty(len(lag)), np.empty(len(lag))
+    scores = flat.reshape(-1, len(mix))
+    for i in samples:
+        _combine(row, left, i, V)
+        length, c_i = lengths[i], common[i]
+        for n in range(len(row)):
+            flat[n] = old[n] = length * (row[n] - c_i * lag[n])
+        truth_score, gap, largest, stop = _score(scores, truths, i), 0.0, 0.0, np.intp(starts[i])
+        for k in range(starts[i], stops[i]):
+            p = order[k]
+            g = gradient[p] - (truth_score - _score(scores, rivals, p)) / norms[p]
+            share = (C[p] - alpha[p]) * g if g > 0 else -alpha[p] * g
+            gap += share
+            largest = max(largest, abs(g) if share > 0 else 0.0)
+            order[stop] = p
+            stop += share > 0 or abs(g) <= threshold
+        stops[i] = stop
+        report[0, i], report[2, i] = gap, largest
+        if gap == 0:
             continue
 
-        flat_change[:] = 0
-        for _ in range(PASSES):
-            gain = 0.0
-            for n in range(count):
-                p = moving[n]
-                lead = truth_score - _score(scores, rivals, p)
-                lead += diagonal[i] * (_score(change, truths, i) - _score(change, rivals, p))
-                new = min(max(alpha[p] + (goal - lead / norms[p]) / diagonal[i], 0.0), C[p])
+        # Every step adds some of the truth to the table. That is put off until the end.
+        curvature, on_truth, gain = diagonal[i] * (1 - c_i * c_i), 0.0, 0.0
+        read = (left[0][i + 1] - left[0][i]) * len(row)
+        for _ in range(min(PASSES, 1 + read // (STEP * (stops[i] - starts[i])))):
+            before = gain
+            for k in range(starts[i], stops[i]):
+                p = order[k]
+                loss = norms[p] * norms[p] / 2  # 1 - F between the truth and this rival.
+                lead = truth_score - _score(scores, rivals, p) + on_truth * loss
+                new = min(max(alpha[p] + (gradient[p] - lead / norms[p]) / curvature, 0.0), C[p])
                 if new != alpha[p]:
-                    _add_set(change, (new - alpha[p]) / norms[p], truths, i, mix)
-                    _add_set(change, (alpha[p] - new) / norms[p], rivals, p, mix)
-                    gain += (new - alpha[p]) ** 2 * diagonal[i]
+                    c = (new - alpha[p]) * curvature / norms[p]
+                    _add_set(scores, -c, rivals, p, mix)
+                    truth_score -= c * (1 - loss)
+                    on_truth += c
+                    gain += (new - alpha[p]) ** 2 * curvature
                     alpha[p] = new
-            gains[i] += gain
-            if gain <= 0.05 * gains[i]:
+            if gain - before <= 0.05 * gain:
                 break
+        report[1, i] = gain
+
+        _add_set(scores, on_truth, truths, i, mix)
+        scale = 1 / (length * (1 - c_i * c_i))
+        for n in range(len(row)):
+            row[n] = scale * (flat[n] - old[n])
+            lag[n] += c_i * row[n]
         for k in range(right[0][i], right[0][i + 1]):
-            row, c = right[1][k], right[2][k]
-            for n in range(V.shape[1]):
-                V[row, n] += c * flat_change[n]
+            j, x = right[1][k], right[2][k]
+            for n in range(len(row)):
+                V[j, n] += x * row[n]
 
 
 @_loop

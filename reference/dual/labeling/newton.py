@@ -1,8 +1,8 @@
 """Proximal Newton steps on eq. (5), for when the samples are too alike for coordinate ascent.
 
-A proximal step maximises goal·α - ½ αᵀQα - Σ (α - centre)² / 2σ over the box. In terms of W, which
+A proximal step maximises Σα - ½ αᵀQα - Σ (α - centre)² / 2σ over the box. In terms of W, which
 is held as multipliers β, that step minimises a smooth and piecewise quadratic function, and its
-answer is α = clip(centre + σ (goal - Qβ)). Newton's method finds it from a few linear systems in
+answer is α = clip(centre + σ (1 - Qβ)). Newton's method finds it from a few linear systems in
 the multipliers strictly inside the box. Those systems are regular even where Q is singular.
 """
 
@@ -27,56 +27,63 @@ class Newton:
     """Calls `tick` as it works. The step length, `sigma` / (x_i·x_i), adapts from call to call."""
 
     tick: Callable[[], None]
-    sigma: float = 3.0
+    sigma: float = 100.0
 
-    def steps(self, pairs: Pairs, alpha: Floats, goal: float, C: Floats) -> Iterator[float]:
-        """Raise goal·Σα - ½ αᵀQα by changing `alpha`, and yield its gap at each Newton step."""
-        diagonal = np.maximum(pairs.K.diagonal[pairs.rows], 1e-200)
-        beta, margins = alpha.copy(), pairs.times(alpha)
+    def steps(self, pairs: Pairs, alpha: Floats, gradient: Floats, C: Floats) -> Iterator[float]:
+        """Raise eq. (5) by changing `alpha`, and yield the gap at each Newton step."""
+        diagonal = pairs.K.diagonal[pairs.rows]
+        Q = pairs.matrix() if len(alpha) <= DIRECT else None
+        times = pairs.times if Q is None else Q.dot
+        start, beta, g = alpha.copy(), alpha.copy(), gradient.copy()
         gap, count, exact = np.inf, 0, False
         while True:
             self.tick()
             sigma = self.sigma / diagonal
-            wanted = alpha + sigma * (goal - margins)
+            wanted = alpha + sigma * g
             # At the proximal point β is the answer too, without rounding magnified by σ.
             candidate = np.clip(beta if exact else wanted, 0, C)
             step = candidate - beta
-            shift = pairs.times(step)
+            shift = times(step)
             error = max(float(step @ shift), 0)
             # Solodov and Svaiter's test: near enough to the proximal point to raise the objective.
             if exact or (count and error <= ((candidate - alpha) ** 2 / sigma).sum() / 2):
-                alpha[:], margins = candidate, pairs.times(beta)
-                gap = box_gap(alpha, goal - margins - shift, C)
-                growth = 5 if count <= 3 else 2 if count <= 8 else 1
+                alpha[:], g = candidate, gradient - times(beta - start)
+                gap = box_gap(alpha, g - shift, C)
+                growth = 25 if count <= 1 else 5 if count <= 3 else 2 if count <= 8 else 1
                 self.sigma, count, exact = min(MAX_SIGMA, growth * self.sigma), 0, False
             else:
                 piece = _piece(wanted, C)
                 free = np.flatnonzero(piece == 1)
-                if len(free):
-                    step[free] -= self._solve(pairs.take(free), sigma[free], shift[free], error)
-                    shift = pairs.times(step)
+                if len(free) > DIRECT:
+                    step[free] -= self._iterate(pairs.take(free), sigma[free], shift[free], error)
+                elif len(free):
+                    block = pairs.take(free).matrix() if Q is None else Q[free][:, free]
+                    block[np.diag_indices(len(free))] += 1 / sigma[free]
+                    step[free] -= cho_solve(cho_factor(block.T, overwrite_a=True), shift[free])
+                shift = times(step)
                 same_piece = np.array_equal(piece, _piece(wanted - sigma * shift, C))
                 exact = same_piece and len(free) <= DIRECT
                 line = float(beta @ shift), float(step @ shift), wanted, sigma, shift, C
                 length = 1 if exact else line_search(*line)
                 beta += length * step
-                margins += length * shift
+                g -= length * shift
                 count += 1
                 if count % 25 == 0:
                     self.sigma /= 4
             yield gap
 
-    def _solve(self, pairs: Pairs, sigma: Floats, rhs: Floats, error: float) -> Floats:
-        """Solve (Q + 1/σ) x = rhs, well enough to reduce `error`."""
+    def _iterate(self, pairs: Pairs, sigma: Floats, rhs: Floats, error: float) -> Floats:
+        """Solve (Q + 1/σ) x = rhs by conjugate gradients, well enough to reduce `error`."""
         n = len(rhs)
-        if n <= DIRECT:
-            Q = pairs.matrix()
-            Q[np.diag_indices(n)] += 1 / sigma
-            return cho_solve(cho_factor(Q.T, overwrite_a=True), rhs)
         root = np.sqrt(sigma)
         system = LinearOperator((n, n), lambda v: v + root * pairs.times(root * v), dtype=float)
         options = {"rtol": 0, "atol": np.sqrt(error) / 4, "maxiter": CG_STEPS}
         return root * cg(system, root * rhs, callback=lambda _: self.tick(), **options)[0]
+
+
+def work(n_free: int, n_pairs: int) -> float:
+    """Estimate what Newton's method needs to finish, in the units of `Ascent.work`."""
+    return 1.5 * n_free**3 + 200 * min(n_pairs, DIRECT) ** 2 + 2e7
 
 
 def _piece(wanted: Floats, C: Floats) -> Ints:

@@ -28,7 +28,6 @@ class Pairs:
     rows: Ints
     rivals: Matrix
     norms: Floats
-    given_sizes: Ints | None = None
 
     @classmethod
     def empty(cls, X: Matrix, Y: Bools, similarity: str) -> "Pairs":
@@ -36,10 +35,12 @@ class Pairs:
         M, truths = kernel.size_weights(Y.shape[1], similarity), kernel.members(Y)
         return cls(SampleKernel.of(X), M, truths, np.zeros(0, np.intp), truths[:0], np.zeros(0))
 
-    def take(self, index: Ints, *, same_sizes: bool = False) -> "Pairs":
-        """Return the pairs at `index`. With `same_sizes`, their tables keep every column."""
+    def take(self, index: Ints) -> "Pairs":
+        """Return the pairs at `index`, which must be in ascending order, each once."""
+        if len(index) == len(self.rows):
+            return self
         parts = self.rows[index], self.rivals[index], self.norms[index]
-        return Pairs(self.K, self.M, self.truths, *parts, self.sizes if same_sizes else None)
+        return Pairs(self.K, self.M, self.truths, *parts)
 
     def joined(self, rows: Ints, rivals: Bools, truths: Bools) -> tuple["Pairs", Ints]:
         """Return these pairs with more, and the order in which the two lists were merged."""
@@ -57,8 +58,6 @@ class Pairs:
 
     @cached_property
     def sizes(self) -> Ints:
-        if self.given_sizes is not None:
-            return self.given_sizes
         sizes = np.concatenate([kernel.sizes_of(self.truths), kernel.sizes_of(self.rivals)])
         return np.flatnonzero(np.bincount(sizes))
 
@@ -114,19 +113,11 @@ class Pairs:
 
     def matrix(self) -> Floats:
         """Return Q in full, as eq. (5) writes it."""
-        samples, i = np.unique(self.rows, return_inverse=True)
-        truths = self.truths[samples]
-        cross = self._similarities(truths, self.rivals)[i]
-        among_truths = self._similarities(truths, truths)[np.ix_(i, i)]
-        among_rivals = self._similarities(self.rivals, self.rivals)
-        Q = kernel.pair_kernel(among_truths, cross, cross.T, among_rivals)
-        Q *= self.K.block(samples)[np.ix_(i, i)]
-        Q /= np.outer(self.norms, self.norms)
+        K = self.K.block(np.flatnonzero(np.diff(self.starts)))
+        table = np.empty((self.truths.shape[1], len(self.sizes)))
+        Q = np.empty((len(self.rows),) * 2)
+        loops.pair_products(*self.compiled, self.mix, K, table, Q)
         return Q
-
-    def _similarities(self, A: Matrix, B: Matrix) -> Floats:
-        shared = A.astype(float).toarray() @ B.astype(float).toarray().T
-        return shared * self.M[np.ix_(kernel.sizes_of(A), kernel.sizes_of(B))]
 
 
 def box_gap(alpha: Floats, gradient: Floats, C: Floats) -> float:
