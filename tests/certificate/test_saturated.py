@@ -132,7 +132,7 @@ def test_coefficients_that_cancel_are_allowed_for(n_features):
     """Under the cosine, √t ψ(t, l) is the same for every t. So the huge parts nearly cancel."""
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(3, n_features)), rng.random((3, 3)) < 0.5
-    problem = ref.LabelingProblem(X, Y, similarity="cosine")
+    problem = ref.LabelingProblem(X, Y, C=1000, similarity="cosine")
     none = Multipliers(np.zeros(0, int), Y[:0], np.zeros(0))
     for _ in range(12):
         coefficients = rng.normal(size=(min(X.shape), 10)) / 4

@@ -100,7 +100,7 @@ def own_images(coefficients: Floats, problem: LabelingProblem) -> Images:
     kind = rounding.precision(X.size * (1 + L * L))
     Wt: Any = np.hstack([coefficients[:, :1], labels.reshape(len(labels), -1)]).astype(kind)
     norms, A = row_norms(Wt).astype(np.float64), (X @ Wt).astype(np.float64, copy=False)
-    errors = rounding.relative_error(L * L, np.longdouble) * _lengths(coefficients, L)
+    errors = rounding.relative_error(3 * L, np.longdouble) * _lengths(coefficients, L)
     errors += rounding.relative_error(1, kind) * norms
     return Images(
         norm_squared=float(np.square(norms).sum()),
