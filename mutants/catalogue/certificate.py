@@ -98,6 +98,17 @@ MISTAKES: Mistakes = {
             _rigorous("a_repeated_key_cannot_get_round_the_cap"),
         ),
     ],
+    "certificate/labeling/rounding.py": [
+        (
+            "the coefficients' errors count once",
+            "2 * row_errors @ lengths",
+            "row_errors @ lengths",
+            by_test(
+                "certificate/test_rounding",
+                "the_careful_bound_on_mml_weights_covers_the_worst_error_and_no_more",
+            ),
+        ),
+    ],
     "certificate/labeling/slack.py": [
         (
             "only the last batch's cut",

@@ -13,6 +13,7 @@ LABEL_ROUTES = _routes("the_routes_agree_on_weighted_label_sets[LabelingProblem]
 _variations = partial(by_test, "dual/test_variations")
 EVERY_METHOD = _variations("every_method_solves_every_sum[squared-graph-interior]")
 WIDE = _variations("a_working_set_respects_a_graph_and_bounds")
+_interior = partial(by_test, "dual/test_interior")
 
 MISTAKES: Mistakes = {
     "dual/labeling/kernel.py": [
@@ -34,6 +35,22 @@ MISTAKES: Mistakes = {
             "M[0, 0] = 1",
             "M[0, 0] = 0",
             by_test("dual/test_labeling", "the_kernel_is_the_gram_matrix_of_eq_4"),
+        ),
+    ],
+    "dual/labeling/floats.py": [
+        (
+            "weights are rounded one by one",
+            "HARMLESS = 1e-12",
+            "HARMLESS = 1",
+            _interior("weights_are_rounded_so_that_their_errors_cancel"),
+        ),
+    ],
+    "dual/labeling/interior.py": [
+        (
+            "multipliers are never repaired",
+            "GENTLE = 0.3",
+            "GENTLE = 0",
+            _interior("large_means_that_cancel_in_the_scores_reach_the_default_gap"),
         ),
     ],
     "dual/labeling/search.py": [
@@ -61,6 +78,12 @@ MISTAKES: Mistakes = {
         ),
     ],
     "dual/labeling/solver.py": [
+        (
+            "huge features are smoothed first",
+            "EXTREME = 100, 1e3, 1e8",
+            "EXTREME = 100, 1e3, 1e80",
+            _interior("a_larger_table_of_huge_features_is_written_out_at_once"),
+        ),
         (
             "C times the weight's root",
             "problem.C * problem.row_weights",

@@ -47,16 +47,10 @@ MISTAKES: Mistakes = {
             _structure("a_search_over_standardised_columns_converts_the_bounds_in_each_fold"),
         ),
         (
-            "new rows are not shortened",
-            "self.new @ change if",
-            "self.new if",
-            _ranked("long_columns_are_shortened_and_score_as_they_would_whole"),
-        ),
-        (
-            "a shortened fit is always kept",
-            "ADDED = 0.1",
-            "ADDED = 2",
-            _ranked("separable_rows_are_scored_on_the_features_as_they_are"),
+            "ranking fits start cold",
+            "warm_start=True",
+            "warm_start=False",
+            _ranked("ranking_fits_are_loose_and_warm_and_the_kept_one_is_tight[mml]"),
         ),
     ],
     "training/copies.py": [

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import clone, is_regressor
 
 from reference import api
@@ -15,7 +14,7 @@ from reference.errors import ConvergenceWarning, InputError
 from reference.estimators.base import reporting
 from reference.estimators.class_weights import with_class_weight
 from reference.estimators.kernels import MAX_ROWS, fit_map, least_penalty
-from reference.estimators.labeling import FSpaceRidge, Labeler, MaximalMarginLabeler
+from reference.estimators.labeling import FSpaceRidge, Labeler
 from reference.io.dataset import Dataset, take
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.training import metrics, progress, search, structure
@@ -29,8 +28,6 @@ TOL = 1e-3  # Fits that only rank the candidates need no more.
 SLIGHT = 1e-3  # A gain that is not worth pursuing, as a share of the loss.
 KERNEL_MARGIN = 3  # The last fit's kernel matrix is larger than a fold's, and so is its rounding.
 MANY_ROWS = MAX_ROWS  # With more, a search makes sure first that its last fit can run.
-STIFF = 3000  # Along a direction where C times the rows' sum of squares is above this, MML is slow.
-ADDED = 0.1  # The share of the squared `coef_` that may be due to shortening such directions.
 PREPARATION = "standardize", "bias"  # The choices that are no parameter of an estimator.
 
 
@@ -213,37 +210,12 @@ class _Fold:
     def predict(self, settings: Point) -> Any:
         """Fit under `settings`, and return the predictions for the validation rows."""
         self._prepare(settings)
-        if (new := self._fit_shortened(settings)) is None:
-            fit(self.trial, settings, self.X, self.train)
-            new = self.new
+        fit(self.trial, settings, self.X, self.train)
         if not isinstance(self.trial, _PlainRidge):
             certificate = self.trial.certificate_ or self.trial.solution_.stage1.certificate
             self.short += not certificate.gap <= self.tol
         self.is_resolved = least_penalty(self.trial.solution_.problem) >= KERNEL_MARGIN * self.floor
-        return self.trial.predict(new, **self.tasks)
-
-    def _fit_shortened(self, settings: Point) -> Floats | None:
-        """Fit MML with X's longest principal directions shortened, and return the new rows to suit.
-
-        The weights along them are all but free of the penalty, before and after, so the model
-        hardly moves, but the solver is spared its slow case. Return None if that does not apply,
-        or if those weights turn out to bear the penalty, as they do on separable rows.
-        """
-        X, (n, d) = self.X, self.X.shape
-        is_mml = isinstance(self.trial, MaximalMarginLabeler)
-        if not is_mml or self.estimator.kernel != "linear" or sp.issparse(X) or n <= d:
-            return None
-        weights = np.ones(n) if self.train.weights is None else self.train.weights
-        weighted = X * np.sqrt(weights)[:, None]
-        _, lengths, directions = np.linalg.svd(weighted, full_matrices=False)
-        shortening = np.maximum(1, lengths * np.sqrt(settings["C"] / STIFF))
-        if (shortening == 1).all():
-            return None
-        change = directions.T / shortening
-        fit(self.trial, settings, X @ change, self.train)
-        squares = np.square(self.trial.coef_).sum(axis=0)
-        is_slight = squares @ (1 - shortening**-2) <= ADDED * squares.sum()
-        return self.new @ change if is_slight else None
+        return self.trial.predict(self.new, **self.tasks)
 
     def _linear(self, settings: Point) -> Features:
         return prepared(self.features, self.plain[0], self.train, self.estimator, settings)

@@ -1,5 +1,6 @@
 """Floating-point bounds lie on the right side of optima that are known exactly."""
 
+import itertools
 import math
 import os
 import warnings
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import reference as ref
+from reference.certificate.labeling.rounding import norm_squared_bound
 from reference.problems import terms
 from reference.solutions import LabelingSolution, Multipliers, MultiTaskSolution
 
@@ -49,6 +51,19 @@ def test_mml_bounds_allow_for_the_rounding_of_row_weights_and_of_the_constant():
         net = one_sample(1e-3, Fraction(C) * Fraction(c))
         assert bounds.net_lower <= net <= bounds.net_upper
         assert_encloses(bounds, net + Fraction(C) * Fraction(1e3 * c))
+
+
+@pytest.mark.parametrize("error", [0, 1e-17, 1e-9])
+def test_the_careful_bound_on_mml_weights_covers_the_worst_error_and_no_more(error):
+    X = np.array([[1.7e9, 1e9], [1.7e9 + 1, 1e9 - 2], [1.7e9 - 3, 1e9 + 1]])
+    A = np.array([[1], [1], [-2]], np.longdouble) / 3
+    exactly = np.vectorize(lambda x: Fraction(*x.as_integer_ratio()), [object])
+    worst = max(
+        np.square(exactly(X).T @ (exactly(A) + Fraction(error) * np.c_[list(signs)])).sum()
+        for signs in itertools.product([-1, 1], repeat=3)
+    )
+    bound = norm_squared_bound(X, A, np.full(3, error))
+    assert worst * (1 - 1e-14) <= bound <= worst * (1 + 1e-13 + 1e4 * error)
 
 
 def test_a_constant_that_overflows_leaves_a_finite_lower_bound():

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reference as ref
-from reference.dual.labeling import kernel, solver
+from reference.dual.labeling import floats, kernel, solver
 from reference.estimators import MaximalMarginLabeler
 from reference.solutions import LabelingSolution, decoding
 
@@ -59,7 +60,45 @@ def test_columns_of_mixed_scales_reach_the_default_gap(seed):
 def test_timestamps_and_large_means_are_solved_within_rigorous_bounds(column):
     X, Y = table(0)
     problem = ref.LabelingProblem(np.column_stack([column, X]), Y)
-    assert ref.certify(problem, ref.solve(problem, tol=1e-7), rigorous=True).gap <= 1e-7
+    assert ref.certify(problem, ref.solve(problem), rigorous=True).gap <= 1e-9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_large_means_that_cancel_in_the_scores_reach_the_default_gap(seed):
+    X, Y = table(seed, d=3)
+    problem = ref.LabelingProblem(X * [100, 1, 0.1] + [1.7e9, 1e8, 3e7], Y, C=50)
+    solution = ref.solve(problem)
+    exact = ref.certify(problem, solution, rigorous=True)
+    assert max(solution.certificate.gap, exact.gap) <= 1e-9
+    assert solution.certificate.lower <= exact.upper
+    assert exact.lower <= solution.certificate.upper
+
+
+def test_weights_are_rounded_so_that_their_errors_cancel():
+    X = table(0, d=2)[0] + [1.7e9, 987_654_321]
+    basis = np.linalg.svd(X, full_matrices=False).Vh.T
+    V = np.array([[1e-10, 0, 3e-10], [1, -2, 0.3]])
+    exactly = np.vectorize(Fraction, [object])
+    scores = exactly(X) @ exactly(basis) @ exactly(V)
+    assert abs(exactly(X) @ exactly(basis @ V) - scores).max() > 1e-8
+    assert abs(exactly(X) @ exactly(floats.nearest(X, basis, V)) - scores).max() < 2e-9
+
+
+def test_a_larger_table_of_huge_features_is_written_out_at_once(monkeypatch):
+    monkeypatch.setattr(solver, "SMALL", 0)
+    X, Y = table(0)
+    gaps = []
+    solution = ref.solve(ref.LabelingProblem(X * [1, 1, 1e3, 1e6], Y), progress=gaps.append)
+    assert solution.certificate.gap <= 1e-9
+    assert len(gaps) < 30
+
+
+def test_a_start_at_another_c_saves_steps():
+    (X, Y), cold, warm = table(0, m=60, d=8, L=4), [], []
+    start, problem = ref.solve(ref.LabelingProblem(X + 5, Y, C=0.1)), ref.LabelingProblem(X + 5, Y)
+    ref.solve(problem, tol=1e-3, progress=cold.append)
+    ref.solve(problem, tol=1e-3, progress=warm.append, start=start)
+    assert len(warm) < len(cold)
 
 
 def test_the_known_optimum_on_unscaled_farms(shared):

@@ -1,12 +1,15 @@
-"""A search's scores for MML are those of the model itself, although its fits are made cheaper."""
+"""A search's scores for MML are those of the model itself, though its fits stop at a loose gap."""
+
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_score
 
+from reference import api
 from reference.estimators import MaximalMarginLabeler
-from reference.training import splits, validation
+from reference.training import splits
 from reference.training.catalogue import MODELS
 from reference.training.fitting import train
 
@@ -21,23 +24,26 @@ def scores(X, Y, values, folder):
     return found.scores, [cross_val_score(model, X, Y * 1, cv=folds).mean() for model in models]
 
 
-def test_long_columns_are_shortened_and_score_as_they_would_whole(tmp_path, monkeypatch):
-    random, fit, longest = np.random.default_rng(0), validation.fit, []
-
-    def noted(estimator, settings, X, data):
-        longest.append(abs(X).max())
-        fit(estimator, settings, X, data)
-
-    monkeypatch.setattr(validation, "fit", noted)
+def test_long_columns_score_as_they_do_at_a_tight_gap(tmp_path):
+    random = np.random.default_rng(0)
     Z = random.normal(size=(150, 3))
     Y = Z[:, :2] + Z[:, 2:] + random.normal(0, 0.7, (150, 2)) > 0
     found, expected = scores(Z * [0.3, 0.3, 1000], Y, [1, 2], tmp_path)
     assert found == pytest.approx(expected, abs=0.01)
-    assert max(longest[:-1]) < 50 < 1000 < longest[-1]  # The last fit is to the rows as they are.
 
 
-def test_separable_rows_are_scored_on_the_features_as_they_are(tmp_path):
-    Z = np.random.default_rng(0).normal(size=(45, 22))
-    X = Z * ([1000] * 2 + [10] * 20)  # Shortened, the noise would count as much as the signal.
-    found, expected = scores(X, Z[:, :2] > 0, [1, 2], tmp_path)
-    assert found == pytest.approx(expected, abs=0.01)
+@pytest.mark.parametrize("model", ["mml", "mtfl", "mtrl", "stl", "wmtl"])
+def test_ranking_fits_are_loose_and_warm_and_the_kept_one_is_tight(model, tmp_path, monkeypatch):
+    X, solve, calls = np.random.default_rng(0).normal(size=(36, 3)), api.solve, []
+    table = pd.DataFrame(X[:, :2]).add_prefix("x").assign(a=1 * (X.sum(axis=1) > 0), b=[0, 1] * 18)
+    table.to_csv(tmp_path / "a.csv", index=False)
+
+    def noted(problem, **options):
+        calls.append((options["tol"], options["start"] is not None))
+        return solve(problem, **options)
+
+    monkeypatch.setattr(api, "solve", noted)
+    reading = {"labels": ["a", "b"]} if model == "mml" else {"targets": ["a"], "task": "b"}
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        train(MODELS[model], tmp_path / "a.csv", reading, values=[1, 2])
+    assert calls == [(1e-3, False)] * 3 + [(1e-3, True)] * 3 + [(None, False)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from reference.certificate.labeling import formulas, rounding
 from reference.certificate.reading import checked
+from reference.certificate.rounding import row_norms, row_product
 from reference.errors import InputError
 from reference.problems import LabelingProblem, checks
 from reference.problems.checks import Bools, Floats, Ints
@@ -28,9 +29,9 @@ def objective(
     sets, phi = verified_embedding(solution, problem.Y.shape[1], problem.similarity)
     W = checked(solution.W, "W", (phi.shape[1], problem.X.shape[1]))
     X = problem.X
-    kind = rounding.precision(max(X.size, X.shape[1]) * len(W))
-    images = (X @ W.T.astype(kind, copy=False)).astype(np.float64, copy=False)
-    errors = rounding.lead_errors(X, np.linalg.norm(W, axis=0), images, kind)
+    is_small = max(X.size, X.shape[1]) * len(W) <= rounding.EXTENDED
+    images, errors = row_product(X, W.T, accurate=is_small)
+    errors = 2 * (errors + rounding.relative_error(len(W)) * row_norms(images))
     slack = slack_sum(images, errors, phi, sets, problem, nonzero_rows)
     # An embedding that is a little too long would let a W that is too short reach its margins.
     norm_squared = np.square(W).sum() * (1 + INNER_PRODUCT_TOL)

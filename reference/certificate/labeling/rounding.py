@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from reference.certificate.rounding import Enclosure, product, row_norms, row_product
 from reference.problems.checks import Floats, Matrix
 
 EXTENDED = 2**20  # Products of up to this many terms are worth taking without BLAS.
@@ -34,3 +35,18 @@ def lead_errors(X: Matrix, column_norms: Floats, images: Floats, kind: Any) -> F
     of_image = relative_error(terms, kind) * (abs(X) @ column_norms)
     lengths = np.sqrt(np.einsum("ik,ik->i", images, images))
     return 2 * (of_image + relative_error(images.shape[1]) * lengths)
+
+
+def norm_squared_bound(X: Matrix, A: Floats, row_errors: Floats) -> float:
+    """Bound ‖XᵀA‖² for any A whose rows are within `row_errors` of these long doubles.
+
+    An error E adds 2⟨E, XXᵀA⟩ + ‖XᵀE‖². Where large features cancel in XXᵀA, that is far less than
+    a bound for each feature apart.
+    """
+    high = A.astype(np.float64)
+    low = Enclosure((A - high).astype(np.float64), np.zeros_like(high))
+    Wt, errors = product(X.T, high, True, low)
+    images, image_errors = row_product(X, Wt, False)
+    lengths = row_norms(images) + image_errors + abs(X) @ row_norms(errors)
+    added = 2 * row_errors @ lengths + np.square(abs(X).T @ row_errors).sum()
+    return float(np.square(abs(Wt) + errors).sum() + added)

@@ -20,6 +20,7 @@ from reference.problems.checks import Floats, Matrix
 from reference.solutions.multipliers import Multipliers
 
 BLOCK = 128  # Rows of W formed at once: few enough for the work to stay in the processor's cache.
+LOOSE = 1e-12  # If rounding adds this share to ‖W‖², a small problem's is bounded with more care.
 SMALL = 2**16  # Up to this many non-zeros, SciPy's product is done before Numba has loaded.
 
 
@@ -62,7 +63,7 @@ def images(
     kind = kind or rounding.precision(problem.X.size * (1 + L * L))
     R, A, magnitudes = _coefficients(alpha, problem, kind, more)
     X = _by_used_column(problem.X) if sp.issparse(problem.X) else problem.X
-    squares = np.zeros(X.shape[1])
+    squares, coefficients = np.zeros(X.shape[1]), A.copy() if kind is np.longdouble else None
     live = np.flatnonzero(A.any(axis=0))
     for start in range(0, len(live), BLOCK):
         if start and compiling.now() > deadline:
@@ -75,12 +76,15 @@ def images(
     terms = m + np.bincount(alpha.rows).max(initial=0) + L
     row_errors = rounding.relative_error(terms, kind) * magnitudes + (more.error if more else 0)
     column_errors = abs(X).T @ row_errors
+    bound = float(np.square(norms + column_errors).sum())
+    if coefficients is not None and bound > (1 + LOOSE) * squares.sum():
+        bound = min(bound, rounding.norm_squared_bound(X, coefficients, row_errors))
     return Images(
         norm_squared=float(squares.sum()),
         empty=A[:, 0],
         labels=A[:, 1:].reshape(m, R.shape[1], L),
         R=R,
-        norm_squared_bound=float(np.square(norms + column_errors).sum()),
+        norm_squared_bound=bound,
         drift=math.sqrt(2) * (abs(X) @ column_errors),  # Two sets are at most √2 apart.
         noise=rounding.lead_errors(X, norms, A, kind),
     )

@@ -53,9 +53,9 @@ def converter(solution: Any, L: int, similarity: str) -> tuple[Callable[[Floats]
     seen = own.T @ U[:, :rank] / sigma[:rank]  # An orthonormal basis of the span of `own`.
 
     def convert(vectors: Floats) -> list[Any]:
-        inside = finite(seen.T @ vectors)
+        inside = finite(seen.T @ vectors.astype(np.longdouble))  # Columns may cancel in a score.
         coordinates = (inside.T @ Vt[:rank]).reshape(-1, R.shape[1], L + 2)
-        unseen = _packed(finite(vectors - seen @ inside), R.shape[1])
+        unseen = _packed(finite((vectors - seen @ inside).astype(float)), R.shape[1])
         coordinates[:, : len(unseen), L + 1] = unseen.T
         return _on_psi(coordinates, COEFFICIENTS[similarity])
 
@@ -75,7 +75,8 @@ def _on_psi(coordinates: Floats, coefficient: Callable[[int, int], int]) -> list
     """The coefficients are large and alternate in sign, so they are applied exactly."""
     ks = range(1, coordinates.shape[1] + 1)
     table = np.array([[coefficient(k, s) for k in ks] for s in ks], dtype=object)
-    scaled = np.vectorize(Fraction, [object])(finite(coordinates * np.sqrt(ks)[:, None]))
+    exactly = np.vectorize(lambda x: Fraction(*x.as_integer_ratio()), [object])
+    scaled = exactly(finite(coordinates * np.sqrt(ks)[:, None]))
     vectors = []
     for vector in scaled:
         u = (table @ vector).ravel()

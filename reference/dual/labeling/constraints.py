@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from reference.dual.labeling import kernel
+from reference.dual.labeling import floats, kernel
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Floats, Ints
-from reference.solutions import ExplicitLabelingSolution, Multipliers
+from reference.solutions import ExplicitLabelingSolution, LabelingSolution, Multipliers
 
 MAX_LABELS = 10  # The solution embeds every label set.
 MAX_ENTRIES = 2**25  # Of any one array.
@@ -33,8 +33,9 @@ def operations(problem: LabelingProblem, m: int) -> float:
 class Constraints:
     """The margin of sample i against its rival number j is Z[i] @ W @ U[i, j].
 
-    Z = X[samples][:, features] @ basis, for an orthonormal basis of the rows' span that makes the
-    columns of Z orthogonal too. So a large mean, which many features may share, is one column's.
+    X holds the `features` of the `samples`. Z = X @ basis, for an orthonormal basis of the rows'
+    span that makes the columns of Z orthogonal too. So a large mean, which many features may share,
+    is one column's.
     U[i, j] is the unit vector from the rival to the truth, on orthonormal `axes` of the span of
     such vectors. A set's number has a bit for each label.
     """
@@ -42,6 +43,7 @@ class Constraints:
     problem: LabelingProblem
     samples: Ints
     features: Ints
+    X: Floats
     basis: Floats
     Z: Floats
     sets: Bools
@@ -65,7 +67,8 @@ class Constraints:
         U /= np.linalg.norm(U, axis=2, keepdims=True)
         _, spread, axes = np.linalg.svd(np.linalg.qr(np.concatenate(U), "r"), full_matrices=False)
         axes = axes[spread > NO_SPREAD].T
-        return cls(problem, samples, features, basis, X @ basis, sets, phi, rivals, axes, U @ axes)
+        Z = np.add(*floats.product(X, basis))
+        return cls(problem, samples, features, X, basis, Z, sets, phi, rivals, axes, U @ axes)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -93,16 +96,18 @@ class Constraints:
         square[np.diag_indices(k * r)] += 1
         return square
 
-    def placed(self, start: Multipliers) -> Floats:
-        """Return multipliers of the same data, perhaps at another C, as samples by rivals."""
-        by_set = np.zeros((len(self.problem.Y), len(self.sets)))
-        by_set[start.rows, _numbers(start.rivals)] = start.values
-        return by_set[self.samples[:, None], self.rivals]
+    def placed(self, start: LabelingSolution) -> tuple[Floats, Floats]:
+        """Return the W and the α of a solution for the same data, perhaps at another C."""
+        scores = start.scores(self.problem.X[self.samples], self.sets)
+        images = np.linalg.lstsq(self.phi, scores.T)[0].T @ self.axes
+        by_set, listed = np.zeros((len(self.problem.Y), len(self.sets))), start.multipliers
+        by_set[listed.rows, _numbers(listed.rivals)] = listed.values
+        return np.linalg.lstsq(self.Z, images)[0], by_set[self.samples[:, None], self.rivals]
 
     def solution(self, W: Floats, alpha: Floats) -> ExplicitLabelingSolution:
         """Return W on the problem's own features, with the multipliers that are not 0."""
         full = np.zeros((len(self.axes), self.problem.X.shape[1]))
-        full[:, self.features] = self.axes @ (self.basis @ W).T
+        full[:, self.features] = floats.nearest(self.X, self.basis, W @ self.axes.T).T
         i, j = np.nonzero(alpha)
         multipliers = Multipliers(self.samples[i], self.sets[self.rivals[i, j]], alpha[i, j])
         return ExplicitLabelingSolution(self.problem, multipliers, full, self.sets, self.phi)

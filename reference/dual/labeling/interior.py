@@ -6,6 +6,9 @@ With A for the constraints' matrix, so that A W is the margins, it follows the s
 
 as μ falls to 0, by Mehrotra's predictor and corrector. Each step factors I + Aᵀ D A, for a diagonal
 D. A Cholesky factor does not mind the scale of a feature, which is what defeats coordinate ascent.
+
+Eq. (5) loses ½‖W - Aᵀα‖², and large features keep that high until D is too large for a step to
+lower it. So the lower bound comes from a copy of α that is repaired under a gentle D.
 """
 
 import contextlib
@@ -23,6 +26,8 @@ MAX_STEPS = 200
 NEGLIGIBLE = 1e-12  # As a share of the objective, the sum of α s and ν ξ below which...
 PATIENCE = 3  # ...this many steps without a better gap end the solve.
 TO_BOUNDARY = 0.995  # The share of the way to the boundary that a step may go.
+GENTLE = 0.3  # A repair moves a multiplier by this times αν / C, for a unit change in its margin.
+ROUNDING = 1e-14  # The error of a margin, as a share of the length of the sample's image.
 TIGHT = 1e-4  # A margin further than this from 1 decides whether its multiplier is 0 or C.
 
 
@@ -34,6 +39,14 @@ class Point(NamedTuple):
     nu: Floats
     s: Floats
     xi: Floats
+
+    @classmethod
+    def central(cls, W: Floats, short: Floats, C: Floats, share: float) -> "Point":
+        """Return the point at W that meets all but W = Aᵀα, for μ = `share` times C."""
+        larger = share + abs(short) / 2 + np.hypot(share, short / 2)
+        smaller = share * larger / (larger - share)
+        s, xi = np.where(short > 0, (smaller, larger), (larger, smaller))
+        return cls(W, share * C / s, share * C / xi, s, xi)
 
     def moved(self, step: "Point", length: float) -> "Point":
         return Point(*(here + length * change for here, change in zip(self, step, strict=True)))
@@ -72,7 +85,7 @@ class InteriorPoint:
 
     def offer(self, W: Floats, alpha: Floats) -> None:
         """Keep either if it is better than the one held."""
-        upper = np.vdot(W, W) / 2 + (self.C * np.maximum(0, 1 - self.A.margins(W))).sum()
+        upper = np.vdot(W, W) / 2 + (self.C * np.maximum(0, self._short(W))).sum()
         if upper < self.upper:
             self.W, self.upper = W, float(upper)
         if (lower := self._dual_value(alpha)) > self.lower:
@@ -80,27 +93,28 @@ class InteriorPoint:
 
     def steps(self, tol: float) -> Iterator[float]:
         """Improve `W` and `alpha`, and yield the relative gap before each step."""
-        half, ones = np.full(self.A.shape, self.C / 2), np.ones(self.A.shape)
-        point, idle = Point(np.zeros_like(self.W), half, half, ones, 2 * ones), 0
-        for _ in range(MAX_STEPS):
-            yield (gap := self.gap)
-            if gap <= tol / 4 or idle > PATIENCE:
-                break
-            try:
-                # A margin short of 1 costs C a unit, and one past it only α: so aim just past it.
-                point = self._step(point, goal=1 + tol / 8)
-            except LinAlgError:
-                break
-            self.offer(point.W, np.minimum(point.alpha, self.C))
-            stuck = self.gap > 0.9 * gap and point.complementarity < NEGLIGIBLE * self.upper
-            idle = idle + 1 if stuck else 0
+        # The better the W that was offered, the further along the path this sets out.
+        share = (self.upper / self.C.sum() / self.A.shape[1]) ** 0.5
+        point, idle = Point.central(self.W, self._short(self.W), self.C, share), 0
         with contextlib.suppress(LinAlgError):
-            self._round(point, tol)
+            for _ in range(MAX_STEPS):
+                yield (gap := self.gap)
+                if gap <= tol / 2 or idle > PATIENCE:
+                    break
+                # A margin short of 1 costs C a unit, and one past it only α: so aim just past it.
+                point = self._step(point, past=tol / 8)
+                self.offer(point.W, alpha := np.minimum(point.alpha, self.C))
+                due = point.complementarity / self.upper  # The gap, if W were Aᵀα.
+                if due < tol / 2 < self.gap:
+                    self.offer(point.W, self._repaired(point.W, alpha, tol))
+                idle = idle + 1 if self.gap > 0.9 * gap and due < NEGLIGIBLE else 0
+        with contextlib.suppress(LinAlgError):
+            self._round(tol)
 
-    def _step(self, point: Point, goal: float) -> Point:
+    def _step(self, point: Point, past: float) -> Point:
         A, D, (W, alpha, nu, s, xi) = self.A, point.D, point
         system = System(A, D, s + xi < TIGHT, self.tick)
-        short, enough = goal - A.margins(W), min(point.complementarity, self.upper) / 1000
+        short, enough = self._short(W) + past, min(point.complementarity, self.upper) / 1000
 
         def towards(alpha_s: Floats | float, nu_xi: Floats | float) -> Point:
             """Return Newton's step to the point where α s and ν ξ have these values."""
@@ -116,19 +130,25 @@ class InteriorPoint:
         step = towards(mu - predictor.alpha * predictor.s, mu - predictor.nu * predictor.xi)
         return point.moved(step, min(1, TO_BOUNDARY * point.longest(step)))
 
-    def _round(self, point: Point, tol: float) -> None:
-        """Move each multiplier that is clearly bound for 0 or C there, if the gap allows.
+    def _repaired(self, W: Floats, alpha: Floats, tol: float) -> Floats:
+        """Return multipliers near `alpha` whose Aᵀα is nearer to W. Those at 0 or C stay there."""
+        D = GENTLE * alpha * (1 - alpha / self.C)
+        system = System(self.A, D, TIGHT * D.max() < D, self.tick)
+        return system.solve(W, alpha, tol * self.upper / 1000)[1].clip(0, self.C)
 
-        The others make up for it, by the least change that brings Aᵀα back to W.
-        """
-        short = 1 - self.A.margins(self.W)
-        tight = abs(short) < TIGHT
-        system = System(self.A, point.D * tight, tight, self.tick)
-        alpha = np.where(tight, self.alpha, self.C * (short > 0))
-        alpha = system.solve(self.W, alpha, tol * self.upper / 1000)[1].clip(0, self.C)
+    def _round(self, tol: float) -> None:
+        """Move each multiplier that is clearly bound for 0 or C there, if the gap allows."""
+        short = self._short(self.W)
+        alpha = np.where(abs(short) < TIGHT, self.alpha, self.C * (short > 0))
+        alpha = self._repaired(self.W, alpha, tol)
         lower = self._dual_value(alpha)
         if lower >= min(self.lower, (1 - tol / 2) * self.upper):
             self.alpha, self.lower = alpha, lower
+
+    def _short(self, W: Floats) -> Floats:
+        """Return how far each margin may be short of 1, with its rounding."""
+        lengths = np.linalg.norm(self.A.Z @ W, axis=1, keepdims=True)
+        return 1 + ROUNDING * lengths - self.A.margins(W)
 
     def _dual_value(self, alpha: Floats) -> float:
         return float(alpha.sum() - np.square(self.A.weights(alpha)).sum() / 2)

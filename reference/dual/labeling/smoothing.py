@@ -35,7 +35,8 @@ REACH = 1.5  # Pairs are listed this many bands from their margin, to warn of a 
 LISTED = 100_000  # More are sampled, until the band is `NARROW`.
 NARROW = 0.01
 MAX_PAIRS = 3_000_000
-DIRECT = 2000  # Up to this many pairs in the band, Newton's system is factorised.
+DIRECT = 2000  # Up to this many pairs in the band, Newton's system is factorised...
+WIDE, WIDE_SHARE = 0.03, 0.35  # ...but in a wider band, where a rough solve is quick, fewer.
 PATIENCE = 60  # Steps without progress before the solver gives up.
 
 
@@ -199,7 +200,7 @@ class Smoothing:
         curvatures = near.copies * here.C / self.bands[near.sizes]
         curvatures *= np.where(outside > 0, caution / (1 + 2 * outside) ** 2, 1)
         inside = np.count_nonzero(outside == 0)
-        if inside > DIRECT or not near.complete:
+        if inside > DIRECT * (WIDE_SHARE if self.width > WIDE else 1) or not near.complete:
             return directions.rough(self.X, self.P, near, curvatures, rhs, self.tick), here
         nearest = np.argsort(outside)[: 20 + inside * 13 // 10]
         step, beta = directions.exact(self.X, self.P, near, nearest, curvatures, rhs)

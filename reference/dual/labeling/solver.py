@@ -21,7 +21,9 @@ from reference.solutions import LabelingSolution, Multipliers, SaturatedLabeling
 # Operations in an interior-point step, of which a solve takes about 30. Up to the first figure,
 # that method is taken first. Up to the second, it is the last resort.
 SMALL, AFFORDABLE = 1e9, 1e11
-STIFF = 1e3  # A C‖x‖² at which the working set would stall, if samples outnumber features.
+# Values of C‖x‖², if samples outnumber features. Above them in turn, the working set is slower than
+# `smoothing`, the working set stalls, and `smoothing` stalls.
+LARGE, STIFF, EXTREME = 100, 1e3, 1e8
 SWEPT_LABELS, SWEPT_RANK = 16, 2000  # The limits of `smoothing`. The rank is by X's shape.
 
 # The working set holds at most this many rivals, or this many for each sample. The second budget
@@ -46,7 +48,7 @@ def solve(
         return best
 
     m, cost = len(samples), constraints.operations(problem, len(samples))
-    is_stiff = m > X.shape[1] and (C * (X * X).sum(axis=1)).max() > STIFF
+    stiffness = (C * (X * X).sum(axis=1)).max() if m > X.shape[1] else 0
     can_sweep = problem.Y.shape[1] <= SWEPT_LABELS and min(m, X.shape[1]) <= SWEPT_RANK
     can_sweep &= not kernel.ONLY_NEIGHBORS[problem.rivals]
 
@@ -69,12 +71,12 @@ def solve(
         best = dataclasses.replace(best, stopped_by="time" if late else found.stopped_by)
         return late or found.stopped_by is None
 
-    if cost > SMALL:
+    if cost > (AFFORDABLE if stiffness > (EXTREME if can_sweep else STIFF) else SMALL):
         from reference.dual.labeling.smoothing import Smoothing  # These load Numba.
         from reference.dual.labeling.working_set import WorkingSet
 
         noisy = start if isinstance(start, SaturatedLabelingSolution) else None
-        if not ((is_stiff or noisy) if can_sweep else (is_stiff and cost <= AFFORDABLE)):
+        if not (can_sweep and (stiffness > LARGE or noisy)):
             total, each = BUDGET_BEFORE_SMOOTHING if can_sweep else BUDGET
             working = WorkingSet(problem, samples, C[samples], tick)
             if start is not None:
@@ -97,7 +99,7 @@ def solve(
     interior = InteriorPoint(A, C[samples, None], tick)
     with np.errstate(all="ignore"):  # A step that overflows is the last.
         if start is not None:
-            alpha = A.placed(start.multipliers).clip(0, interior.C)
-            interior.offer(A.weights(alpha), alpha)
+            W, alpha = A.placed(start)
+            interior.offer(W, alpha.clip(0, interior.C))
         ends(interior.steps(tol), lambda: A.solution(interior.W, interior.alpha))
     return best
