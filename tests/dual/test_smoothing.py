@@ -20,7 +20,7 @@ def noisy(m, d, L, seed=0):
 def only_smoothing(monkeypatch):
     monkeypatch.setattr(solver, "SMALL", 0)
     monkeypatch.setattr(solver, "AFFORDABLE", 0)
-    monkeypatch.setattr(solver, "BUDGET_BEFORE_SMOOTHING", (0, 0))
+    monkeypatch.setattr(solver, "LARGE", -1)
 
 
 @pytest.mark.parametrize("similarity", ["dice", "cosine"])
