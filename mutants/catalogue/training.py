@@ -57,6 +57,18 @@ MISTAKES: Mistakes = {
         ("rows compared to the last bit", "BITS = 32", "BITS = 53", _reordered),
         ("categories never recognised", " or is_reordered\n", "\n", _reordered),
         (
+            "training's order overlooked",
+            "certain | copied | (",
+            "certain | (",
+            _held_out("a_stretch_of_categorical_training_rows_is_found"),
+        ),
+        (
+            "a shuffled part taken for a new sample",
+            " or _agree(*rest, len(old))",
+            "",
+            _held_out("a_shuffled_part_of_categorical_training_rows_is_found"),
+        ),
+        (
             "chance repeats taken for training rows",
             "if answers_vary or _are",
             "if _are",

@@ -38,6 +38,7 @@ def noise(kind, random):
         "one column": (frame(X[:, :1], target=y), "stl --lam 0.01 --kernel rbf --gamma 1000"),
         "precomputed": (frame(rbf_kernel(X), target=y), "stl --lam 0.1 --kernel precomputed"),
         "categories": (frame(levels, target=y), "stl --lam 0.1"),
+        "two categories": (frame(levels[:, :1], target=y), "stl --lam 0.1"),
         "categories and amounts": (frame(levels, target=X[:, 0]), "stl --lam 0.1"),
     }[kind]
 
@@ -46,7 +47,7 @@ def noise(kind, random):
     "kind",
     [
         *("columns", "unit rows", "weights", "tasks", "texts", "one column", "precomputed"),
-        *("categories", "categories and amounts"),
+        *("categories", "two categories", "categories and amounts"),
     ],
 )
 def test_the_training_file_scores_the_same_shuffled_or_less_a_row(kind, train, apply, random):
@@ -102,6 +103,15 @@ def test_a_stretch_of_categorical_training_rows_is_found(levels, train, apply, r
     ]:
         found = apply("evaluate", saved(table, "b.csv"))["trained"]["rows"]
         assert count <= found <= count + 3  # The rows beside it may match by chance.
+
+
+def test_a_few_shuffled_rows_of_a_few_categories_could_be_new_and_count_so(train, apply, random):
+    old, new = (frame(random.integers(0, 2, (n, 1)), target=coins(random, n)) for n in (400, 20))
+    # The new sample can be spelt out, row for row, from distinct training rows.
+    drawn = [old[(old == row).all(axis=1)].iloc[[i]] for i, row in new.iterrows()]
+    assert pd.concat(drawn).to_csv(index=False) == new.to_csv(index=False)
+    train("stl", saved(old), "--lam", 1)
+    assert apply("evaluate", saved(new, "b.csv"))["scope"] == "other"
 
 
 def test_a_shuffled_part_of_categorical_training_rows_is_found(train, apply, random):
