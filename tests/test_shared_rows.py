@@ -8,9 +8,12 @@ import pytest
 import scipy.sparse as sp
 
 import reference as ref
+from reference import verifier
+from reference.estimators import MultiTaskRegressor
 from reference.problems import stack, terms
 from reference.problems.stack import Stack
 from reference.solutions.expansion import dense
+from reference.training import catalogue, fitting
 
 
 def table(loss="squared", n=12, d=4, T=3, missing=0.0):
@@ -112,3 +115,61 @@ def test_a_stored_problem_holds_x_once_and_opens_whole(tmp_path, pickled):
     assert back.features.table.shape == (99, 200)
     wanted = X[rows], Y[rows, tasks], tasks, rows
     assert all(map(np.array_equal, (back.X, back.y, back.tasks, back.sample_weight), wanted))
+
+
+def test_a_task_may_be_given_a_row_twice():
+    X = table()[0]
+    rows, tasks = np.r_[0:12, 0:12, 0:12, 3], np.r_[np.arange(36) // 12, 0]
+    problem = ref.MultiTaskProblem(Stack(X, rows), np.cos(np.arange(37)), tasks, ridge=1)
+    assert ref.certify(unshared(problem), ref.solve(problem)).gap <= 1e-9
+
+
+@pytest.fixture
+def never_formed(monkeypatch):
+    monkeypatch.setattr(Stack, "whole", property(lambda _: pytest.fail("X was stacked")))
+
+
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_check_names_the_same_mistake_without_stacking_x(missing, request):
+    X, Y = table(n=30, missing=missing)
+    problem = ref.MultiTaskProblem(X, Y, ridge=3, intercept=True)
+    other = unshared(problem)
+    scaled = ref.solve(other.but(X=(other.X - other.X.mean(axis=0)) / other.X.std(axis=0)))
+    request.getfixturevalue("never_formed")
+    for found, cause in (ref.solve(problem), ()), (scaled, ("preprocessed",)):
+        ours, theirs = (
+            ref.check(p, W=found.W, intercept=found.intercept) for p in (problem, other)
+        )
+        assert tuple(ours.causes) == tuple(theirs.causes) == cause
+
+
+@pytest.mark.usefixtures("never_formed")
+def test_train_shares_x_and_fits_what_it_fits_to_the_stacked_file(tmp_path):
+    X, Y = table(n=30, missing=0.1)
+    tasks, rows = np.nonzero(~np.isnan(Y.T))
+    np.savez(tmp_path / "wide.npz", X=X, Y=Y)
+    np.savez(tmp_path / "long.npz", X=X[rows], y=Y[rows, tasks], tasks=tasks, row=rows)
+    readings = {
+        "wide.npz": {"targets": "Y"},
+        "long.npz": {"targets": "y", "task": "tasks", "group": "row"},
+    }
+    options = {"values": [0.1, 3, 100], "standardize": True}
+    wide, long = (
+        fitting.train(catalogue.MODELS["l21"], tmp_path / name, reading, **options)
+        for name, reading in readings.items()
+    )
+    assert isinstance(wide.run.solution.problem.features, Stack)
+    assert wide.model.source.digest == long.model.source.digest
+    assert wide.search.scores == pytest.approx(long.search.scores, rel=1e-2)
+    assert wide.model.certificate.upper == pytest.approx(long.model.certificate.upper, rel=1e-8)
+
+
+@pytest.mark.usefixtures("never_formed")
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_an_estimator_shares_x(kernel, tmp_path):
+    X, Y = table(missing=0.2)
+    model = MultiTaskRegressor(kernel=kernel, shared=1).fit(X, Y, sample_weight=np.arange(12))
+    assert model.solution_.problem.features.table.shape[0] == 11
+    assert stored(model, tmp_path / "model", pickled=False).score(X, Y) == model.score(X, Y) > 0
+    ref.prove(model.solution_, tmp_path / "proof.json")
+    assert len(verifier.load(str(tmp_path / "proof.json"))["problem"]["X"]) == 11

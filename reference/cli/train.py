@@ -68,7 +68,12 @@ def _print_json(training: Any, out: str) -> None:
     model, found, problem = training.model, training.search, training.run.solution.problem
     features = model.features
     output.print_json(
-        {"model": model.name, "problem": repr(problem), "out": out, "rows": problem.X.shape[0]}
+        {
+            "model": model.name,
+            "problem": repr(problem),
+            "out": out,
+            "rows": problem.features.shape[0],
+        }
         | {"held_out": training.held_out, "features": features.width}
         | {"parameters": model.estimator.get_params(), "search": found and vars(found)}
         | {"preparation": {"standardize": features.scales is not None, "bias": features.bias > 0}}

@@ -16,7 +16,7 @@ from reference import api
 from reference.errors import Error, InputError
 from reference.estimators import migrations
 from reference.estimators.kernels import KERNELS, KernelMap, fit_map, least_penalty
-from reference.problems import checks
+from reference.problems import checks, stack
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.multitask import flag
@@ -110,7 +110,7 @@ class CertifiedEstimator(BaseEstimator):
         if not reset:
             check_is_fitted(self)
         with input_errors():
-            return validate_data(self, X, reset=reset, **FEATURES)
+            return stack.mapped(X, lambda A: validate_data(self, A, reset=reset, **FEATURES))
 
     def _mapped(self, X: Matrix) -> Matrix:
         """Return the features that the problem sees: X itself, or those of the kernel."""
@@ -120,7 +120,7 @@ class CertifiedEstimator(BaseEstimator):
         """Return `_mapped(X[rows])`, after fitting any kernel to those rows, with their weights."""
         self.__dict__.pop("kernel_map_", None)
         if checks.choice(self.kernel, "kernel", ("linear", *KERNELS)) == "linear":
-            return Stack(X, rows)
+            return stack.stacked(X, rows)
         counts = np.zeros(X.shape[0])
         counts[rows] = 1 if weights is None else weights
         parameters = self.kernel, self.gamma, self.degree, self.coef0

@@ -18,7 +18,7 @@ from reference.problems import categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.rows import sample_weights
-from reference.problems.stack import Stack
+from reference.problems.stack import stacked
 from reference.solutions.expansion import dense
 
 
@@ -156,7 +156,7 @@ class TaskEstimator(CertifiedEstimator):
                 f"y has {cells.n_columns} columns, but the model's tasks are "
                 f"{categories.show(self.tasks_)}; give a column for each, or a target for each row"
             )
-        return cells, self._predict(Stack(self._mapped(X), cells.rows), cells.tasks)
+        return cells, self._predict(stacked(self._mapped(X), cells.rows), cells.tasks)
 
     def _required(self, tasks: Any, X: Matrix, known: Labels) -> Any:
         """Return the tasks to predict for, which go without saying if there is only one."""

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from reference.io import limits
+from reference.problems import stack
 from reference.problems.checks import Floats, Ints, Matrix
 
 
@@ -73,13 +74,20 @@ class Dataset:
 
 
 def take(data: Dataset, positions: Ints) -> Dataset:
-    """Return some samples, and the part of the hierarchy above them. A sample may repeat."""
+    """Return some samples, and the part of the hierarchy above them.
+
+    A sample may repeat. X is then a `Stack`, until it is `formed`.
+    """
     limits.require(len(positions), "rows")
-    if (X := data.X) is not None and len(positions) > X.shape[0]:
-        stored = np.diff(X.indptr) if sp.issparse(X) else np.full(len(X), X.shape[1])
+    X, is_shared = data.X, isinstance(data.X, stack.Stack)
+    if X is not None and len(positions) > X.shape[0]:
+        stored = np.diff(X.indptr) if sp.issparse(X) else np.full(X.shape[0], X.shape[1])
         limits.require(int(stored[positions].sum()), "values")
-    names = "X", "Y", "y", "tasks", "weights", "groups", "rows"
+        is_shared = True
+    names = "Y", "y", "tasks", "weights", "groups", "rows"
     parts = {k: value[positions] for k in names if (value := getattr(data, k)) is not None}
+    if X is not None:
+        parts["X"] = stack.compact(stack.stacked(X, positions)) if is_shared else X[positions]
     if data.parents:
         kept = {}
         for task in np.unique(parts["tasks"]).tolist():
@@ -88,6 +96,11 @@ def take(data: Dataset, positions: Ints) -> Dataset:
                 task = kept[task]
         parts["parents"] = kept or None
     return replace(data, **parts, texts=data.texts and [data.texts[i] for i in positions])
+
+
+def formed(data: Dataset) -> Dataset:
+    """Return the data with a row of X of its own for each sample."""
+    return replace(data, X=data.X.table[data.X.rows]) if isinstance(data.X, stack.Stack) else data
 
 
 @dataclass(frozen=True)

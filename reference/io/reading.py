@@ -10,7 +10,7 @@ import numpy as np
 
 from reference.errors import InputError, TooLargeError
 from reference.io import arrays, files, libsvm, reviews
-from reference.io.dataset import Dataset, Request
+from reference.io.dataset import Dataset, Request, formed
 from reference.io.names import likeness, shown
 from reference.io.tables import arff, delimited, fasttext, json_lines
 from reference.io.tables.features import without_row_numbers
@@ -104,10 +104,15 @@ def read_dataset(
     InputError
         If the file is wrong or ambiguous. It is a `TooLargeError` if the file is past a limit.
     """
-    data = read_for_model(**locals(), answers=True)  # The only locals are the arguments.
+    return formed(read_sharing(**locals()))  # The only locals are the arguments.
+
+
+def read_sharing(path: str | os.PathLike[str], **options: Any) -> Dataset:
+    """As `read_dataset`, but X is a `Stack` if several columns of targets share its rows."""
+    data = read_for_model(path, **options, answers=True)
     with files.naming(path):
         _require_one_spelling(data)
-        return data if features else without_row_numbers(data)
+        return data if options.get("features") else without_row_numbers(data)
 
 
 def _require_one_spelling(data: Dataset) -> None:

@@ -169,7 +169,7 @@ class MultiTaskProblem(Parameters, WeightedRows):
         numbers += ["y"] * (self.loss_term.targets is Targets.NUMBERS)
         exact = taken(self, numbers, rationals)
         parameters = self._parameters()
-        X = stack.checked(self.features, checks.training_features)
+        X = stack.mapped(self.features, checks.training_features)
         y, tasks, c = self.y, self.tasks, sample_weights(self.sample_weight, X)
         if tasks is None:
             X, y, tasks, rows = _stacked(X, y)

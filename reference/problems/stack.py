@@ -1,5 +1,6 @@
 """Rows of X that several tasks share, as the columns of a matrix y do, held once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,9 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from reference.errors import InputError
 from reference.problems import checks
-from reference.problems.checks import Ints, Matrix
+from reference.problems.checks import Floats, Ints, Matrix
 
 # A route scores every row of the table in every task. That may take this many times the products.
 MAX_WASTE = 8
@@ -65,23 +65,34 @@ def stacked(X: Any, rows: Ints | slice = slice(None)) -> Stack:
     return Stack(X, np.arange(X.shape[0])[rows])
 
 
-def checked(X: Any, check: Any) -> Any:
-    """Return `check(X)`. Of a stack, only the table is checked and copied."""
-    return Stack(check(X.table), X.rows) if isinstance(X, Stack) else check(X)
+def mapped(X: Any, change: Callable[[Matrix], Matrix]) -> Any:
+    """Return `change(X)`, which must treat each row alone. A stack has only its table changed."""
+    return Stack(change(X.table), X.rows) if isinstance(X, Stack) else change(X)
+
+
+def table_of(X: Any, weights: Floats | None = None) -> tuple[Matrix, Any]:
+    """Return a matrix with its rows' weights, or a stack's table with the total of each row's."""
+    if isinstance(X, Stack):
+        return X.table, np.bincount(X.rows, weights, X.table.shape[0])
+    return X, weights
+
+
+def compact(X: Stack) -> Stack:
+    """Return the stack without the rows of its table that it does not use."""
+    used = table_of(X)[1] > 0
+    return X if used.all() else Stack(checks.features(X.table[used]), (used.cumsum() - 1)[X.rows])
 
 
 def held(X: Any, task: Ints, T: int, small: int = SMALL) -> Any:
-    """Return X as a stack with no idle row if its tasks share enough rows, or else as a matrix."""
+    """Return X as a compact stack if its tasks share enough rows, or else as a matrix."""
     if not isinstance(X, Stack):
         return _searched(X, task, T) if T > 1 and X.size > small else X
-    table, rows, used = X.table, X.rows, np.bincount(X.rows, minlength=X.table.shape[0]) > 0
-    if not _pays(used.sum(), len(rows), T):
-        return table if (formed := X[:]) is table else checks.features(formed)
-    if not used.all():
-        table, rows = checks.features(table[used]), (used.cumsum() - 1)[rows]
-    if np.bincount(rows * T + task).max() > 1:
-        raise InputError("a task has a row of X twice; give that row a copy of its own")
-    return Stack(table, checks.frozen(rows))
+    X = compact(X)
+    if not _pays(X.table.shape[0], len(task), T):
+        return X.table if (formed := X[:]) is X.table else checks.features(formed)
+    if np.bincount(X.rows * T + task).max() > 1:  # A task has a row twice.
+        return _searched(X.whole, task, T)
+    return Stack(X.table, checks.frozen(X.rows))
 
 
 def _pays(distinct: int, n: int, T: int) -> bool:

@@ -115,7 +115,7 @@ class MultiTaskSolution(certainty.Structure):
 
         If there is a `v`, a task that was not seen in training scores ⟨x, v⟩ + `shared_intercept`.
         """
-        X = stack.checked(X, partial(checks.features, n_features=len(self.W)))
+        X = stack.mapped(X, partial(checks.features, n_features=len(self.W)))
         labels = self.problem.task_labels
         task_index = categories.locate_tasks(tasks, labels, X, unseen=self.v is not None)
         K = self.problem.n_outputs

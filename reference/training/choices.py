@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from reference.errors import InputError
 from reference.io.dataset import Dataset
+from reference.problems import stack
 from reference.problems.checks import Matrix
 from reference.training.catalogue import Model, Strength, counts
 from reference.training.features import Recipe
@@ -28,7 +29,8 @@ class Relative(NamedTuple):
 
 def resolved(point: Point, X: Matrix) -> Point:
     """Return the point with a round number for each value that is relative to X."""
-    variance = StandardScaler(with_mean=False).fit(X).var_.sum()
+    X, counts = stack.table_of(X)
+    variance = StandardScaler(with_mean=False).fit(X, sample_weight=counts).var_.sum()
     return {
         name: float(f"{value.factor * _decade(variance, value.power):.1g}")
         if isinstance(value, Relative)
@@ -67,7 +69,9 @@ class Given:
 
         centrable = self.intercept is not False  # Centring moves the origin, as an intercept does.
         scalable = free and centrable and not recipe.unit_rows and kernel != "precomputed"
-        standardize = switch("standardize", scalable, first=not sp.issparse(data.X))
+        standardize = switch(
+            "standardize", scalable, first=not sp.issparse(stack.table_of(data.X)[0])
+        )
         found = [self._strength(model.strength, estimator, data), standardize]
         if kernel not in ("linear", "precomputed"):
             gammas = _ladder("gamma", (0.316, 1, 3.16), -1)

@@ -12,6 +12,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 from reference.io.dataset import Dataset
 from reference.problems.checks import Bools, Ints, Matrix
+from reference.problems.stack import Stack
 from reference.training import applying, metrics
 from reference.training.features import folded
 from reference.training.model import TrainedModel, digest, knows_tasks
@@ -125,9 +126,10 @@ def _agree(rows: Ints, pairs: Ints, n_old: int) -> bool:
 
 def _keys(model: TrainedModel, data: Dataset) -> tuple[Matrix, Ints, Ints, int]:
     """Return the training X, a key for each of its rows and of the data's, and an empty row's."""
-    X, features = model.estimator.solution_.problem.X, model.features
+    X, features = model.estimator.solution_.problem.features, model.features
     kernel, batches = getattr(model.estimator, "kernel_map_", None), applying.batches(model, data)
     if kernel is not None and kernel.X is None:  # Of a precomputed kernel there is only a factor.
+        X = X[:]
 
         def nearest(Z: Matrix) -> Ints:
             rows, distances = pairwise_distances_argmin_min(Z, X)
@@ -172,6 +174,8 @@ def _rounded(values: Any) -> Any:
 
 def _fingerprints(X: Any) -> Ints:
     """Return a hash of each row, dense or sparse. It holds within this process only."""
+    if isinstance(X, Stack):
+        return _fingerprints(X.table)[X.rows]
     X = sp.csr_array(X, dtype=float, copy=True)
     X.sum_duplicates()
     X.eliminate_zeros()

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from reference.errors import InputError
 from reference.io import limits
 from reference.io.dataset import Dataset
-from reference.problems import checks
+from reference.problems import checks, stack
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions.expansion import dense
 
@@ -123,15 +124,19 @@ class Features:
             if missing := [name for name in self.names if name not in inputs.columns]:
                 raise InputError(f"the data frame has no column {missing[0]!r}; add it")
             inputs = inputs[self.names]
-        return self.weigh(checks.features(inputs, n_features=self.width))
+        return self.weigh(stack.mapped(inputs, partial(checks.features, n_features=self.width)))
 
     def weigh(self, counts: Matrix) -> Matrix:
         """Return X from the counts of terms, or from the input's own numbers."""
+        if isinstance(counts, stack.Stack):
+            return stack.mapped(counts, self.weigh)
         X = counts if self.idf is None else counts @ sp.diags_array(self.idf)
         return self.finish(unit_rows(X) if self.unit_rows and X.shape[0] else X)
 
     def finish(self, X: Matrix) -> Matrix:
         """Take the steps from `means` on."""
+        if isinstance(X, stack.Stack):
+            return stack.mapped(X, self.finish)
         if self.means is not None:
             X = dense(X) - self.means
         if self.scales is not None:
@@ -147,14 +152,14 @@ class Features:
         """Learn the steps from `means` on, from the training rows `data` and their X so far."""
         if precomputed:
             return replace(self, columns=data.rows)
-        features = self
+        features, (X, weights) = self, stack.table_of(X, data.weights)
         if standardize:
-            scaler = StandardScaler(with_mean=False).fit(X, sample_weight=data.weights)
+            scaler = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
             means = None if sp.issparse(X) else scaler.mean_
             features = replace(self, means=means, scales=scaler.scale_)
         if bias:  # As long as a typical row, so that its penalty is slight in any units.
             X = features.finish(X)
-            length = np.sqrt(np.average((X * X).sum(axis=1), weights=data.weights))
+            length = np.sqrt(np.average((X * X).sum(axis=1), weights=weights))
             features = replace(features, bias=float(f"{length or 1:.1g}"))
         return features
 
@@ -197,12 +202,12 @@ class Recipe:
                 ) from error
             limits.require(len(counter.vocabulary_), "features")
             names = counter.get_feature_names_out().tolist()
-        counts = checks.training_features(counts)
+        counts = stack.mapped(counts, checks.training_features)
         features = Features(counts.shape[1], names, self.terms, None, self.unit_rows)
         if self.idf:
-            if counts.min() < 0:
+            if (whole := counts[:]).min() < 0:
                 raise InputError("TF-IDF needs counts, but a feature is negative; leave it out")
-            features = replace(features, idf=TfidfTransformer().fit(counts).idf_)
+            features = replace(features, idf=TfidfTransformer().fit(whole).idf_)
         return features, features.weigh(counts)
 
 

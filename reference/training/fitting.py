@@ -11,15 +11,15 @@ from sklearn.base import is_regressor
 
 from reference import api
 from reference.errors import InputError
-from reference.io.dataset import Dataset, take
+from reference.io.dataset import Dataset, formed, take
 from reference.io.names import likeness, listed
-from reference.io.reading import read_dataset
+from reference.io.reading import read_sharing
 from reference.problems.checks import Ints
 from reference.training import search, splits, structure, validation
 from reference.training.catalogue import Model, counts
 from reference.training.choices import Given
 from reference.training.features import Recipe
-from reference.training.model import ROLES, Source, TrainedModel, digest
+from reference.training.model import ROLES, Source, TrainedModel, digest, knows_tasks
 from reference.training.selection import Selection, counted, require_answers, size, with_labels
 from reference.training.solving import Run
 from reference.training.validation import Search
@@ -61,7 +61,7 @@ def train(
     `values` are the candidates for the strength, and `options` go to `model.estimator`. The others
     are the options of `reference train`.
     """
-    file, selection = read_dataset(path, **reading), selection or Selection()
+    file, selection = read_sharing(path, **reading), selection or Selection()
     require_answers(file, path, labeling=model.labeling)
     _require_kernel(file, options)
     in_use = counted(file)  # A row of weight 0 is left out here, so it changes nothing below.
@@ -72,6 +72,8 @@ def train(
     if model.labeling and not whole.label_names:
         raise InputError(f"no row of {path} has a label; check the column in --labels")
     estimator = model.estimator(whole, **options)
+    if not knows_tasks(estimator, whole) or estimator.kernel != "linear":
+        whole = formed(whole)
     if class_weight is not None:
         estimator.set_params(class_weight=_class_weight(class_weight, estimator, whole))
 

@@ -15,7 +15,7 @@ from reference.errors import InputError
 from reference.estimators import WeightedMultiTaskClassifier
 from reference.io.dataset import Dataset
 from reference.io.names import listed
-from reference.problems import tree
+from reference.problems import stack, tree
 from reference.problems.categories import Labels
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.solutions import Certificate
@@ -34,11 +34,15 @@ def digest(data: Dataset) -> str:
     if data.texts is not None:
         words = [" ".join(text.split()) for text in data.texts]
         return hashlib.sha256(json.dumps(words).encode()).hexdigest()
-    X = sp.csr_array(data.X, copy=True)
+    held, found = stack.stacked(data.X), hashlib.sha256()
+    X = sp.csr_array(held.table, copy=True)
     X.sum_duplicates()
     X.eliminate_zeros()
-    parts = X.indptr.astype("<i8"), X.indices.astype("<i8"), X.data.astype("<f8")
-    return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
+    found.update(np.r_[0, np.diff(X.indptr)[held.rows].cumsum()].astype("<i8"))
+    for part, kind in ("indices", "<i8"), ("data", "<f8"):
+        for start in range(0, len(held.rows), X.shape[0]):
+            found.update(getattr(X[held.rows[start : start + X.shape[0]]], part).astype(kind))
+    return found.hexdigest()
 
 
 def nodes(estimator: Any) -> Labels:

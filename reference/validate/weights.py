@@ -1,7 +1,6 @@
 """The usual ways to misread row weights, in any of the four problems."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,14 @@ def misread(problem: Any) -> Iterator[tuple[Claim, Any]]:
     if (c := problem.sample_weight) is None:
         return
     ignored = Claim("weights_ignored", "for rows that all weigh 1", "The row weights are ignored.")
-    yield ignored, replace(problem, sample_weight=None)
+    yield ignored, problem.but(sample_weight=None)
     remark = "They should count as given: a weight of k is k copies of the row."
     for words, total in (("sum to 1", 1), ("have a mean of 1", len(c))):
         claim = Claim("weights_normalized", f"for row weights that are scaled to {words}", remark)
-        yield claim, replace(problem, sample_weight=c / c.sum() * total)
+        yield claim, problem.but(sample_weight=c / c.sum() * total)
     claim = Claim("weights_power", "for the square roots of the row weights")
-    yield claim, replace(problem, sample_weight=np.sqrt(c))
+    yield claim, problem.but(sample_weight=np.sqrt(c))
     if 1e-30 < c.max() < 1e30:
         remark = "That is as when X and y are multiplied by the weights, and not by their roots."
         claim = Claim("weights_power", "for the squares of the row weights", remark)
-        yield claim, replace(problem, sample_weight=c**2)
+        yield claim, problem.but(sample_weight=c**2)

@@ -16,6 +16,7 @@ from reference.io.dataset import Dataset, Request
 from reference.io.names import find, folded, shown
 from reference.io.tables import cells, layout
 from reference.io.tables.table import Column
+from reference.problems import stack
 from reference.problems.checks import Floats, Ints, Matrix
 
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(uu|row)?id)|.*[a-z]I[dD]")
@@ -169,6 +170,10 @@ def _meanings(levels: Sequence[str]) -> list[float]:
     return [np.nan if x is None else x for x in numbers]
 
 
+def _columns(X: Any, columns: Any) -> Any:
+    return stack.mapped(X, lambda table: table[:, columns])
+
+
 def without_row_numbers(data: Dataset) -> Dataset:
     """Keep out a column of any name that numbers the rows, class by class.
 
@@ -185,7 +190,7 @@ def without_row_numbers(data: Dataset) -> Dataset:
     columns = np.flatnonzero(np.diff(head.indptr) >= _FEW - 1)
     passes, counters = np.cumsum(np.r_[0, np.diff(rows) <= 0]), []  # Each task goes down the rows.
     for j in columns[_are_whole_and_distinct(head[:, columns].toarray())]:
-        values = sp.csr_array(X[:, [j]]).toarray().ravel()
+        values = sp.csr_array(_columns(X, [j])[:]).toarray().ravel()
         if not _are_whole_and_distinct(values[first]):
             continue
         is_narrow = np.ptp(values) <= max(np.ptp(rows), m**2 / 20)
@@ -209,7 +214,7 @@ def without_row_numbers(data: Dataset) -> Dataset:
             f"column {shown(names[j])} {_COUNTS}, so it is left out; {_KEEP}", stacklevel=2
         )
     kept = np.delete(np.arange(X.shape[1]), counters)
-    return replace(data, X=X[:, kept], feature_names=[names[j] for j in kept])
+    return replace(data, X=_columns(X, kept), feature_names=[names[j] for j in kept])
 
 
 def _are_whole_and_distinct(columns: Floats) -> Any:

@@ -58,7 +58,10 @@ def contents(saved: Any) -> Contents:
             f"a {type(saved).__name__} has learnt nothing; give a file from reference train or "
             "reference solve --out, or a fitted estimator"
         )
-    problem, inputs = solution.problem, _inputs(saved, estimator, solution.problem.X.shape[1])
+    problem, inputs = (
+        solution.problem,
+        _inputs(saved, estimator, solution.problem.features.shape[1]),
+    )
     if isinstance(problem, MultiTaskProblem):
         return _multitask(solution, inputs)
     if isinstance(problem, WeightedMultiTaskProblem):

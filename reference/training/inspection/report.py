@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from scipy.linalg import svdvals
 from sklearn.preprocessing import StandardScaler
 
+from reference.problems import stack
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions.expansion import BATCH_ENTRIES
 from reference.training.inspection.contents import Contents, title
@@ -26,7 +27,7 @@ def effects(found: Contents) -> tuple[Floats, Floats]:
     per_unit = weights if inputs.scales is None else weights / inputs.scales
     if inputs.kind != "columns":
         return per_unit, per_unit
-    return per_unit, weights * _deviations(problem.X, problem.row_weights)[: len(inputs.names)]
+    return per_unit, weights * _deviations(*_rows(problem))[: len(inputs.names)]
 
 
 def strongest(strengths: Floats, top: int) -> Ints:
@@ -84,7 +85,7 @@ def _relations(found: Contents, top: int) -> tuple[dict[str, Any], str | None]:
     if len(names) > MAX_RELATED:
         note = f"The {len(names):,} {kind}s are not compared, as the limit is {MAX_RELATED:,}."
         return relations | {"correlations": None, "strongest": []}, note
-    R = _correlations(problem.X, problem.row_weights, found.blocks)
+    R = _correlations(*_rows(problem), found.blocks)
     a, b = np.nonzero(np.triu(np.isfinite(R), 1))
     pairs = [
         {"pair": [names[a[p]], names[b[p]]], "correlation": R[a[p], b[p]]}
@@ -121,6 +122,10 @@ def _on_weights(found: Contents, used: int) -> str:
     if found.kind == "label":
         sentences.append("A label's score is that of the set which holds it alone.")
     return " ".join(sentences)
+
+
+def _rows(problem: Any) -> tuple[Matrix, Floats]:
+    return stack.table_of(problem.features, problem.row_weights)
 
 
 def _deviations(X: Matrix, c: Floats) -> Floats:

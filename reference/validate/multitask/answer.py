@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -223,18 +223,22 @@ class Answer(Conditions):
             return
         V = self.V if V is None else V
         by_term: dict[str, Callable[[Term], Any]] = {
-            name: changes.pop(name) for name in ("X", "y", "s") if name in changes
+            name: changes.pop(name) for name in ("y", "s") if name in changes
         }
+        new_X = changes.pop("X", None)
         other = replace(self.objective, **changes)
 
         def changed(term: Term) -> Term:
-            return term._replace(**{name: new(term) for name, new in by_term.items()})
+            own = {name: new(term) for name, new in by_term.items()}
+            if new_X:
+                own["features"] = partial(new_X, term) if callable(term.features) else new_X(term)
+            return term._replace(**own)
 
         if self.passes and other.loss.smooth and not len(self.kinks) and "terms" not in changes:
             old, new = other.terms[-1], changed(other.terms[-1])  # One term can rule it out.
-            G = -new.s[:, None] * other.loss.gradient(new.y, new.X @ V[:, new.columns])
+            G = -new.s[:, None] * other.loss.gradient(new.y, (X := new.X) @ V[:, new.columns])
             change = np.zeros((len(self.V), G.shape[1]))
-            change[: self.d] = (new.X.T @ G)[: self.d] - (old.X.T @ self.G[-1])[: self.d]
+            change[: self.d] = (X.T @ G)[: self.d] - (old.X.T @ self.G[-1])[: self.d]
             weighed = self.true.weighed
             own = max(norm(weighed[:, old.columns]), norm(weighed) / len(other.terms) ** 0.5)
             if not norm(self.weigh(change)) <= FAR * own:
@@ -269,7 +273,7 @@ class Answer(Conditions):
     @cached_property
     def _units(self) -> Floats:
         """A column of 1 over each feature's length."""
-        lengths = np.sqrt(sum((t.X * t.X).sum(axis=0) for t in self.objective.terms))[:, None]
+        lengths = np.sqrt(sum((t.X**2).sum(axis=0) for t in self.objective.terms))[:, None]
         return 1 / np.where(lengths, lengths, 1)
 
 

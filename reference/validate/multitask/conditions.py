@@ -133,7 +133,7 @@ class Conditions:
         self.M, self.G, kinks, squares = np.zeros(V.shape), [], [], 0.0
         loss = objective.loss
         for term in objective.terms:
-            z = term.X @ V[:, term.columns]
+            z = (X := term.X) @ V[:, term.columns]
             g = loss.gradient(term.y, z - AT_KINK * (not loss.smooth))
             size = abs(g)
             if loss.of_residual:  # y and z may cancel, so count a slight residual too.
@@ -144,7 +144,7 @@ class Conditions:
                 kinks += [(term, i, jumps[[i]]) for i in np.flatnonzero(norm(jumps, axis=1) > 0.01)]
             self.G.append(-term.s[:, None] * g)
             squares += (term.s @ np.square(size)).sum()
-            self.M[:, term.columns] += term.X.T @ self.G[-1]
+            self.M[:, term.columns] += X.T @ self.G[-1]
         if len(kinks) > MAX_KINKS:
             raise Unaffordable
         self.kinks = self.atoms(len(kinks))

@@ -121,7 +121,7 @@ def _effect_of_intercepts(problem: Any, W: Floats, b: Floats, v: Any, value: flo
     them moves it by more than δ.
     """
     try:
-        free = replace(problem, intercept=True)
+        free = problem.but(intercept=True)
         return max(linear.objective(free, W, sign * b, v) for sign in (1, -1)) - value
     except InputError:  # With intercepts the optimum is not attained.
         steepest = math.inf if problem.loss_term.log_link else 2  # Of the loss's derivatives.

@@ -5,11 +5,9 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from reference import api
 from reference.certificate.multitask import bounds, fenchel, shared
-from reference.certificate.multitask.losses import LOSSES
 from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.rounding import ALLOWANCE
 from reference.problems import FSpaceRidgeProblem, MultiTaskProblem, WeightedMultiTaskProblem
@@ -49,7 +47,9 @@ def read_weights(problem: Any, W: Any) -> Floats:
     else:
         columns = problem.n_tasks * problem.n_outputs
         layout = "a column for each task" + " and class" * (problem.n_outputs > 1)
-    return arrays.shaped(W, "W", (problem.X.shape[1], columns), f"a row for each feature, {layout}")
+    return arrays.shaped(
+        W, "W", (problem.features.shape[1], columns), f"a row for each feature, {layout}"
+    )
 
 
 def as_solution(problem: Any, W: Floats, b: Floats, v: Floats | None = None) -> Any:
@@ -71,23 +71,12 @@ def objective(problem: Any, W: Floats, b: Floats, v: Floats | None = None) -> fl
         cost += shared.cost(R.sum, problem.shared, W, bounds.shared_weights(problem, solution))
     else:
         cost += R.sum.upper_bound(W)
-    loss, error = (0.0, math.inf) if sp.issparse(problem.X) else _plain_loss(problem, W, b)
-    if not error <= PLAIN * (loss + cost):
-        loss, error = fenchel.scored(bounds.block(problem, solution), accurate=True).upper, 0.0
-    value = float(loss + error + cost) * (1 + 3 * ALLOWANCE)
+    block = bounds.block(problem, solution)
+    loss = fenchel.scored(block, accurate=False)
+    if not loss.rise <= PLAIN * (loss.upper + cost) < math.inf:
+        loss = fenchel.scored(block, accurate=True)
+    value = float(loss.upper + cost) * (1 + 3 * ALLOWANCE)
     return value if math.isfinite(value) else math.inf
-
-
-def _plain_loss(problem: MultiTaskProblem, W: Floats, b: Floats) -> tuple[float, float]:
-    """Return the loss and a bound on its rounding, far sooner than the certificate does."""
-    X, task, s = problem.X, problem.task_index, row_scales(problem)
-    loss = LOSSES[problem.loss](**problem.loss_parameters)
-    w = W.T.reshape(problem.n_tasks, problem.n_outputs, -1)[task]
-    b = (b * problem.intercept).reshape(problem.n_tasks, -1)[task]
-    z, sizes = np.einsum("id,ikd->ik", X, w) + b, np.einsum("id,ikd->ik", abs(X), abs(w)) + abs(b)
-    doubt = (X.shape[1] + 2) * np.finfo(float).eps * sizes
-    y = problem.targets
-    return float((s * loss.value(y, z)).sum()), float(s @ loss.rise(y, z, doubt))
 
 
 def best_v(problem: Any, other: Weights, W: Floats, guess: Any = None) -> tuple[Floats, float]:

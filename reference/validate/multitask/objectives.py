@@ -10,7 +10,13 @@ import scipy.sparse as sp
 
 from reference import fspace
 from reference.certificate.multitask.losses import LOSSES
-from reference.problems import FSpaceRidgeProblem, MultiTaskProblem, WeightedMultiTaskProblem, terms
+from reference.problems import (
+    FSpaceRidgeProblem,
+    MultiTaskProblem,
+    WeightedMultiTaskProblem,
+    stack,
+    terms,
+)
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.solutions.expansion import dense
 from reference.validate.multitask import linear
@@ -37,14 +43,21 @@ class Loss(NamedTuple):
 
 
 class Term(NamedTuple):
-    """Σ_i s_i loss(y_i, x_i W[:, columns]), over some `rows` of the problem, each with s_i > 0."""
+    """Σ_i s_i loss(y_i, x_i W[:, columns]), over some `rows` of the problem, each with s_i > 0.
+
+    Where tasks share their rows, `features` is a function, so that one term's X is held at a time.
+    """
 
     name: str
     rows: Ints
     columns: Ints
-    X: Matrix
+    features: Matrix | Callable[[], Matrix]
     y: Floats
     s: Floats
+
+    @property
+    def X(self) -> Matrix:
+        return self.features() if callable(self.features) else self.features
 
 
 @dataclass(frozen=True)
@@ -63,11 +76,11 @@ class Objective:
     @cached_property
     def gram(self) -> Floats:
         """A typical term's Σ_i s_i x_i x_iᵀ, or its diagonal alone if that would take too long."""
-        s, d = np.concatenate([t.s for t in self.terms]) / len(self.terms), self.terms[0].X.shape[1]
-        X = (sp.vstack if sp.issparse(self.terms[0].X) else np.vstack)([t.X for t in self.terms])
-        if (len(s) + d) * d * d > MAX_GRAM_WORK:
-            return s @ (X * X)
-        return dense(X.T @ (sp.diags_array(s) @ X))
+        n, d = sum(len(t.s) for t in self.terms), self.terms[0].X.shape[1]
+        total: Any = 0
+        for X, s in ((t.X, t.s / len(self.terms)) for t in self.terms):
+            total += s @ (X * X) if (n + d) * d * d > MAX_GRAM_WORK else X.T @ (X * s[:, None])
+        return dense(total)
 
 
 @lru_cache(maxsize=1)  # For a loop over iterates.
@@ -83,12 +96,12 @@ def of(problem: Any) -> Objective:
 
 def _multitask(problem: MultiTaskProblem) -> Objective:
     """Return a term for each task."""
-    X, K = with_ones(problem.X) if problem.intercept else problem.X, problem.n_outputs
+    X, K = design(problem), problem.n_outputs
     s, task, found = linear.row_scales(problem), problem.task_index, []
     for t, own in enumerate(np.split(task.argsort(kind="stable"), np.bincount(task).cumsum()[:-1])):
         rows = own[s[own] > 0]
         name, columns = _named("task", problem.task_labels, t), t * K + np.arange(K)
-        found.append(Term(name, rows, columns, X[rows], problem.targets[rows], s[rows]))
+        found.append(Term(name, rows, columns, rows_of(X, rows), problem.targets[rows], s[rows]))
     loss = Loss.named(problem.loss, **problem.loss_parameters)
     return Objective(problem, found, loss, linear.weights(problem), problem.intercept)
 
@@ -114,6 +127,16 @@ def _fridge(problem: FSpaceRidgeProblem) -> Objective:
     Phi = embedded(problem.Y[rows])
     term = Term("the data", rows, np.arange(Phi.shape[1]), problem.X[rows], Phi, c[rows])
     return Objective(problem, [term], Loss.named("squared"), linear.weights(problem))
+
+
+def design(problem: MultiTaskProblem) -> Any:
+    """Return X as it is held, with a last column of ones for any intercepts."""
+    return stack.mapped(problem.features, with_ones) if problem.intercept else problem.features
+
+
+def rows_of(X: Any, rows: Ints) -> Any:
+    """Return X[rows] as a term's `features`."""
+    return (lambda: X[rows]) if isinstance(X, stack.Stack) else X[rows]
 
 
 def embedded(Y: Bools) -> Floats:

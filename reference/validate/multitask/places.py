@@ -156,7 +156,10 @@ def _factors(here: Answer, atoms: Floats, first: int) -> Iterator[tuple[slice, F
 
 def shifted_targets(here: Answer) -> Iterator[Hypothesis]:
     """Yield one other target for all the rows of a class or label set, or a shift for each task."""
-    every = "every row, shifted by a constant in each task", np.ones(here.problem.X.shape[0], bool)
+    every = (
+        "every row, shifted by a constant in each task",
+        here.problem.row_weights >= 0,
+    )
     for name, inside in [*_groups(here.problem), every]:
         atoms = here.atoms(here.V.shape[1])
         for term in here.objective.terms:

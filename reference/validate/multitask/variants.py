@@ -11,6 +11,7 @@ from scipy.optimize import brentq, least_squares
 from scipy.special import expit
 
 from reference.errors import InputError
+from reference.problems import stack
 from reference.problems import terms as declared
 from reference.problems.checks import Floats, Matrix
 from reference.problems.terms import Targets
@@ -20,7 +21,7 @@ from reference.validate.hypotheses import Claim, Hypothesis
 from reference.validate.multitask import linear, objectives
 from reference.validate.multitask.answer import Answer
 from reference.validate.multitask.conditions import MAX_ENTRIES, Conditions, norm
-from reference.validate.multitask.objectives import Loss, Term, with_ones
+from reference.validate.multitask.objectives import Loss, Term, rows_of, with_ones
 from reference.validate.optimum import Optimum
 
 # Losses that are taken for ours, besides those that are declared.
@@ -77,7 +78,7 @@ def edges(here: Answer) -> Iterator[Hypothesis]:
     }
     for power, claim in readings.items() if any(w != 1 and w < 1e30 for *_, w in given) else ():
         other = [(s, t, min(weight, 1e30) ** power) for s, t, weight in given]
-        yield from here.variant(claim, problem=replace(here.problem, edges=other))
+        yield from here.variant(claim, problem=here.problem.but(edges=other))
 
 
 def bounds(here: Answer) -> Iterator[Hypothesis]:
@@ -87,14 +88,14 @@ def bounds(here: Answer) -> Iterator[Hypothesis]:
         sides = {"": None, "lower ": (None, upper), "upper ": (lower, None)}
         for side, other in sides.items():
             claim = Claim("no_bounds", f"for the problem without its {side}bounds")
-            yield from here.variant(claim, problem=replace(here.problem, bounds=other))
+            yield from here.variant(claim, problem=here.problem.but(bounds=other))
 
 
 def clipping(here: Answer) -> Iterator[Hypothesis]:
     """Yield the optimum without the bounds, clipped to them. This alone costs a solve."""
     if here.penalty.held.any():
         try:
-            free = Optimum.of(replace(here.problem, bounds=None), 1e-9, linear.SECONDS / 4).solution
+            free = Optimum.of(here.problem.but(bounds=None), 1e-9, linear.SECONDS / 4).solution
         except InputError:  # Only the bounds give it an optimum.
             return
         miss = here.V[: here.d] - linear.clipped(here.problem, free.W)
@@ -250,7 +251,7 @@ def data(here: Answer) -> Iterator[Hypothesis]:
         return here.variant(Claim("preprocessed", f"for {how}"), V, X=new)
 
     yield from prepared("rows of X that are scaled to length 1", unit_rows)
-    if sp.issparse(here.problem.X) or not all(len(term.rows) for term in terms):
+    if sp.issparse(terms[0].X) or not all(len(term.rows) for term in terms):
         return
     whole = _of_all_rows(here.problem)
     for scope in ("", " within each task")[: 1 if here.passes else len(terms)]:
@@ -277,7 +278,8 @@ def data(here: Answer) -> Iterator[Hypothesis]:
 
 @lru_cache(maxsize=1)  # For a loop over iterates.
 def _of_all_rows(problem: Any) -> dict[str, tuple[Floats, Floats]]:
-    return preparations(problem.X[problem.row_weights > 0])
+    X, counts = stack.table_of(problem.features, 1.0 * (problem.row_weights > 0))
+    return preparations(X[counts > 0], counts[counts > 0])
 
 
 def unit_rows(X: Matrix) -> Matrix:
@@ -285,14 +287,15 @@ def unit_rows(X: Matrix) -> Matrix:
     return sp.diags_array(1 / np.where(sizes := lengths(X), sizes, 1)) @ X
 
 
-def preparations(X: Floats) -> dict[str, tuple[Floats, Floats]]:
-    """Return the usual shifts and scales of the features."""
-    mean, spread = X.mean(axis=0), X.std(axis=0)
+def preparations(X: Floats, counts: Floats | None = None) -> dict[str, tuple[Floats, Floats]]:
+    """Return the usual shifts and scales of the features, where a row may count several times."""
+    mean, n = np.average(X, 0, counts), len(X) if counts is None else counts.sum()
+    spread = np.sqrt(np.average(np.square(X - mean), 0, counts))
     spread = np.where(spread, spread, 1)
     return {
         "centred": (mean, np.ones(len(mean))),
         "standardised": (mean, spread),
-        "standardised with n - 1": (mean, spread * np.sqrt(len(X) / max(len(X) - 1, 1))),
+        "standardised with n - 1": (mean, spread * np.sqrt(n / max(n - 1, 1))),
         "divided by their standard deviations": (0 * mean, spread),
     }
 
@@ -302,7 +305,7 @@ def task_rows(here: Answer) -> Iterator[Hypothesis]:
     problem, terms = here.problem, here.objective.terms
     if len(terms) == 1 or problem.sample_weight is not None:  # These give rows one weight.
         return
-    X, y = with_ones(problem.X) if problem.intercept else problem.X, problem.targets
+    X, y = objectives.design(problem), problem.targets
     every, ends = np.arange(len(y)), np.cumsum([len(term.rows) for term in terms])
     deals = {
         "consecutive blocks of rows as the tasks": np.split(every, ends[:-1]),
@@ -312,24 +315,26 @@ def task_rows(here: Answer) -> Iterator[Hypothesis]:
         deals["every row in every task"] = [every] * len(terms)
     for how, parts in deals.items():
         dealt = [
-            Term(t.name, rows, t.columns, X[rows], y[rows], np.full(len(rows), t.s[0]))
+            Term(t.name, rows, t.columns, rows_of(X, rows), y[rows], np.full(len(rows), t.s[0]))
             for t, rows in zip(terms, parts, strict=True)
         ]
         claim = Claim("task_rows", f"for {how}", "Each row's own task is not used.")
         yield from here.variant(claim, terms=dealt)
-    if not problem.loss_term.of_residual or sp.issparse(X):
+    table, counts = stack.table_of(X)
+    if not problem.loss_term.of_residual or sp.issparse(table):
         return
     if problem.intercept:
-        how, mean = "for data that is centred by the means of all rows, not each task's", X.mean(0)
+        how = "for data that is centred by the means of all rows, not each task's"
+        mean = np.average(table, 0, counts)
         centred = {"X": lambda t: (t.X - mean)[:, :-1], "y": lambda t: t.y - y.mean()}
         yield from here.variant(Claim("preprocessed", how), here.V[:-1], intercept=False, **centred)
-    distinct, index = np.unique(X, axis=0, return_inverse=True) if is_small else (X, every)
-    if len(distinct) < len(X):
+    distinct, index = np.unique(X[:], axis=0, return_inverse=True) if is_small else (y, every)
+    if len(distinct) < len(y):
         filled = []
         for t in terms:
             absent = np.delete(distinct, index[t.rows], axis=0)
             more = 0, len(absent)
             targets, s = np.pad(t.y, (more, (0, 0))), np.pad(t.s, more, "edge")
-            filled.append(t._replace(X=np.vstack([t.X, absent]), y=targets, s=s))
+            filled.append(t._replace(features=np.vstack([t.X, absent]), y=targets, s=s))
         claim = Claim("targets", "for unobserved targets that count as 0")
         yield from here.variant(claim, terms=filled)

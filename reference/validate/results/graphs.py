@@ -1,6 +1,5 @@
 """MALSAR's and RMTL's penalty ‖W R‖², as a graph of tasks and a ridge."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,4 +37,4 @@ def coupled(problem: MultiTaskProblem, weight: float, R: Any, name: str) -> Mult
             "weight to program = ref.program(problem)"
         )
     edges = [(labels[s], labels[t], -M[s, t]) for s, t in np.argwhere(np.triu(noise < -M, 1))]
-    return replace(problem, graph=weight, edges=tuple(edges), ridge=problem.ridge + weight * c)
+    return problem.but(graph=weight, edges=tuple(edges), ridge=problem.ridge + weight * c)

@@ -35,7 +35,7 @@ class Failure:
 
     @property
     def W(self) -> Floats:
-        return checks.floats(self.parts["W"], "W").reshape(self.problem.X.shape[1], -1)
+        return checks.floats(self.parts["W"], "W").reshape(self.problem.features.shape[1], -1)
 
 
 def needs_signed_labels(verdict: Verdict, failure: Failure) -> Verdict:
@@ -53,7 +53,7 @@ def rmtl_unstored_ridge(verdict: Verdict, failure: Failure) -> Verdict:
         return verdict
     opening, ridge = "RMTL never stores Lam2, so 0 was assumed.", _stationary_ridge(failure)
     for value in dict.fromkeys(f"{ridge:.{digits}g}" for digits in (2, 3, 6) if ridge > 0):
-        problem = replace(failure.problem, ridge=failure.problem.ridge + float(value))
+        problem = failure.problem.but(ridge=failure.problem.ridge + float(value))
         other, faults = examine(
             problem, failure.parts, verdict.tol, failure.time_limit, diagnose=False
         )

@@ -187,7 +187,7 @@ def _with_edges(problem: MultiTaskProblem, given: Mapping[str, Any]) -> MultiTas
         return problem
     rows, tasks = given["edges"], problem.task_labels.tolist()
     found = edges.read([rows], tasks) if isinstance(rows, str) else edges.named(rows, tasks)
-    return replace(problem, edges=tuple(found))
+    return problem.but(edges=tuple(found))
 
 
 def _multitask(parameters: dict[str, Any], weights: Callable[..., Any] | None = None) -> Preset:

@@ -76,7 +76,7 @@ def _of_stage_1(
         flat = [objectives.gate("the gate", X, q, np.arange(count)), *experts]
         yield Claim("flat_tree", f"for one softmax over {what}", remark), replace(right, terms=flat)
 
-    every = {"rows": rows, "X": X[rows], "y": y[rows], "s": c[rows]}
+    every = {"rows": rows, "features": X[rows], "y": y[rows], "s": c[rows]}
     pooled = replace(right, terms=[*gates, *(t._replace(**every) for t in experts)])
     yield Claim("task_rows", "for experts that each learn from every row"), pooled
     whole = [t._replace(s=t.s * counts[t.rows]) for t in right.terms]
