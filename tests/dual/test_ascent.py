@@ -78,5 +78,5 @@ def test_only_pairs_at_a_bound_fall_asleep_and_most_of_those_do():
 
 
 def test_pairs_that_fall_asleep_too_soon_are_woken_by_the_next_round(monkeypatch):
-    monkeypatch.setattr(ascent, "FIRMLY", 0)
+    monkeypatch.setattr(ascent.Ascent, "_threshold", lambda *_: 0.0)
     assert certified_gap(ref.LabelingProblem(*sample(40, 5, 4))) <= 1e-9

@@ -6,7 +6,8 @@ through V. V holds only how W has moved since the gradient was taken, so single 
 
 Three things shorten the work.
 
-- Shrinking: a pair falls asleep once its gradient holds it firmly at a bound.
+- Shrinking: a pair falls asleep once it is held at a bound by a gradient larger than any that
+  moved a pair in the last sweep.
 - Most of what is left to gain lies with a few samples, such as near duplicates. They are revisited.
 - Where the rows have much in common, a step moves all margins alike, and so must be short. So it
   moves W along that common direction by only a share ρ of its due. Of what W then lags behind α,
@@ -21,7 +22,6 @@ from reference.dual.labeling import loops
 from reference.dual.labeling.pairs import Pairs
 from reference.problems.checks import Floats, Ints
 
-FIRMLY = 0.5  # A gradient holds firmly if it is this share of the largest that moved a pair.
 REVISITS = 0.5  # Before a sweep come this many visits a sample, shared out by recent gains.
 MEMORY = 0.7  # What a gain still counts for after each sweep.
 
@@ -43,7 +43,7 @@ class Ascent:
         self.pairs, self.box, self.plain = pairs, (alpha, gradient, C), plain
         self.order = np.arange(len(alpha), dtype=np.uint32)
         self.stops = pairs.starts[1:].astype(np.uint32)
-        self.threshold = self._firm(gradient[np.where(gradient > 0, alpha < C, alpha > 0)])
+        self.threshold = self._threshold(gradient[np.where(gradient > 0, alpha < C, alpha > 0)])
         self.recent_gains, self.work = np.zeros(len(self.stops)), 0
 
         # Steps would be longest where ρ equals this ratio, but W would then be slow to catch up.
@@ -54,7 +54,7 @@ class Ascent:
             *K.rows,
             lengths=np.sqrt(K.diagonal / K.diagonal.max()),
             diagonal=K.diagonal,
-            V=np.zeros((K.right.shape[1], width), np.float32),
+            V=np.zeros((K.matrix.shape[1], width), np.float32),
             common=np.sqrt(1 - self.rho) * K.common,
             lag=np.zeros(width),
         )
@@ -90,10 +90,10 @@ class Ascent:
 
         self.moved.lag[:] *= 1 - self.rho
         self.recent_gains = MEMORY * self.recent_gains + gains / (gains.sum() or 1)
-        self.threshold = self._firm(largest)
+        self.threshold = self._threshold(largest)
         self.work += work
         return float(gaps.sum())
 
-    def _firm(self, moving: Floats) -> float:
-        """Return the size of a gradient that holds firmly, given those that move their pairs."""
-        return np.inf if self.plain else FIRMLY * abs(moving).max(initial=0)
+    def _threshold(self, moving: Floats) -> float:
+        """Return the size of gradient that puts a pair to sleep, given those that move theirs."""
+        return np.inf if self.plain else abs(moving).max(initial=0)

@@ -95,53 +95,63 @@ def sizes_of(sets: Matrix) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class SampleKernel:
-    """The matrix K = X Xᵀ as `left @ right.T`: either (X, X) or (K, I), whichever is cheaper.
+    """The matrix K = X Xᵀ. `matrix` is X if `is_factor`, and else K: whichever is cheaper.
 
-    For compiled loops, `rows` holds both factors for rows of unit length, in single precision.
+    For compiled loops, `rows` holds the kernel of rows scaled to length 1 as `left @ right.T`, in
+    single precision. The two are (X, X) or (K, I).
     """
 
-    left: Matrix
-    right: Matrix
+    matrix: Matrix
+    is_factor: bool
     diagonal: Floats
     rows: tuple[Rows, Rows]
 
     @classmethod
     def of(cls, X: Matrix) -> "SampleKernel":
-        """Factor the kernel of X, in memory of the order of X's own non-zeros."""
+        """Hold the kernel of X, in memory of the order of X's own non-zeros."""
         m, stored = X.shape[0], X.nnz if sp.issparse(X) else np.count_nonzero(X)
         if sp.issparse(X) or 4 * stored <= X.size:
             X = sp.csr_array(X)
             used, columns = np.unique(X.indices, return_inverse=True)
             X = sp.csr_array((X.data, columns, X.indptr), (m, len(used)))
-            X = X.toarray() if 4 * stored > m * len(used) else X
+            X = X.toarray() if 4 * stored > m * len(used) else X.tocsc()
         diagonal = np.maximum((X * X).sum(axis=1), 1e-200)
         lengths = np.sqrt(diagonal)
         if m * m > (8 if sp.issparse(X) else 2) * stored:
-            return cls(X, X, diagonal, (_rows(sp.diags_array(1 / lengths) @ X),) * 2)
-        K, identity = dense(X @ X.T), sp.eye_array(m, format="csr")
-        return cls(K, identity, diagonal, (_rows(K / lengths / lengths[:, None]), _rows(identity)))
+            unit = _rows(sp.diags_array(1 / lengths) @ X)
+            return cls(X, True, diagonal, (unit, unit))
+        K = dense(X @ X.T)
+        return cls(
+            K, False, diagonal, (_rows(K / lengths / lengths[:, None]), _rows(sp.eye_array(m)))
+        )
 
     @cached_property
     def common(self) -> Floats:
         """Each row's cosine with the direction that they share most, by the power method."""
-        lengths = np.sqrt(self.diagonal)
-        c = 1.0 * (np.arange(len(lengths)) == lengths.argmax())
+        lengths = np.sqrt(self.diagonal)[:, None]
+        c = np.eye(len(lengths), 1, -lengths.argmax())
         for _ in range(4):
-            product = self.left @ (self.right.T @ (c / lengths)) / lengths
-            c = product / np.sqrt(max(c @ product, 1e-200))
-        return c
+            product = self.times(c / lengths) / lengths
+            c = product / np.sqrt(max(np.vdot(c, product), 1e-200))
+        return c.ravel()
+
+    def times(self, G: Floats) -> Floats:
+        """Return K G. Taking a few columns at a time keeps Xᵀ G small."""
+        X = self.matrix
+        if not self.is_factor:
+            return X @ G
+        return np.hstack([X @ (X.T @ G[:, k : k + 64]) for k in range(0, G.shape[1], 64)])
 
     def block(self, samples: Ints) -> Floats:
         """Return K among `samples`."""
-        if self.left is not self.right:
-            return self.left[np.ix_(samples, samples)]
-        X = self.left[samples]
-        return dense(X @ X.T)
+        rows = self.matrix[samples]
+        return dense(rows @ rows.T) if self.is_factor else rows.take(samples, axis=1)
 
 
 def _rows(matrix: Matrix) -> Rows:
     """Return CSR arrays (indptr, indices, data). Those of a dense matrix list every entry."""
     if sp.issparse(matrix):
+        matrix = matrix.tocsr()
         starts, columns, data = matrix.indptr, matrix.indices, matrix.data
     else:
         m, d = matrix.shape

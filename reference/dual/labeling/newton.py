@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
 from reference.dual.labeling.pairs import Pairs, box_gap
@@ -49,7 +48,7 @@ class Newton:
             if exact or (count and error <= ((candidate - alpha) ** 2 / sigma).sum() / 2):
                 alpha[:], g = candidate, gradient - times(beta - start)
                 gap = box_gap(alpha, g - shift, C)
-                growth = 25 if count <= 1 else 5 if count <= 3 else 2 if count <= 8 else 1
+                growth = 5 if count <= 3 else 2 if count <= 8 else 1
                 self.sigma, count, exact = min(MAX_SIGMA, growth * self.sigma), 0, False
             else:
                 piece = _piece(wanted, C)
@@ -63,7 +62,14 @@ class Newton:
                 shift = times(step)
                 same_piece = np.array_equal(piece, _piece(wanted - sigma * shift, C))
                 exact = same_piece and len(free) <= DIRECT
-                line = float(beta @ shift), float(step @ shift), wanted, sigma, shift, C
+                line = (
+                    float((beta - candidate) @ shift),
+                    float(step @ shift),
+                    wanted,
+                    sigma,
+                    shift,
+                    C,
+                )
                 length = 1 if exact else line_search(*line)
                 beta += length * step
                 g -= length * shift
@@ -92,24 +98,19 @@ def _piece(wanted: Floats, C: Floats) -> Ints:
 
 
 def line_search(
-    along: float, square: float, wanted: Floats, sigma: Floats, shift: Floats, C: Floats
+    initial: float, square: float, wanted: Floats, sigma: Floats, shift: Floats, C: Floats
 ) -> float:
     """Return the best length, up to 1, for a step Δ in W that moves the margins by `shift`.
 
-    `along` is ⟨W, Δ⟩ and `square` is ‖Δ‖².
+    The derivative starts at `initial`, and is piecewise linear. It grows at the rate `square`,
+    which is ‖Δ‖², and faster by σ shift² for each multiplier while that is inside the box.
     """
-    # Only the multipliers that the whole step changes need a second look.
-    first = np.clip(wanted, 0, C)
-    moves = np.flatnonzero(first != np.clip(wanted - sigma * shift, 0, C))
-    moving = [part[moves] for part in (first, wanted, sigma, shift, C)]
-    line = float(along - first @ shift), square, moving
-    if not _derivative(0, *line) < 0 < _derivative(1, *line):
-        return 1.0
-    # SciPy keeps the function in a reference cycle, so a closure's arrays would outlive the call.
-    return brentq(_derivative, 0, 1, args=line, rtol=1e-3, xtol=1e-14, disp=False)
-
-
-def _derivative(length: float, initial: float, square: float, moving: list[Floats]) -> float:
-    first, wanted, sigma, shift, C = moving
-    change = np.clip(wanted - length * sigma * shift, 0, C) - first
-    return float(initial + length * square - change @ shift)
+    rate = sigma * shift
+    moves = np.flatnonzero(np.clip(wanted, 0, C) != np.clip(wanted - rate, 0, C))
+    wanted, rate, C = wanted[moves], rate[moves], C[moves]
+    crossings = np.concatenate([[0, 1], wanted / rate, (wanted - C) / rate]).clip(0, 1)
+    jumps = rate * abs(shift[moves])  # If it falls, it enters at C and leaves at 0.
+    order = crossings.argsort()
+    lengths, growth = crossings[order], np.concatenate([[square, 0], -jumps, jumps])[order].cumsum()
+    rises = np.append(0, growth[:-1].clip(0) * np.diff(lengths)).cumsum()
+    return float(np.interp(-initial, rises, lengths)) if initial < 0 else 1.0

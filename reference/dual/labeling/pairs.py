@@ -44,10 +44,12 @@ class Pairs:
 
     def joined(self, rows: Ints, rivals: Bools, truths: Bools) -> tuple["Pairs", Ints]:
         """Return these pairs with more, and the order in which the two lists were merged."""
-        F = (rivals & truths).sum(axis=1) * self.M[rivals.sum(axis=1), truths.sum(axis=1)]
+        added = kernel.members(rivals)
+        weights = self.M[kernel.sizes_of(added), kernel.sizes_of(self.truths)[rows]]
+        F = (rivals & truths).sum(axis=1) * weights
         norms = np.concatenate([self.norms, np.sqrt(kernel.squared_distance(F))])
         rows = np.concatenate([self.rows, rows])
-        sets = sp.vstack([self.rivals, kernel.members(rivals)], format="csr")
+        sets = sp.vstack([self.rivals, added], format="csr")
         order = np.argsort(rows, kind="stable")
         return Pairs(self.K, self.M, self.truths, rows[order], sets[order], norms[order]), order
 
@@ -91,7 +93,7 @@ class Pairs:
         if not len(alpha):
             return np.zeros((*self.truths.shape, len(self.sizes)))
         G = self.coefficients(alpha)
-        return (self.K.left @ (self.K.right.T @ G.reshape(len(G), -1))).reshape(G.shape)
+        return self.K.times(G.reshape(len(G), -1)).reshape(G.shape)
 
     def mixed(self, tables: Floats) -> Floats:
         """Return `tables @ mix`, as one matrix product."""
