@@ -35,7 +35,6 @@ def size(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "large":
             patch.setattr(mml_slack, "SMALL", 0)
-            patch.setattr(weights, "SMALL", 0)
             patch.setattr(rounding, "EXTENDED", 0)
         yield
 

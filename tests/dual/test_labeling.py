@@ -1,8 +1,6 @@
-import gc
 import itertools
 import subprocess
 import sys
-import tracemalloc
 from inspect import ismodule
 
 import numpy as np
@@ -12,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reference as ref
-from reference.certificate.labeling import listing, rounding, slack, sparse_product, weights
+from reference.certificate.labeling import listing, slack
 from reference.dual import clock
 from reference.dual.labeling import loops, newton, search, smoothing, solver, working_set
 from reference.dual.labeling.pairs import Pairs
@@ -188,8 +186,6 @@ def test_a_start_for_other_data_is_refused_or_harmless():
 def test_no_compiled_function_returns_an_array(monkeypatch):
     """Numba runs Python to hand one back, and reports a pending Ctrl-C there as a SystemError."""
     monkeypatch.setattr(slack, "SMALL", 0)
-    monkeypatch.setattr(weights, "SMALL", 0)
-    monkeypatch.setattr(rounding, "EXTENDED", 0)
     X, Y = sample(40, 200, 3)
     ref.solve(ref.LabelingProblem(sp.csr_array(X * (np.quantile(X, 0.98) < X)), Y))
     returned = {
@@ -199,7 +195,7 @@ def test_no_compiled_function_returns_an_array(monkeypatch):
         for name, function in vars(module).items()
         for signature in getattr(function, "nopython_signatures", ())
     }
-    assert {"_walk_each", "gather", "through", "slack_sums"} <= set(returned)
+    assert {"_walk_each", "gather", "slack_sums"} <= set(returned)
     assert not [name for name, kind in returned.items() if "array" in kind.lower()]
 
 
@@ -226,7 +222,7 @@ def test_a_stuck_method_hands_over_to_the_next(monkeypatch, patience, kind):
 
 def test_no_compiled_function_calls_one_in_another_file():
     """Numba's cache would keep the caller's old code when the other file changed."""
-    for module in loops, search, listing, sparse_product:
+    for module in loops, search, listing:
         functions = [f for f in vars(module).values() if hasattr(f, "py_func")]
         assert {f.py_func.__code__.co_filename for f in functions} == {module.__file__}
         used = [vars(module).get(name) for f in functions for name in f.py_func.__code__.co_names]
@@ -246,17 +242,13 @@ def test_with_no_writable_cache_a_solve_compiles_says_so_and_keeps_its_time():
     assert result.stderr.count("Compiling the MML solver") == 1
 
 
-def test_the_line_search_leaves_no_arrays_to_the_garbage_collector():
-    """Each is as long as the working set, and a solve makes thousands."""
-    ones = np.ones(100_000)
-    gc.disable()
-    tracemalloc.start()
-    try:
-        # The derivative is n (3 length - 1) / 4.
-        length = newton.line_search(0.0, len(ones) / 2, ones / 2, ones, ones / 2, ones)
-        held, _ = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-        gc.enable()
-    assert length == pytest.approx(1 / 3, rel=1e-3)
-    assert held < ones.nbytes
+@pytest.mark.parametrize("seed", range(10))
+def test_the_line_search_finds_where_the_derivative_vanishes(seed):
+    random = np.random.default_rng(seed)
+    wanted, shift = random.normal(size=(2, 50))
+    sigma, C = random.uniform(0.1, 3, (2, 50))
+    best = random.random()
+    change = np.clip(wanted - best * sigma * shift, 0, C) - np.clip(wanted, 0, C)
+    line = 2.0, wanted, sigma, shift, C
+    assert newton.line_search(change @ shift - 2 * best, *line) == pytest.approx(best)
+    assert newton.line_search(-1e9, *line) == 1

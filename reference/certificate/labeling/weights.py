@@ -20,8 +20,8 @@ from reference.problems.checks import Floats, Matrix
 from reference.solutions.multipliers import Multipliers
 
 BLOCK = 128  # Rows of W formed at once: few enough for the work to stay in the processor's cache.
+BLOCK_ENTRIES = 2**22  # Fewer are formed if they would have more entries than this.
 LOOSE = 1e-12  # If rounding adds this share to ‖W‖², a small problem's is bounded with more care.
-SMALL = 2**16  # Up to this many non-zeros, SciPy's product is done before Numba has loaded.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +65,11 @@ def images(
     X = _by_used_column(problem.X) if sp.issparse(problem.X) else problem.X
     squares, coefficients = np.zeros(X.shape[1]), A.copy() if kind is np.longdouble else None
     live = np.flatnonzero(A.any(axis=0))
-    for start in range(0, len(live), BLOCK):
+    step = np.clip(BLOCK_ENTRIES // (1 + X.shape[1]), 1, BLOCK)
+    for start in range(0, len(live), step):
         if start and compiling.now() > deadline:
             raise TimeoutError
-        columns = live[start : start + BLOCK]
+        columns = live[start : start + step]
         # In place: each column of A gives one row of W, and then that coordinate of the images.
         A[:, columns] = _through(X, A.take(columns, axis=1), squares)
     A, norms = A.astype(np.float64, copy=False), np.sqrt(squares)
@@ -169,13 +170,6 @@ def _by_used_column(X: Matrix) -> Matrix:
 
 def _through(X: Matrix, A: Floats, squares: Floats) -> Floats:
     """Return XWᵀ for W = AᵀX, and add the squared norm of each column of W to `squares`."""
-    if sp.issparse(X) and X.nnz > SMALL and A.dtype == np.float64:
-        from reference.certificate.labeling import sparse_product  # This loads Numba.
-
-        product = np.zeros_like(A)
-        indptr, rows = X.indptr.astype(np.intp), X.indices.astype(np.intp)
-        compiling.call(sparse_product.through, indptr, rows, X.data, A, product, squares)
-        return product
-    Wt = X.T @ A
+    Wt = X.T.dot(A)  # For long doubles, `dot` is quicker than `@`.
     squares += np.einsum("fk,fk->f", Wt, Wt)
-    return X @ Wt
+    return X.dot(Wt)

@@ -129,7 +129,7 @@ class SampleKernel:
     def common(self) -> Floats:
         """Each row's cosine with the direction that they share most, by the power method."""
         lengths = np.sqrt(self.diagonal)[:, None]
-        c = np.eye(len(lengths), 1, -lengths.argmax())
+        c = np.eye(len(lengths), 1, -int(lengths.argmax()))
         for _ in range(4):
             product = self.times(c / lengths) / lengths
             c = product / np.sqrt(max(np.vdot(c, product), 1e-200))
