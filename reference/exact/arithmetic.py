@@ -42,6 +42,15 @@ def real(values: Any) -> Any:
     return each(lambda x: (x.ball() if isinstance(x, Surd) else arb(x)).mid(), values)
 
 
+def floats(values: Any) -> Array:
+    return np.asarray(values, float)
+
+
+def spelled(values: Any) -> Any:
+    """Return rationals as a proof file's text."""
+    return np.asarray(each(str, values)).tolist()
+
+
 def rounded(values: Any, places: int) -> Any:
     """Return long floats as the nearest rationals of this many decimal places."""
     unit = fmpq(10) ** places

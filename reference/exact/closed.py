@@ -10,9 +10,8 @@ import sympy
 from reference import verifier
 from reference.errors import NoClosedFormError
 from reference.exact import conditions, digits
-from reference.exact.arithmetic import each, rational
+from reference.exact.arithmetic import each
 from reference.exact.models import Json
-from reference.exact.newton import Refinement
 from reference.exact.surds import Surd
 from reference.exact.terms import Norm
 from reference.solutions import ClosedForm
@@ -51,13 +50,12 @@ def closed_form(
     progress: Callable[[float], None] | None,
 ) -> ClosedForm:
     """Return the optimum that an ordinary solution is near."""
-    own, size, spread = digits.scaled(*reading, solution)
-    has_norm = any(isinstance(term, Norm) for term in own.program.terms)
-    places = (RECOGNISED if has_norm else PIECES) + 2 * spread
-    reach = places + digits.SPARE[-1] + spread
+    own = digits.modelled(reading, solution)
+    has_norm = any(isinstance(term, Norm) for term in own.terms)
+    places = (RECOGNISED if has_norm else PIECES) + 2 * own.spread
+    reach = places + digits.SPARE[-1] + own.spread
     with digits.working(reach):
-        own = type(own)(*reading, float(size))
-        search = Refinement(own.program, *own.start(solution), rational(size))
+        search = own.refinement()
         converged = search.reach(reach, deadline, progress)
         found = conditions.optimum(search, places) if converged else None
     if found is None:
@@ -74,15 +72,12 @@ def closed_form(
             f"No closed form was found, though one may exist: {reason}. {INSTEAD}"
         )
 
-    x, objective = found
-    parts: Json = {"objective": _symbolic(own.objective(x, objective)), "unique": bool(own.modulus)}
+    objective, unique = _symbolic(own.objective(*found)), bool(own.modulus)
+    parts = {key: each(_symbolic, part) for key, part in own.parts(found[0]).items()}
     if own.space:
-        W, columns = own.coefficients(x)  # type: ignore[attr-defined]
-        coefficients = dict(zip(columns, each(_symbolic, W).T, strict=True))
-        return ClosedForm(**parts, space=own.space, coefficients=coefficients)
-    for name, part in own.parts(x).items():  # type: ignore[attr-defined]
-        parts[name] = sympy.ImmutableMatrix(each(_symbolic, part).T.tolist())
-    return ClosedForm(**parts)
+        return ClosedForm(objective, unique, space=own.space, coefficients=parts)
+    matrices = {name: sympy.ImmutableMatrix(part.T.tolist()) for name, part in parts.items()}
+    return ClosedForm(objective, unique, **matrices)
 
 
 def _symbolic(x: Any) -> Any:

@@ -19,11 +19,12 @@ from reference.certificate.witness.bounds import within_limits
 from reference.certificate.witness.statement import stated
 from reference.errors import InputError, TooLargeError
 from reference.exact import conditions, fspace, multitask
-from reference.exact.arithmetic import Array, each, rational, rounded
-from reference.exact.models import Json, Model, floats
+from reference.exact.arithmetic import Array, each, floats, rational, rounded
+from reference.exact.models import Json, Model
 from reference.exact.newton import STIFFEST, Refinement
 from reference.exact.surds import Surd
 from reference.solutions import Exact
+from reference.solutions.exact import decimal
 
 MODELS: dict[str, Any] = {
     "labeling": fspace.Labeling,
@@ -73,14 +74,10 @@ def working(digits: int) -> Iterator[None]:
         yield
 
 
-def scaled(statement: Json, model: Any, solution: Any) -> tuple[Model, Fraction, int]:
-    """Return the model, the size of its optimum, and the digits by which units differ from 1."""
-    upper = solution.certificate.net_upper
-    size = Fraction(upper if 0 < upper < math.inf else 1)
+def modelled(reading: tuple[Json, Any], rough: Any) -> Model:
+    """Return the model of a problem that has been read, and solved in the ordinary way."""
     with working(100):
-        own = MODELS[statement["model"]](statement, model, float(size))
-    spread = max(abs(math.log10(c)) for c in floats(own.program.curvature)) + abs(_log10(size))
-    return own, size, math.ceil(spread / 2)
+        return MODELS[reading[0]["model"]](*reading, rough)
 
 
 def refined(
@@ -91,31 +88,33 @@ def refined(
     progress: Callable[[float], None] | None,
 ) -> tuple[Any, str | None]:
     """Return the solution with `exact`, and what is lacking if the digits were not reached."""
-    own, size, spread = scaled(*reading, solution)
-    wanted = digits + 2
-    if own.modulus:  # The gap must be under m·radius².
-        radius = _tolerance(floats(own.start(solution)[0])[own.W], digits)
-        wanted = max(wanted, 3 + math.ceil(_log10(size / own.modulus / radius**2)))
+    own, wanted = modelled(reading, solution), digits + 2
+    if own.modulus:  # The gap must be under m·radius², for as many digits of W and decimal places.
+        largest = abs(floats(own.start()[0])[own.W]).max()
+        decimals = digits + 1 - (math.log10(largest) if 1e-100 < largest < 1 else 0)
+        ratio = decimal(Fraction(own.size) / own.modulus, 3).adjusted() + 1
+        wanted = max(wanted, 3 + ratio + math.ceil(2 * decimals))
 
-    with working(wanted + 2 * (SPARE[-1] + spread)):
-        own = type(own)(*reading, float(size))
-        search = Refinement(own.program, *own.start(solution), rational(size))
+    with working(wanted + 2 * (SPARE[-1] + own.spread)):
+        search = own.refinement()
         for spare in SPARE:
-            places = wanted + spare + spread
-            converged = search.reach(places + spare + spread, deadline, progress)
+            places = wanted + spare + own.spread
+            converged = search.reach(places + spare + own.spread, deadline, progress)
             x = rounded(search.x, places)
-            with within_limits(solution.problem):
-                exact = _proved(own, search, x, wanted + spare // 2, places)
-                if converged and not exact.lower and (zero := _zero(reading[0], search, places)):
-                    exact = _proved(own, search, zero[0], wanted, places)
+            exact = _proved(own, search, x, wanted + spare // 2, places)
+            # An optimum of 0 has digits only at a rational x that attains it.
+            may_be_zero = converged and not exact.lower and not own.not_covered(own.statement)
+            if may_be_zero and search.long and (found := conditions.optimum(search, places)):
+                zero = each(lambda a: Surd.of(a).parts.get(1, fmpq(0)), found[0])
+                exact = _proved(own, search, zero, wanted, places)
             if exact.reaches(digits) or not converged:
                 break
         if exact.digits < FLOAT_DIGITS and not converged:  # The start may have been better.
-            first = Refinement(own.program, *own.start(solution), rational(size))
+            first = own.refinement()
             before = _proved(own, first, rounded(first.x, places), wanted, places)
             exact = min(exact, before, key=lambda result: result.upper - result.lower)
         else:
-            solution = own.solution(solution, x, [rounded(u, places) for u in search.u])
+            solution = own.solution(x, [rounded(u, places) for u in search.u])
     is_late = time.perf_counter() > deadline
     lacking = None if exact.reaches(digits) else _lacking(exact, digits, is_late)
     return dataclasses.replace(solution, exact=exact), lacking
@@ -126,7 +125,7 @@ def _proved(own: Model, search: Refinement, x: Array, aim: int, places: int) -> 
     model, precision = own.model, min(places + 10, verifier.PRECISIONS[-1])
     precision = max(precision, verifier.PRECISIONS[0])
     reached = aim if search.error < arb(10) ** -aim else -float(search.error.log() / math.log(10))
-    with verifier.precision(precision):
+    with within_limits(own.rough.problem), verifier.precision(precision):
         model.budget.steps = verifier.MAX_STEPS
         point = own.point(x, places)
         upper = model.objective(point).high
@@ -149,20 +148,6 @@ def _proved(own: Model, search: Refinement, x: Array, aim: int, places: int) -> 
     return Exact(json.dumps(claims, separators=(",", ":")), own.space)
 
 
-def _zero(statement: Json, search: Refinement, places: int) -> list[Array]:
-    """Return any rational x at which the objective is exactly 0. No other has digits there."""
-    if MODELS[statement["model"]].not_covered(statement) or not search.long:
-        return []
-    found = conditions.optimum(search, places)
-    return [each(lambda a: Surd.of(a).parts.get(1, fmpq(0)), found[0])] if found else []
-
-
-def _tolerance(W: Array, digits: int) -> Fraction:
-    """Return the radius that gives W this many digits, and as many decimal places."""
-    largest = abs(W).max()
-    return Fraction(largest if 1e-100 < largest < 1 else 1) / 10 ** (digits + 1)
-
-
 def _lacking(exact: Exact, digits: int, is_late: bool) -> str:
     """Say what is short of the digits that were asked for."""
     short = f"the optimum has {digits} digits, but W has fewer. See exact.radius."
@@ -173,7 +158,3 @@ def _lacking(exact: Exact, digits: int, is_late: bool) -> str:
         )
     late = " The time limit stopped the refinement. Try a longer time_limit."
     return f"Not converged: {short}{late * is_late}"
-
-
-def _log10(x: Fraction) -> float:
-    return math.log10(x.numerator) - math.log10(x.denominator)

@@ -9,11 +9,16 @@ import numpy as np
 from flint import arb, fmpq
 
 from reference import verifier
-from reference.exact.arithmetic import Array, rational, real, rounded
-from reference.exact.models import Json, Model, features, floats, spelled
+from reference.exact.arithmetic import Array, floats, rational, real, rounded, spelled
+from reference.exact.models import Json, Model
 from reference.exact.surds import Surd
-from reference.exact.terms import Clipped, Entries, Program, Scores
-from reference.solutions import FSpaceRidgeSolution, LabelingSolution, Multipliers
+from reference.exact.terms import Clipped, Entries, Scores
+from reference.solutions import (
+    ExplicitLabelingSolution,
+    FSpaceRidgeSolution,
+    LabelingSolution,
+    Multipliers,
+)
 from reference.solutions.exact import Space
 
 
@@ -37,9 +42,9 @@ SIMILARITIES = {
 }
 
 
-def _vectors(A: Array, columns: Any) -> list[Any]:
-    """Return rows of coefficients on some of the ψ, as a proof's vectors."""
-    return [[list(columns), row] for row in spelled(A)]
+def _vectors(parts: dict[int, Array]) -> list[Any]:
+    """Return coefficients on some of the ψ, by their columns, as a proof's vectors."""
+    return [[list(parts), row] for row in spelled(np.column_stack(list(parts.values())))]
 
 
 class Labeling(Model):
@@ -64,14 +69,12 @@ class Labeling(Model):
             return None
         return f"under the {statement['similarity']} similarity the square roots are nested"
 
-    def __init__(self, statement: Json, model: verifier.Labeling, size: float) -> None:
-        self.model, self.X, self.modulus, self.factors = model, features(model), model.ridge, {}
-        L, self.F = model.L, SIMILARITIES[statement["similarity"]]
-        self.space = Space(statement["similarity"], L)
-        self.ranks = range(1, self.F.rank(L) + 1)
-        self.pivots = np.array(
-            [*(self.F.pivot(k) for k in self.ranks for _ in range(L)), 1], object
-        )
+    def write(self) -> None:
+        model, L = self.model, self.model.L
+        self.space = Space(self.statement["similarity"], L)
+        self.F = F = SIMILARITIES[self.space.similarity]
+        self.ranks = range(1, F.rank(L) + 1)
+        self.pivots = np.array([*(F.pivot(k) for k in self.ranks for _ in range(L)), 1], object)
         flips = [c for k in range(model.reach) for c in itertools.combinations(range(L), k + 1)]
         rows = [i for i in range(model.n) if model.c[i] and model.X.rows[i]]
         self.pairs = [(i, model.sets[i] ^ set(flip)) for i in rows for flip in flips]
@@ -91,41 +94,41 @@ class Labeling(Model):
         # A hinge's u / z is at most C, and about 1 / ‖x‖² if the penalty is what holds W back.
         unit = 1 / (1 / floats(real(limits)) + floats(A) ** 2 @ (1 / ridge[:, None]))
         hinges = Clipped(margins, self.lengths, 0, -limits, 0, unit=real(unit))
-        terms = [hinges, Clipped(Entries(self.W), e=rational(self.pivots))]
-        self.program = Program([*terms], real(ridge + unit[:, 0] @ floats(A) ** 2))
+        self.terms = [hinges, Clipped(Entries(self.W), e=rational(self.pivots))]
+        self.curvature = real(ridge + unit[:, 0] @ floats(A) ** 2)
 
     def _phi(self, A: frozenset[int]) -> Array:
         L = self.model.L
         own = [self.F.factor(len(A), k) if l in A else 0 for k in self.ranks for l in range(L)]
         return np.array([*own, int(not A)], object) * fmpq(1)
 
-    def start(self, solution: Any) -> tuple[Array, list[Any]]:
-        alpha = [solution.alpha.get((i, tuple(sorted(rival))), 0) for i, rival in self.pairs]
+    def start(self) -> tuple[Array, list[Any]]:
+        alpha = [self.rough.alpha.get((i, tuple(sorted(rival))), 0) for i, rival in self.pairs]
         u, M = -real(alpha)[:, None] / real(self.lengths), real(np.zeros(self.W.size))
-        self.program.terms[0].A.add_gradient(M, u)
+        self.terms[0].A.add_gradient(M, u)
         return -(M[self.W] * self.pivots).ravel(), [u, None]
 
-    def coefficients(self, x: Array) -> tuple[Array, list[int]]:
-        """Return W's coefficients on the ψ(s, l), by back substitution, and their columns."""
+    def parts(self, x: Array) -> dict[int, Array]:
+        """Find them by back substitution. The empty set has the column L."""
         L, w = self.model.L, x[self.W] * (fmpq(1) / self.pivots)
         on_psi = w[:, :-1].reshape(len(w), -1, L).copy()
         for k in reversed(self.ranks):
             for s in self.ranks[k:]:
                 on_psi[:, k - 1] -= on_psi[:, s - 1] * self.F.factor(s, k)
             on_psi[:, k - 1] *= 1 / self.F.factor(k, k)
-        columns = [(s - 1) * (L + 2) + l for s in self.ranks for l in range(L)]
-        return np.hstack([on_psi.reshape(len(w), -1), w[:, -1:]]), [*columns, L]
+        columns = (s * (L + 2) + l for s, l in np.ndindex(on_psi.shape[1:]))
+        return dict(zip(columns, on_psi.reshape(len(w), -1).T, strict=True)) | {L: w[:, -1]}
 
     def point(self, x: Array, places: int) -> Json:
-        W, columns = self.coefficients(x)
-        return {"features": _vectors(rounded(W, places), columns), "splits": len(self.pairs) * 4}
+        W = {column: rounded(part, places) for column, part in self.parts(x).items()}
+        return {"features": _vectors(W), "splits": len(self.pairs) * 4}
 
     def dual(self, u: list[Array], places: int, factor: fmpq) -> Json:
         pairs = zip(self.pairs, rounded(-u[0][:, 0], places) * factor, strict=True)
         return {"multipliers": [[i, sorted(w), str(beta)] for (i, w), beta in pairs if beta]}
 
-    def solution(self, start: Any, x: Array, u: list[Array]) -> Any:
-        if type(start) is not LabelingSolution:
+    def solution(self, x: Array, u: list[Array]) -> Any:
+        if isinstance(start := self.rough, ExplicitLabelingSolution):
             return start
         pairs = zip(self.pairs, floats(-u[0] * real(self.lengths))[:, 0], strict=True)
         alpha = {(i, tuple(sorted(rival))): value for (i, rival), value in pairs if value}
@@ -142,13 +145,10 @@ class Ridge(Model):
         unknowns = model.d * len(set().union(*model.truths.rows))
         return unknowns, unknowns * model.n
 
-    def __init__(self, statement: Json, model: verifier.Ridge, size: float) -> None:
-        self.model, self.X, self.modulus, self.factors = model, features(model), model.ridge, {}
-        self.space = Space("dice", model.L)
-        self.columns, self.rows = (
-            sorted(set().union(*model.truths.rows)),
-            np.flatnonzero(rational(model.c)),
-        )
+    def write(self) -> None:
+        model, self.space = self.model, Space("dice", self.model.L)
+        self.columns = sorted(set().union(*model.truths.rows))
+        self.rows = np.flatnonzero(rational(model.c))
         self.W = np.arange(model.d * len(self.columns)).reshape(model.d, -1)
         y = [[model.truths.rows[i].get(k, 0) for k in self.columns] for i in self.rows]
         self.c, X = rational(model.c)[self.rows, None], self.X[self.rows]
@@ -156,14 +156,13 @@ class Ridge(Model):
         ridge = Clipped(Entries(self.W), e=1 / rational(2 * model.ridge))
         curvature = floats(X).T ** 2 @ floats(self.c) + float(model.ridge)
         self.guess = floats(X * self.c).T @ y / curvature  # It has about W's size.
-        self.program = Program([squares, ridge], real(curvature.repeat(len(self.columns))))
+        self.terms, self.curvature = [squares, ridge], real(curvature.repeat(len(self.columns)))
 
-    def start(self, solution: Any) -> tuple[Array, list[Any]]:
+    def start(self) -> tuple[Array, list[Any]]:
         return self.guess.ravel(), [None, None]
 
-    def coefficients(self, x: Array) -> tuple[Array, list[int]]:
-        """Return W's coefficients on the ψ(s, l), and their columns."""
-        return x[self.W], self.columns
+    def parts(self, x: Array) -> dict[int, Array]:
+        return dict(zip(self.columns, x[self.W].T, strict=True))
 
     def objective(self, x: Array, value: Any) -> Any:
         """At the optimum it is Σ c_i (1 - ⟨W x_i, φ(L_i)⟩)."""
@@ -176,20 +175,18 @@ class Ridge(Model):
         return total
 
     def point(self, x: Array, places: int) -> Json:
-        return {"features": _vectors(x[self.W], self.columns)}
+        return {"features": _vectors(self.parts(x))}
 
     def dual(self, u: list[Array], places: int, factor: fmpq) -> Json:
         residuals = np.full((self.model.n, len(self.columns)), fmpq(0))
         residuals[self.rows] = rounded(-u[0] / (2 * self.c), places) * factor
-        return {"residuals": _vectors(residuals, self.columns)}
+        return {"residuals": _vectors(dict(zip(self.columns, residuals.T, strict=True)))}
 
-    def solution(self, start: Any, x: Array, u: list[Array]) -> Any:
-        if type(start) is not FSpaceRidgeSolution:
+    def solution(self, x: Array, u: list[Array]) -> Any:
+        if type(start := self.rough) is not FSpaceRidgeSolution:
             return start
-        (d, L), (size, label) = (
-            (len(self.W), self.model.L),
-            np.divmod(self.columns, self.model.stride),
-        )
+        d, L = len(self.W), self.model.L
+        size, label = np.divmod(self.columns, self.model.stride)
         sizes, place = np.unique(size, return_inverse=True)
         W = np.zeros((d, 1 + len(sizes) * L))
         W[:, np.where(label == L, 0, 1 + place * L + label)] = floats(x[self.W])

@@ -16,25 +16,17 @@ from reference import verifier
 from reference.certificate.multitask import losses as domains
 from reference.exact.arithmetic import (
     Array,
+    floats,
     fraction,
     rational,
     real,
     rounded,
     singular_vectors,
     solved,
+    spelled,
 )
-from reference.exact.models import Json, Model, features, floats, spelled
-from reference.exact.terms import (
-    Clipped,
-    Entries,
-    Logistic,
-    Norm,
-    Poisson,
-    Program,
-    Scores,
-    Softmax,
-    Term,
-)
+from reference.exact.models import Json, Model
+from reference.exact.terms import Clipped, Entries, Logistic, Norm, Poisson, Scores, Softmax, Term
 from reference.solutions import MultiTaskSolution, WeightedSolution
 
 
@@ -87,12 +79,8 @@ def _ridge(on: Penalised, w: Json) -> Term:
 
 
 def _l1(on: Penalised, w: Json) -> Term:
-    return Clipped(
-        on.entries(),
-        low=-w["l1"],
-        high=w["l1"],
-        unit=np.minimum(on.scale, real(np.sqrt(on.scale / on.size) * w["l1"])),
-    )
+    unit = np.minimum(on.scale, real(np.sqrt(on.scale / on.size) * w["l1"]))
+    return Clipped(on.entries(), low=-w["l1"], high=w["l1"], unit=unit)
 
 
 def _l21(on: Penalised, w: Json) -> Term:
@@ -143,23 +131,24 @@ class MultiTask(Model):
             return f"the {name} loss holds exponentials, so its optimum is in general not algebraic"
         return None
 
-    def __init__(self, statement: Json, model: verifier.Linear, size: float) -> None:
-        self.model, self.R, d, T = model, model.penalty, model.n_features, model.n_columns
+    def write(self) -> None:
+        model, size, self.R = self.model, self.size, self.model.penalty
+        d, T = model.n_features, model.n_columns
         unknowns = np.arange(self.sizes(model)[0])
         outputs = unknowns[: T * (d + model.intercept)].reshape(T, -1)
         self.W, self.b = outputs[:, :d], outputs[:, d:].ravel()
         self.v = unknowns[outputs.size :].reshape(-1, d)
-        self.X = np.hstack([features(model), np.full((len(model.X.rows), 1), fmpq(1))])
-        self.X, curvature = self.X[:, : outputs.shape[1]], np.zeros(len(unknowns))
+        X = np.hstack([self.X, np.full((len(self.X), int(model.intercept)), fmpq(1))])
+        curvature = np.zeros(len(unknowns))
 
-        name, given = statement.get("loss", "multinomial"), dataclasses.asdict(model.loss)
+        name, given = self.statement.get("loss", "multinomial"), dataclasses.asdict(model.loss)
         self.domain = domains.LOSSES[name](**given)
         self.blocks, self.sy, self.losses, unfitted = defaultdict(list), [], [], 0.0
         for k, term in enumerate(model.terms):
             self.blocks[term.columns].append(k)
         for columns, own in self.blocks.items():
             rows, _, s, y = zip(*(model.terms[k] for k in own), strict=True)
-            A = Scores(self.X[list(rows)], outputs[list(columns)].T)
+            A = Scores(X[list(rows)], outputs[list(columns)].T)
             s, y = rational(s)[:, None], rational(y)
             self.losses.append(LOSSES[name](A, s, y, *rational(list(given.values()))))
             self.sy.append(fraction(s * y))
@@ -172,9 +161,9 @@ class MultiTask(Model):
         curvature = np.maximum(curvature * share, 1e-280)
         for loss in self.losses:
             loss.unit = None if loss.unit is None else loss.unit * share
-        self.penalties = self._penalties(real(curvature), size)
-        self.program = Program([*self.losses, *self.penalties.values()], real(curvature))
-        self.modulus, self.factors = self._convexity()
+        self.curvature = real(curvature)
+        self.penalties = self._penalties(self.curvature, size)
+        self.terms = [*self.losses, *self.penalties.values()]
 
     def _penalties(self, scale: Array, size: float) -> dict[str, Any]:
         """Return the terms of the regulariser, by the names of their multipliers."""
@@ -192,7 +181,7 @@ class MultiTask(Model):
                 terms[side] = Clipped(Entries(W[bound]), c, 0, low, high, scale[W[bound]])
         return terms
 
-    def _convexity(self) -> tuple[Any, Json]:
+    def convexity(self) -> tuple[Any, Json]:
         """Return the modulus of strong convexity, and the `factors` that show it without ridge."""
         model, factors = self.model, []
         witness: Json = {"point": None, "dual": None}
@@ -214,28 +203,27 @@ class MultiTask(Model):
             factors.append(spelled(rounded(rows, 10 + math.ceil(float(spread)))))
         return model.modulus(witness | {"factors": factors}), {"factors": factors}
 
-    def start(self, solution: Any) -> tuple[Array, list[Any]]:
-        x = np.zeros(len(self.program.curvature))
+    def start(self) -> tuple[Array, list[Any]]:
+        solution, x = self.rough, np.zeros(len(self.curvature))
         x[self.W] = solution.W.T
         if self.b.size:
             x[self.b] = solution.intercept
         if self.v.size and solution.v is not None:
             x[self.v] = solution.v.T
-        u: list[Any] = [None] * len(self.program.terms)
+        u: list[Any] = [None] * len(self.terms)
         if solution.dual is not None:
-            u[: len(self.losses)] = [solution.dual[at] for at in self._places(solution)]
+            u[: len(self.losses)] = [solution.dual[at] for at in self._places()]
         return x, u
 
-    def _places(self, solution: Any) -> list[Any]:
+    def _places(self) -> list[Any]:
         """Return where a solution's `dual` has each loss's multipliers."""
-        is_wide = isinstance(solution, WeightedSolution)
+        is_wide = isinstance(self.rough, WeightedSolution)
         return [
             np.ix_([self.model.terms[k].row for k in own], columns if is_wide else range(self.R.K))
             for columns, own in self.blocks.items()
         ]
 
     def parts(self, x: Array) -> dict[str, Array]:
-        """Return those of W, the intercepts and v that the problem has."""
         parts = {"W": x[self.W], "intercept": x[self.b], "v": x[self.v]}
         return {name: part for name, part in parts.items() if part.size}
 
@@ -265,7 +253,7 @@ class MultiTask(Model):
 
         def total(*names: str) -> list[Any]:
             """Return the sum of these penalties' subgradients, in the shape of W."""
-            N = np.full(len(self.program.curvature), fmpq(0))
+            N = np.full(len(self.curvature), fmpq(0))
             for name in own.keys() & names:
                 self.penalties[name].A.add_gradient(N, own[name])
             return spelled(N[self.W])
@@ -284,9 +272,9 @@ class MultiTask(Model):
 
     def _balanced(self, u: list[Array]) -> list[Array]:
         """Make Σ Aᵀu exactly 0, as it must be if no penalty covers W. Only the largest u move."""
-        flat, n = np.concatenate([part.ravel() for part in u]), len(self.program.curvature)
+        flat, n = np.concatenate([part.ravel() for part in u]), len(self.curvature)
         starts, entries = np.cumsum([0, *(part.size for part in u)]), []
-        for term, start in zip(self.program.terms, starts, strict=False):
+        for term, start in zip(self.terms, starts, strict=False):
             entries += [(j, start + i, a) for i, j, a in term.A.entries()]
             if isinstance(term, Softmax):  # Each row must still sum to 0.
                 rows, K = term.A.shape
@@ -298,12 +286,13 @@ class MultiTask(Model):
         flat -= solved(((j, place[i], a) for j, i, a in entries if flat[i]), left, len(flat))[place]
         return [a.reshape(b.shape) for a, b in zip(np.split(flat, starts[1:-1]), u, strict=True)]
 
-    def solution(self, start: Any, x: Array, u: list[Array]) -> Any:
-        is_wide, W = isinstance(start, WeightedSolution), floats(x[self.W]).T
+    def solution(self, x: Array, u: list[Array]) -> Any:
+        problem, W = self.rough.problem, floats(x[self.W]).T
+        is_wide = isinstance(self.rough, WeightedSolution)
         G = np.zeros((len(self.X), self.model.n_columns if is_wide else self.R.K))
-        for at, part in zip(self._places(start), u, strict=False):
+        for at, part in zip(self._places(), u, strict=False):
             G[at] = floats(part)
         if is_wide:
-            return WeightedSolution(start.problem, W, G)
+            return WeightedSolution(problem, W, G)
         b, v = (floats(x[part]).T if part.size else None for part in (self.b, self.v))
-        return MultiTaskSolution(start.problem, np.clip(W, *start.problem.box), b, G, v=v)  # type: ignore[arg-type]
+        return MultiTaskSolution(problem, np.clip(W, *problem.box), b, G, v=v)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Solve a program in long floats, by Rockafellar's proximal method of multipliers.
+"""Minimise a sum of terms in long floats, by Rockafellar's proximal method of multipliers.
 
 A round minimises the augmented Lagrangian plus ‖x - centre‖² / 2σ by semismooth Newton steps, and
 then moves the multipliers and the centre. As σ grows, each round gains more digits than the last.
@@ -14,8 +14,8 @@ import numpy as np
 import scipy.linalg
 from flint import arb
 
-from reference.exact.arithmetic import Array, array, matrix, real
-from reference.exact.terms import Answer, Entries, Program
+from reference.exact.arithmetic import Array, array, floats, matrix, real
+from reference.exact.terms import Answer, Entries
 
 LONG = 130  # Up to this many unknowns, Newton's equations too are solved in long floats.
 AFFORDABLE = 400  # Up to this many, they are once floats have failed.
@@ -38,8 +38,8 @@ class State(NamedTuple):
 class Refinement:
     """A point x and multipliers u, which `reach` improves. `error` is their KKT residual."""
 
-    def __init__(self, program: Program, x: Array, u: list[Any], objective: Any) -> None:
-        self.terms, self.curvature, self.objective = *program, real(objective)
+    def __init__(self, terms: list[Any], curvature: Array, x: Array, u: Any, size: float) -> None:
+        self.terms, self.curvature, self.objective = terms, curvature, real(size)
         self.x = real(x)
         self.u = self._completed(u)
         self.sigma, self.growth, self.long = arb(1000), 100, len(x) <= LONG
@@ -123,7 +123,7 @@ class Refinement:
             H, g = self._hessian(state, real), state.gradient[:, None]
             return -array(matrix(H).solve(matrix(g), nonstop=True, algorithm="approx"))[:, 0]
         if self.factors is None:
-            H = self._hessian(state, lambda a: np.asarray(a, float))
+            H = self._hessian(state, floats)
             scale = abs(H.diagonal()) ** -0.5
             H *= np.outer(scale, scale)
             H[np.diag_indices_from(H)] += 1e-14

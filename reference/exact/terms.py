@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from flint import arb
@@ -94,23 +94,24 @@ class Term:
         raise NotImplementedError
 
 
+@dataclass(eq=False)
 class Clipped(Term):
     """The function of each entry whose conjugate is cu + eu²/2, for u from `low` to `high`.
 
     Its derivative is (z - c) / e, clipped to that range. If e is 0 it has a kink at c.
     """
 
-    def __init__(
-        self,
-        A: Scores | Entries,
-        c: Any = 0,
-        e: Any = 0,
-        low: Any = -math.inf,
-        high: Any = math.inf,
-        unit: Any = None,
-    ) -> None:
-        self.A, self.unit = A, unit
-        self.exact = [np.broadcast_to(np.asarray(a, object), A.shape) for a in (c, e, low, high)]
+    A: Scores | Entries
+    c: Any = 0
+    e: Any = 0
+    low: Any = -math.inf
+    high: Any = math.inf
+    unit: Any = None
+
+    @property
+    def exact(self) -> list[Array]:
+        given = self.c, self.e, self.low, self.high
+        return [np.broadcast_to(np.asarray(a, object), self.A.shape) for a in given]
 
     @cached_property
     def real(self) -> list[Array]:
@@ -124,11 +125,13 @@ class Clipped(Term):
         return np.clip(free, low, high), lambda cast: cast(np.where(inside, rate, 0))
 
 
+@dataclass(eq=False)
 class Smooth(Term):
     """A loss with the weights s and the targets y."""
 
-    def __init__(self, A: Scores, s: Array, y: Array) -> None:
-        self.A, self.s, self.y = A, s, y
+    A: Scores
+    s: Array
+    y: Array
 
 
 class Logistic(Smooth):
@@ -202,10 +205,3 @@ def _divided(s: Array, t: Array, theta: arb) -> Array:
     pairs = zip(s, t, strict=True)
     shares = [theta / t if t > theta else (s - theta) / (s - t) for s, t in pairs]
     return -np.array(shares, object) / (s * (s + t))
-
-
-class Program(NamedTuple):
-    """The terms, and for each unknown a typical second derivative, which sets its scale."""
-
-    terms: list[Term]
-    curvature: Array

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -10,10 +9,11 @@ import numpy as np
 
 from reference.errors import SolverError
 from reference.primal.linear import Linear
-from reference.primal.parts import Paper, Values, evaluated, nodes, substituted, total, variables
+from reference.primal.parts import Paper, Values, evaluated, total
 from reference.primal.sizes import require_compilable
 from reference.primal.solving import scaling, solvers
 from reference.primal.solving.conic import EPSILON
+from reference.primal.solving.standard import Standard, cost_at
 from reference.problems.checks import Floats
 
 MAX_ATTEMPTS = 5
@@ -24,13 +24,13 @@ STRETCH = 1e-9  # Margins of just 1 are raised by this, since rounding may cost 
 
 
 class Answer(NamedTuple):
-    """A point, with bounds on the optimum. `upper` also bounds the point's own objective."""
+    """A point and its multipliers, with bounds on the optimum. `upper` holds at the point too."""
 
     values: Values
     G: Floats  # The multiplier of the Lagrangian term ⟨G, scores - Z⟩.
     lower: float
     upper: float
-    origin: float  # The size of the costs where every variable is 0.
+    origin: float = 0.0  # The size of the costs where every variable is 0.
 
 
 class Infeasible(SolverError):
@@ -41,116 +41,9 @@ class Unbounded(SolverError):
     """A ray shows that the objective falls without end, if any point is feasible."""
 
 
-def _cost(costs: list[cp.Expression], values: Values) -> tuple[float, float]:
-    """Return the sum of the costs, and of their sizes. NaN if cvxpy would invert a matrix."""
-    if any(isinstance(node, cp.MatrixFrac) for node in nodes(costs)):  # It may be singular.
-        return math.nan, sum(_cost([c], values)[1] for c in costs) if len(costs) > 1 else 0.0
-    each = np.array(evaluated(costs, values), float)
-    return float(each.sum()), float(abs(each[np.isfinite(each)]).sum())
-
-
 def is_feasible(constraints: list[cp.Constraint], values: Values) -> bool:
     """Tell whether a point meets the constraints exactly."""
     return all(np.all(violation <= 0) for violation in evaluated(constraints, values))
-
-
-def _clipped(values: Values, constraints: Iterable[cp.Constraint]) -> Values:
-    """Meet the bounds on a whole variable exactly, which a solver only does to its tolerance."""
-    for constraint in constraints:
-        if isinstance(constraint, cp.constraints.Inequality):
-            low, high = constraint.args
-            for variable, bound, clip in (low, high, np.minimum), (high, low, np.maximum):
-                is_whole = isinstance(variable, cp.Variable) and variable.shape == constraint.shape
-                if is_whole and bound.is_constant():
-                    values[variable.id] = clip(values[variable.id], bound.value)
-    return values
-
-
-class _Standard:
-    """A program in standard form, over the weights V of `scaling.basis` and named scores Z."""
-
-    def __init__(
-        self, costs: list[Any], constraints: list[Any], linear: Any, solver: str, floor: float
-    ) -> None:
-        self.costs, self.constraints, self.linear = costs, constraints, linear
-        self.variables = variables([*costs, *constraints, *([linear.scores] if linear else [])])
-        self.start = {key: np.zeros(variable.shape) for key, variable in self.variables.items()}
-        self.swaps, self.naming = self._change_basis(linear) if linear else ([], [])
-        cost, *rewritten = substituted([total(costs), *constraints], self.swaps)
-        self.compiled = solvers.Compiled.of(cost, self.naming + rewritten, solver)
-        self.floor = 0.0 if total(costs).is_nonneg() else floor
-        self.at_start, self.origin = _cost(costs, self.start)
-        x, y = (np.arange(n, dtype=float) for n in self.compiled.conic.A.shape[::-1])
-        places, self.constant = self.compiled.read(x, y)
-        self.weights = np.isin(x, places[self.V.id] if linear else [])
-        self.scores = np.isin(y, places[self.naming[0].id] if linear else [])
-
-    def _change_basis(self, linear: Linear) -> tuple[list[Any], list[cp.Constraint]]:
-        T, B = scaling.basis(linear)
-        self.T, self.V, Z = T, cp.Variable(T.shape[1]), cp.Variable(B.shape[0])
-        stacked = cp.reshape(T @ self.V, (linear.width, T.shape[1] // linear.width), "C")
-        weights, centre = stacked[:, : linear.X.shape[1]], np.zeros(linear.width)
-        swaps = [(linear.W, weights if linear.by_rows else weights.T)]
-        if (b := linear.b) is not None:  # Large targets would set the scale, if not centred.
-            guesses = centre, linear.means, np.log(linear.means.clip(1))
-            costs = [c for c in self.costs if b.id in variables([c])]
-            found = [_cost(costs, self.start | {b.id: guess})[0] for guess in guesses]
-            self.start[b.id] = centre = guesses[np.nan_to_num(found, nan=np.inf).argmin()]
-            swaps.append((b, stacked[:, -1] + centre))
-        return [*swaps, (linear.Z, Z + centre[linear.columns])], [B @ self.V == Z]
-
-    def point(self, x: Floats, y: Floats) -> tuple[Values, Floats, float]:
-        """Return the values, G, and what rounding in the scores and in T can do to the cost."""
-        values = {key: np.asarray(a, float) for key, a in self.compiled.read(x, y)[0].items()}
-        if not (linear := self.linear):
-            return _clipped(values, self.constraints), np.zeros(0), 0.0
-        for old, new in self.swaps[:-1]:
-            values[old.id] = evaluated([new], values)[0]
-        G = np.zeros(linear.written.shape)
-        G[linear.written] = g = np.ravel(values[self.naming[0].id])
-        # V can be far larger than W, where its entries cancel.
-        sizes = (abs(self.T) @ abs(values[self.V.id])).reshape(linear.width, -1)[linear.columns]
-        terms = (abs(linear.X[linear.rows]) * sizes[:, : linear.X.shape[1]]).sum(axis=1)
-        if linear.b is not None:
-            terms += sizes[:, -1] + abs(self.start[linear.b.id])[linear.columns]
-        return _clipped(values, self.constraints), G, EPSILON * abs(g) @ terms
-
-    def attempt(self, size: float, least: Floats, solver: str, tol: float, left: Any) -> "_Attempt":
-        """Solve at the scale of an objective of this size, and of variables of at least `least`."""
-        unit, costs = size / (self.scores.sum() or 1), self.costs
-        conic, d, E = scaling.equilibrated(
-            self.compiled.conic, unit, self.weights, self.scores, least
-        )
-        x, y = solvers.in_worker(conic, solver, tol, left)
-        if self.floor == -math.inf and np.isfinite(x).all() and conic.is_unbounded_along(x):
-            return _Attempt(Unbounded(f"{solver} found the program unbounded"))
-        if np.isfinite(y).all() and conic.is_infeasible_by(y):
-            return _Attempt(Infeasible(f"{solver} found the program infeasible"), 1e6 * size)
-        if not (np.isfinite(x).all() and np.isfinite(y).all()):
-            return _Attempt(solvers.failure(solver, "its numbers are not finite"))
-
-        lower, upper = (unit * bound + self.constant for bound in conic.bounds(x, y))
-        is_near = 0 <= upper - lower <= NEAR * max(size, abs(upper))
-        values, G, rounding = self.point(d * x, E @ y)
-        value = _cost(costs, values)[0]
-        if value > upper + tol * abs(upper) / 10 and not self.constraints:
-            stretched = values | {key: (1 + STRETCH) * values[key] for key in self.variables}
-            if (lesser := _cost(costs, stretched)[0]) < value:
-                values, value = stretched, lesser
-        rounding += EPSILON * abs(self.constant)
-        found = max(abs(lower), abs(upper)) if is_near else abs(value)
-        lower, upper = lower - rounding, np.fmax(upper, value) + rounding
-        width = np.nan_to_num(abs(upper - lower), nan=math.inf)
-        is_to_scale = is_near and (not costs or found > size / 100)
-        gap = (width / found if costs else 0) if is_to_scale else math.inf
-        lower, upper = lower - FINEST * abs(lower), upper + FINEST * abs(upper)
-        if not is_near:
-            is_bound = math.isfinite(value) and is_feasible(self.constraints, values)
-            lower = -math.inf
-            upper = value + EPSILON * abs(value) + rounding if is_bound else math.inf
-        bounds = float(max(lower, self.floor)), float(upper)
-        answer = Answer(values, G, *bounds, self.origin)
-        return _Attempt(answer, found, abs(d * x), width, is_near, gap)
 
 
 class _Attempt(NamedTuple):
@@ -187,13 +80,14 @@ def minimise(
     """
     deadline = time.monotonic() + (time_limit or math.inf)
     chosen = solvers.choose(solver, require_compilable([*costs, *constraints]))
-    program = _Standard(costs, constraints, linear, chosen, floor)
-    if program.at_start == program.floor and is_feasible(constraints, program.start):
-        values, G, _ = program.point(*map(np.zeros, program.compiled.conic.A.shape[::-1]))
-        return Answer(values, G, 0.0, 0.0, program.origin)
+    form = Standard(costs, constraints, linear, chosen)
+    (at_start, origin), floor = cost_at(costs, form.start), 0 if total(costs).is_nonneg() else floor
+    if at_start == floor and is_feasible(constraints, form.start):
+        values, G, _ = form.point(*map(np.zeros, form.conic.A.shape[::-1]))
+        return Answer(values, G, 0.0, 0.0, origin)
 
     attempts: list[_Attempt] = []
-    tried, least = [program.origin or 1.0], np.zeros(len(program.weights))
+    tried, least = [origin or 1.0], np.zeros(len(form.weights))
     for k in range(MAX_ATTEMPTS + 1):
         if k == MAX_ATTEMPTS:  # Clarabel can stall at every scale, even on an easy program.
             if solver or chosen == "SCS" or (linear and any(a.is_near for a in attempts)):
@@ -202,7 +96,7 @@ def minimise(
             deadline = min(deadline, time.monotonic() + LAST_SECONDS)
         left = None if math.isinf(deadline) else max(deadline - time.monotonic(), 1e-3)
         try:
-            last = program.attempt(tried[-1], least, chosen, tol, left)
+            last = _attempt(form, floor, tried[-1], least, chosen, tol, left)
         except SolverError as error:
             attempts.append(_Attempt(error))
             break
@@ -222,7 +116,8 @@ def minimise(
     answers = [(a.result, a.width) for a in attempts if isinstance(a.result, Answer)]
     if not answers:
         raise next(a.result for a in attempts if isinstance(a.result, SolverError))
-    return min(answers, key=lambda pair: (pair[0].upper - pair[0].lower, pair[1]))[0]
+    best, _ = min(answers, key=lambda pair: (pair[0].upper - pair[0].lower, pair[1]))
+    return best._replace(origin=origin)
 
 
 def fit(paper: Paper, **options: Any) -> tuple[Floats, Answer]:
@@ -231,6 +126,43 @@ def fit(paper: Paper, **options: Any) -> tuple[Floats, Answer]:
     answer = minimise(paper.costs, [*paper.constraints.values()], linear, **options)
     W = answer.values[linear.W.id]
     return linear.expanded(W.T).T if linear.by_rows else linear.expanded(W), answer
+
+
+def _attempt(
+    form: Standard, floor: float, size: float, least: Floats, solver: str, tol: float, left: Any
+) -> _Attempt:
+    """Solve at the scale of an objective of this size, and of variables of at least `least`."""
+    unit, costs = size / (form.scores.sum() or 1), form.costs
+    conic, d, E = scaling.equilibrated(form.conic, unit, form.weights, form.scores, least)
+    x, y = solvers.in_worker(conic, solver, tol, left)
+    if floor == -math.inf and np.isfinite(x).all() and conic.is_unbounded_along(x):
+        return _Attempt(Unbounded(f"{solver} found the program unbounded"))
+    if np.isfinite(y).all() and conic.is_infeasible_by(y):
+        return _Attempt(Infeasible(f"{solver} found the program infeasible"), 1e6 * size)
+    if not (np.isfinite(x).all() and np.isfinite(y).all()):
+        return _Attempt(solvers.failure(solver, "its numbers are not finite"))
+
+    lower, upper = (unit * bound + form.constant for bound in conic.bounds(x, y))
+    is_near = 0 <= upper - lower <= NEAR * max(size, abs(upper))
+    values, G, rounding = form.point(d * x, E @ y)
+    value = cost_at(costs, values)[0]
+    if value > upper + tol * abs(upper) / 10 and not form.constraints:
+        stretched = values | {key: (1 + STRETCH) * values[key] for key in form.start}
+        if (lesser := cost_at(costs, stretched)[0]) < value:
+            values, value = stretched, lesser
+    rounding += EPSILON * abs(form.constant)
+    found = max(abs(lower), abs(upper)) if is_near else abs(value)
+    lower, upper = lower - rounding, np.fmax(upper, value) + rounding
+    width = np.nan_to_num(abs(upper - lower), nan=math.inf)
+    is_to_scale = is_near and (not costs or found > size / 100)
+    gap = (width / found if costs else 0) if is_to_scale else math.inf
+    lower, upper = lower - FINEST * abs(lower), upper + FINEST * abs(upper)
+    if not is_near:
+        is_bound = math.isfinite(value) and is_feasible(form.constraints, values)
+        lower = -math.inf
+        upper = value + EPSILON * abs(value) + rounding if is_bound else math.inf
+    answer = Answer(values, G, float(max(lower, floor)), float(upper))
+    return _Attempt(answer, found, abs(d * x), width, is_near, gap)
 
 
 def _is_new(size: float, tried: list[float]) -> bool:

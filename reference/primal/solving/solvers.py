@@ -1,6 +1,6 @@
-"""Run a cvxpy program, and hand back the point that the solver ended on, whatever its status.
+"""Run a conic solver, and hand back the point that the solver ended on, whatever its status.
 
-A status proves nothing either way, so judging the point is left to the certificate.
+A status proves nothing either way, so judging the point is left to the caller.
 
 The solver runs in a worker process, which later solves reuse. Clarabel ignores Ctrl-C, and ECOS
 and SCS notice it only between steps that can take many seconds; a process can be ended at once.
@@ -9,60 +9,18 @@ A solver that aborts then costs the caller a `SolverError` and nothing more.
 
 import multiprocessing
 from concurrent.futures import BrokenExecutor
-from typing import Any, NamedTuple
 
 import cvxpy as cp
 import joblib
-import numpy as np
-import scipy.sparse as sp
 
-from reference.errors import InputError, SolverError, TooLargeError
-from reference.primal.solving.cones import Cones
+from reference.errors import SolverError, TooLargeError
 from reference.primal.solving.conic import SOLVERS, Conic, Point
 from reference.problems import checks
-from reference.problems.checks import Floats
 
 # ECOS has no clock, so its worker is ended. This much is allowed for starting the worker.
 STARTUP_SECONDS = 5
 # Clarabel's memory grows as the fourth power of a cone's side. It is the default up to QUICK_SIDE.
 QUICK_SIDE, CLARABEL_SIDE = 40, 80
-
-
-class Compiled(NamedTuple):
-    """A program in the standard form that cvxpy writes for SCS, and the way back from it."""
-
-    conic: Conic
-    chain: Any
-    inverse: Any
-
-    @classmethod
-    def of(cls, cost: cp.Expression, constraints: list[cp.Constraint], solver: str) -> "Compiled":
-        """Compile a program, and refuse a solver that lacks its cones."""
-        problem = cp.Problem(cp.Minimize(cost), constraints)
-        options = {"use_quad_obj": solver != "ECOS"}
-        try:
-            data, *back = problem.get_problem_data(cp.SCS, ignore_dpp=True, solver_opts=options)
-        except (cp.SolverError, ValueError) as error:
-            raise failure(solver, str(error)) from error
-        K, n = data["dims"], len(data["c"])
-        if solver == "ECOS" and (K.psd or K.p3d):
-            kind = "positive semi-definite" if K.psd else "power"
-            raise InputError(
-                f"solver is 'ECOS', which lacks the {kind} cone that this program needs; "
-                "use 'CLARABEL' or 'SCS'"
-            )
-        P = data.get("P", sp.csc_array((n, n)))
-        cones = Cones(K.zero, K.nonneg, K.soc, K.psd, K.exp, K.p3d)
-        is_open = np.isposinf(data["b"])  # An infinite bound becomes 0 ≤ 1.
-        A, b = sp.diags_array(1.0 * ~is_open) @ data["A"], np.where(is_open, 1, data["b"])
-        return cls(Conic(P, data["c"], sp.csc_array(A), b, cones), *back)
-
-    def read(self, x: Floats, y: Floats) -> tuple[dict[int, Floats], float]:
-        """Return the values and the multipliers by id, and the cost's constant."""
-        # In the layout of SCS's own result. cvxpy adds the objective's constant to `pobj`.
-        info = {"status_val": 1, "pobj": 0.0, "iter": 0, "solve_time": 0, "setup_time": 0}
-        point = self.chain.invert({"x": x, "y": y, "info": info}, self.inverse)
-        return point.primal_vars | point.dual_vars, point.opt_val
 
 
 def choose(solver: str | None, side: int) -> str:
