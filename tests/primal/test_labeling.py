@@ -99,11 +99,16 @@ def test_weights_and_multipliers_give_the_same_scores(m, d, L, seed):
 
 
 @each_solver
-@pytest.mark.parametrize("scale", [1e-6, 1e6])
+@pytest.mark.parametrize("scale", [1e-30, 1e-6, 1e6])
 @pytest.mark.parametrize("shape", [(4, 9, 2), (14, 2, 2)], ids=["separable", "overlapping"])
 def test_badly_scaled_features_are_solved(solver, scale, shape):
     X, Y = sample(*shape)
     assert gap(solve(LabelingProblem(X * scale, Y), solver)) <= TOL
+
+
+def test_columns_in_very_different_units_are_solved():
+    X, Y = sample(30, 4, 2)
+    assert gap(solve(LabelingProblem(X * [1e7, 1, 1e-2, 1e3] + [0, 2010, 0, 0], Y, C=10))) <= TOL
 
 
 def test_tiny_features_keep_accurate_scores():

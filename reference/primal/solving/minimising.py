@@ -64,6 +64,7 @@ def minimise(
     linear: Linear | None,
     *,
     floor: float = 0,
+    size: float = 1,
     solver: str | None = None,
     tol: float,
     time_limit: float | None,
@@ -71,7 +72,7 @@ def minimise(
     """Return the best of a few attempts, each at the scale that the one before it found.
 
     The costs never sum to less than `floor`, which is 0 or -∞. A paper's are never negative, though
-    cvxpy cannot tell that of every loss.
+    cvxpy cannot tell that of every loss. The first scale is that of the costs at 0, or else `size`.
 
     Raises
     ------
@@ -87,7 +88,7 @@ def minimise(
         return Answer(values, G, 0.0, 0.0, origin)
 
     attempts: list[_Attempt] = []
-    tried, least = [origin or 1.0], np.zeros(len(form.weights))
+    tried, least = [origin or size], np.zeros(len(form.weights))
     for k in range(MAX_ATTEMPTS + 1):
         if k == MAX_ATTEMPTS:  # Clarabel can stall at every scale, even on an easy program.
             if solver or chosen == "SCS" or (linear and any(a.is_near for a in attempts)):
@@ -111,7 +112,7 @@ def minimise(
             least = last.x
         else:  # The same scale would give the same answer.
             options = last.size, *(tried[-1] * factor for factor in (30, 1 / 900, 1e3, 1e-4, 1e-6))
-            tried.append(next((size for size in options if _is_new(size, tried)), tried[0]))
+            tried.append(next((other for other in options if _is_new(other, tried)), tried[0]))
 
     answers = [(a.result, a.width) for a in attempts if isinstance(a.result, Answer)]
     if not answers:

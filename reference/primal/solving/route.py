@@ -54,7 +54,7 @@ def _labeling(problem: LabelingProblem, paper: Paper, options: Any) -> ExplicitL
     reach = (C @ lengths) * lengths.max()
     share, tol = min(2 * reach, 1) or 1, options["tol"] / (100 if reach > STIFF else 1)
     raised = replace(paper, loss=replace(paper.loss, cost=paper.loss.cost / share))
-    W, answer = fit(raised, **options | {"tol": tol})
+    W, answer = fit(raised, size=C.sum() / share, **options | {"tol": tol})
 
     margins, _ = paper.loss.constraints.values()
     W, alpha = W * share, (np.ravel(answer.values[margins.id]) * share).clip(0, C)
