@@ -69,25 +69,7 @@ class Linear:
         self.counted = np.broadcast_to(counted, columns.shape)[self.written]
         samples, self.rows = np.unique(X.rows[np.nonzero(self.written)[0]], return_inverse=True)
         self.X, self.columns = sp.csr_array(X.table[samples]), columns[self.written]
-
-        # The weights of a feature that is all 0 are 0, unless bounds forbid it. And projecting W on
-        # the span of the rows keeps XW and raises no singular value, though it spoils sparsity.
-        used, self.kept, self.Q = np.unique(self.X.indices), np.arange(self.n_features), None
-        penalties = [PENALTIES[name] for name in getattr(problem, "penalties", ())]
-        reduced = reduced and not getattr(problem, "bounds", None)
-        rotates = reduced and all(term.rotation_invariant for term in penalties)
-        d = min(len(samples), len(used)) if rotates else len(used)
-        require_within(
-            (m * d, MAX_PRODUCTS, "products of a sample and an entry of W"),
-            (self.n_features * width, MAX_DENSE if reduced else MAX_ENTRIES, "entries of W"),
-            (len(samples) * len(used), MAX_DENSE, "entries of X, once dense"),
-            (reduced * d * tied * min(d * width, m), MAX_DENSE, "entries in the solver's factors"),
-        )
-        if reduced:
-            self.kept, self.X = used, self.X[:, used if d else [0]]
-        if d < len(used):
-            self.Q, R = np.linalg.qr(self.X.toarray().T)
-            self.X = sp.csr_array(R.T)
+        self._reduce(problem, reduced, tied)
 
         d, x = self.X.shape[1], self.X[self.rows].tocoo()
         matrix = sp.csr_array((x.data, (x.row, self.columns[x.row] * d + x.col)), (m, d * width))
@@ -99,6 +81,30 @@ class Linear:
             (np.ones(m), (np.flatnonzero(self.written), np.arange(m))), (columns.size, m)
         )
         self.scores = cp.reshape(places @ self.Z, columns.shape, "C")
+
+    def _reduce(self, problem: Any, reduced: bool, tied: int) -> None:
+        """Refuse a program that is too large, and if `reduced`, give X fewer columns.
+
+        The weights of a feature that is all 0 are 0, unless bounds forbid it. And projecting W on
+        the span of the rows keeps XW and raises no singular value, though it spoils sparsity.
+        """
+        used, self.kept, self.Q = np.unique(self.X.indices), np.arange(self.n_features), None
+        m, n, width = len(self.rows), self.X.shape[0], self.width
+        penalties = [PENALTIES[name] for name in getattr(problem, "penalties", ())]
+        reduced = reduced and not getattr(problem, "bounds", None)
+        rotates = reduced and all(term.rotation_invariant for term in penalties)
+        d = min(n, len(used)) if rotates else len(used)
+        require_within(
+            (m * d, MAX_PRODUCTS, "products of a sample and an entry of W"),
+            (self.n_features * width, MAX_DENSE if reduced else MAX_ENTRIES, "entries of W"),
+            (n * len(used), MAX_DENSE, "entries of X, once dense"),
+            (reduced * d * tied * min(d * width, m), MAX_DENSE, "entries in the solver's factors"),
+        )
+        if reduced:
+            self.kept, self.X = used, self.X[:, used if d else [0]]
+        if d < len(used):
+            self.Q, R = np.linalg.qr(self.X.toarray().T)
+            self.X = sp.csr_array(R.T)
 
     def expanded(self, V: Floats) -> Floats:
         """Return weights for every feature, from an array with a row for each column of `X`."""

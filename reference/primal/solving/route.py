@@ -40,15 +40,10 @@ def solve(problem: Any, *, form: str | None, **options: Any) -> Any:
 
 
 def _labeling(problem: LabelingProblem, paper: Paper, options: Any) -> ExplicitLabelingSolution:
-    (i, omega), sets, phi = (
-        paper.named["pairs"].T,
-        paper.named["label_sets"],
-        paper.named["embedding"],
-    )
-    C, lengths = (
-        problem.C * problem.row_weights[i],
-        sp.linalg.norm(sp.csr_array(problem.X), axis=1)[i],
-    )
+    sets, phi = paper.named["label_sets"], paper.named["embedding"]
+    i, omega = paper.named["pairs"].T
+    C = problem.C * problem.row_weights[i]
+    lengths = sp.linalg.norm(sp.csr_array(problem.X), axis=1)[i]
     # ‖W‖ ≤ Σ C‖x_i‖, so no margin exceeds `reach`. Below 1, α = C throughout and W is proportional
     # to C, and a smaller C would only hide W below the solver's tolerance.
     reach = (C @ lengths) * lengths.max()
@@ -80,12 +75,9 @@ def _multitask(problem: MultiTaskProblem, paper: Paper, options: Any) -> MultiTa
             copy = cp.Variable(U.shape)
             (cost,), copies[name] = substituted([terms[k].cost], [(U, copy)]), U - copy == 0
             terms[k] = replace(terms[k], cost=cost)
-    split = replace(paper, penalty=terms, bounds=paper.bounds | copies)
-    W, answer = fit(split, **options)
+    W, answer = fit(replace(paper, penalty=terms, bounds=paper.bounds | copies), **options)
     values = answer.values
-    parts: dict[str, Any] = {
-        name: linear.expanded(values[copy.id]) for name, copy in copies.items()
-    }
+    parts: Any = {name: linear.expanded(values[copy.id]) for name, copy in copies.items()}
     if parts and problem.bounds:
         sides = paper.bounds.values()
         parts["bounds"] = sum((1 if c.args[0] is linear.W else -1) * values[c.id] for c in sides)
