@@ -5,9 +5,9 @@ import pytest
 import scipy.sparse as sp
 
 import reference as ref
-from reference.dual.labeling import smoothing, solver
+from reference.dual.labeling import smoothing, solver, working_set
 from reference.dual.labeling.sweep import Sweep, marks
-from reference.solutions import SaturatedLabelingSolution
+from reference.solutions import LabelingSolution, SaturatedLabelingSolution
 
 
 def noisy(m, d, L, seed=0):
@@ -20,7 +20,7 @@ def noisy(m, d, L, seed=0):
 def only_smoothing(monkeypatch):
     monkeypatch.setattr(solver, "SMALL", 0)
     monkeypatch.setattr(solver, "AFFORDABLE", 0)
-    monkeypatch.setattr(solver, "LARGE", -1)
+    monkeypatch.setattr(working_set, "PATIENCE", -1)
 
 
 @pytest.mark.parametrize("similarity", ["dice", "cosine"])
@@ -110,3 +110,11 @@ def test_a_band_that_never_thins_stops_it_with_true_bounds(monkeypatch):
         bounds = ref.solve(problem).certificate
     assert bounds.lower <= optimum.upper
     assert bounds.upper >= optimum.lower
+
+
+def test_the_working_set_takes_over_where_it_stalls(monkeypatch):
+    monkeypatch.setattr(solver, "LARGE", 0)
+    monkeypatch.setattr(working_set, "PATIENCE", 12)
+    monkeypatch.setattr(smoothing, "PATIENCE", -1)
+    solution = ref.solve(ref.LabelingProblem(*noisy(30, 3, 4)))
+    assert (type(solution), solution.stopped_by) == (LabelingSolution, None)

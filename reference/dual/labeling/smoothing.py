@@ -37,7 +37,7 @@ NARROW = 0.01
 MAX_PAIRS = 3_000_000
 DIRECT = 2000  # Up to this many pairs in the band, Newton's system is factorised...
 WIDE, WIDE_SHARE = 0.03, 0.35  # ...but in a wider band, where a rough solve is quick, fewer.
-PATIENCE = 60  # Steps without progress before the solver gives up.
+PATIENCE = 60  # The solver gives up if the gap takes more steps than these to fall to a third.
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ class Smoothing:
             yield gap
             if least <= 0.9 * tol:
                 return
-            goal, idle = (0.9 * best.gap, 0) if best.gap < goal else (goal, idle + 1)
+            goal, idle = (best.gap / 3, 0) if best.gap < goal else (goal, idle + 1)
             if idle > PATIENCE or self.width < 1e-12:
                 self.stopped_by = "stall" if complete else "rivals"
                 return

@@ -51,7 +51,8 @@ def solve(
     stiffness = (C * (X * X).sum(axis=1)).max() if m > X.shape[1] else 0
     can_sweep = problem.Y.shape[1] <= SWEPT_LABELS and min(m, X.shape[1]) <= SWEPT_RANK
     can_sweep &= not kernel.ONLY_NEIGHBORS[problem.rivals]
-
+    is_tall = can_sweep and m > 2 * X.shape[1]  # Fewer samples tend to be separable.
+    noisy = start if isinstance(start, SaturatedLabelingSolution) else None
     least = math.inf
 
     def ends(gaps: Iterator[float], result: Callable[[], LabelingSolution]) -> bool:
@@ -71,28 +72,33 @@ def solve(
         best = dataclasses.replace(best, stopped_by="time" if late else found.stopped_by)
         return late or found.stopped_by is None
 
-    if cost > (AFFORDABLE if stiffness > (EXTREME if can_sweep else STIFF) else SMALL):
-        from reference.dual.labeling.smoothing import Smoothing  # These load Numba.
-        from reference.dual.labeling.working_set import WorkingSet
+    def by_working_set(total: int, each: int) -> bool:
+        from reference.dual.labeling.working_set import WorkingSet  # This loads Numba.
 
-        noisy = start if isinstance(start, SaturatedLabelingSolution) else None
-        if not (can_sweep and (stiffness > LARGE or noisy)):
-            total, each = BUDGET_BEFORE_SMOOTHING if can_sweep else BUDGET
-            working = WorkingSet(problem, samples, C[samples], tick)
-            if start is not None:
-                working.resume(start.multipliers, samples)
+        working = WorkingSet(problem, samples, C[samples], tick)
+        if start is not None:
+            working.resume(start.multipliers, samples)
 
-            def held() -> LabelingSolution:
-                listed = working.multipliers(samples)
-                return LabelingSolution(problem, listed, stopped_by=working.stopped_by)
+        def held() -> LabelingSolution:
+            listed = working.multipliers(samples)
+            return LabelingSolution(problem, listed, stopped_by=working.stopped_by)
 
-            if ends(working.rounds(tol, max(total, each * m)), held):
-                return best
-        if can_sweep:
-            smoothing = Smoothing(problem, samples, tick, noisy)
-            if ends(smoothing.steps(tol), smoothing.solution):
-                return best
-        if cost > AFFORDABLE:
+        return ends(working.rounds(tol, max(total, each * m)), held)
+
+    def by_smoothing() -> bool:
+        from reference.dual.labeling.smoothing import Smoothing  # So does this.
+
+        smoothing = Smoothing(problem, samples, tick, noisy)
+        return ends(smoothing.steps(tol), smoothing.solution)
+
+    if cost > (AFFORDABLE if stiffness > (EXTREME if is_tall else STIFF) else SMALL):
+        if not can_sweep:
+            is_done = by_working_set(*BUDGET)
+        elif noisy or (is_tall and stiffness > LARGE):
+            is_done = by_smoothing() or (cost > AFFORDABLE and by_working_set(*BUDGET))
+        else:
+            is_done = by_working_set(*BUDGET_BEFORE_SMOOTHING) or by_smoothing()
+        if is_done or cost > AFFORDABLE:
             return best
 
     A = constraints.Constraints.of(problem, samples)
