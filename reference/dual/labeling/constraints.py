@@ -102,7 +102,8 @@ class Constraints:
         images = np.linalg.lstsq(self.phi, scores.T)[0].T @ self.axes
         by_set, listed = np.zeros((len(self.problem.Y), len(self.sets))), start.multipliers
         by_set[listed.rows, _numbers(listed.rivals)] = listed.values
-        return np.linalg.lstsq(self.Z, images)[0], by_set[self.samples[:, None], self.rivals]
+        W = np.asarray(np.linalg.lstsq(self.Z, images)[0], float)
+        return W, by_set[self.samples[:, None], self.rivals]
 
     def solution(self, W: Floats, alpha: Floats) -> ExplicitLabelingSolution:
         """Return W on the problem's own features, with the multipliers that are not 0."""
