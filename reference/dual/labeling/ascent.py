@@ -15,6 +15,7 @@ Three things shorten the work.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Ascent:
             *K.rows,
             lengths=np.sqrt(K.diagonal / K.diagonal.max()),
             diagonal=K.diagonal,
-            V=np.zeros((K.matrix.shape[1], width), np.float32),
+            V=_aligned_zeros(K.matrix.shape[1], width),
             common=np.sqrt(1 - self.rho) * K.common,
             lag=np.zeros(width),
         )
@@ -97,3 +98,11 @@ class Ascent:
     def _threshold(self, moving: Floats) -> float:
         """Return the size of gradient that puts a pair to sleep, given those that move theirs."""
         return np.inf if self.plain else abs(moving).max(initial=0)
+
+
+def _aligned_zeros(n_rows: int, width: int) -> Any:
+    """Return rows of at least this width in single precision, each on whole lines of 64 bytes."""
+    width += -width % 16
+    memory = np.zeros(n_rows * width + 16, np.float32)
+    first = -memory.ctypes.data % 64 // 4
+    return memory[first : first + n_rows * width].reshape(n_rows, width)

@@ -110,21 +110,24 @@ def visit(
     """
     (starts, truths, rivals, norms), (alpha, gradient, C) = pairs, box
     left, right, lengths, diagonal, V, common, lag = moved
-    row, old, flat = np.empty(len(lag), V.dtype), np.empty(len(lag)), np.empty(len(lag))
+    row, old, flat = np.empty(V.shape[1], V.dtype), np.empty(len(lag)), np.empty(len(lag))
     scores = flat.reshape(-1, len(mix))
+    moving = np.empty(len(order), order.dtype)
     for i in samples:
         _combine(row, left, i, V)
         length, c_i = lengths[i], common[i]
-        for n in range(len(row)):
+        for n in range(len(lag)):
             flat[n] = old[n] = length * (row[n] - c_i * lag[n])
-        truth_score, gap, largest, stop = _score(scores, truths, i), 0.0, 0.0, np.intp(starts[i])
+        truth_score, gap, largest = _score(scores, truths, i), 0.0, 0.0
+        stop, count = np.intp(starts[i]), 0
         for k in range(starts[i], stops[i]):
             p = order[k]
             g = gradient[p] - (truth_score - _score(scores, rivals, p)) / norms[p]
             share = (C[p] - alpha[p]) * g if g > 0 else -alpha[p] * g
             gap += share
             largest = max(largest, abs(g) if share > 0 else 0.0)
-            order[stop] = p
+            order[stop] = moving[count] = p
+            count += share > 0
             stop += share > 0 or abs(g) <= threshold
         stops[i] = stop
         report[0, i], report[2, i] = gap, largest
@@ -134,10 +137,10 @@ def visit(
         # Every step adds some of the truth to the table. That is put off until the end.
         curvature, on_truth, gain = diagonal[i] * (1 - c_i * c_i), 0.0, 0.0
         read = (left[0][i + 1] - left[0][i]) * len(row)
-        for _ in range(min(PASSES, 1 + read // (STEP * (stops[i] - starts[i])))):
+        for _ in range(min(PASSES, 1 + read // (STEP * count))):
             before = gain
-            for k in range(starts[i], stops[i]):
-                p = order[k]
+            for k in range(count):
+                p = moving[k]
                 loss = norms[p] * norms[p] / 2  # 1 - F between the truth and this rival.
                 lead = truth_score - _score(scores, rivals, p) + on_truth * loss
                 new = min(max(alpha[p] + (gradient[p] - lead / norms[p]) / curvature, 0.0), C[p])
@@ -154,7 +157,7 @@ def visit(
 
         _add_set(scores, on_truth, truths, i, mix)
         scale = 1 / (length * (1 - c_i * c_i))
-        for n in range(len(row)):
+        for n in range(len(lag)):
             row[n] = scale * (flat[n] - old[n])
             lag[n] += c_i * row[n]
         for k in range(right[0][i], right[0][i + 1]):
