@@ -70,8 +70,8 @@ def noisy():
     optimum, literal = ref.solve(problem, tol=1e-12), Literal(problem)
     alpha, given = np.zeros(literal.rival.shape), optimum.all_multipliers()
     alpha[given.rows, given.rivals @ [8, 4, 2, 1]] = given.values
-    c = alpha / literal.norms
-    coefficients = by_size(literal.truth * c.sum(axis=1, keepdims=True) - c, literal)
+    on_sets = optimum.scores(np.eye(3), literal.sets) @ np.linalg.pinv(literal.F, 1e-12)
+    coefficients = on_sets @ group_by_size(literal.sets)[1]
     rows, columns = np.nonzero(abs(literal.margins(optimum.scores(X, literal.sets)) - 1) < 1e-4)
     listed = Multipliers(rows, literal.sets[columns], alpha[rows, columns])
     assert len(rows) < len(optimum.alpha) / 4
