@@ -14,7 +14,7 @@ import scipy.sparse as sp
 import reference as ref
 from experiments.benchmark import scales
 from reference.certificate import rounding
-from reference.dual.multitask import convex
+from reference.dual.multitask import convex, floats
 from reference.solutions import MultiTaskSolution
 
 exact = np.vectorize(Fraction, otypes=[object])
@@ -48,12 +48,48 @@ def test_on_extreme_tables_no_gap_is_reported_that_exact_arithmetic_denies(seeds
         with warnings.catch_warnings(action="ignore", category=ref.ConvergenceWarning):
             solution = ref.solve(problem)
         bounds, true = solution.certificate, ref.certify(problem, solution, rigorous=True)
-        assert bounds.gap <= 1e-6
+        assert bounds.gap <= 1e-8
         assert bounds.lower <= true.upper
         # The exact bounds have some slack of their own, in the trace norm.
         assert bounds.upper >= true.upper * (1 - 1e-13)
         is_ridge = isinstance(problem, ref.FSpaceRidgeProblem)  # There the dual points differ.
         assert true.gap <= 2 * bounds.gap + (1e-11 if is_ridge else 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("seed", "model"),
+    [(61, "multitask"), (138, "multitask"), (156, "multitask"), (13, "weighted"), (16, "weighted")],
+)
+def test_large_columns_that_are_nearly_parallel_are_solved(seed, model):
+    problem = scales.problem(seed, "extreme", model)
+    assert ref.certify(problem, ref.solve(problem), rigorous=True).gap <= 1e-9
+
+
+@pytest.mark.parametrize("seed", [72, 103, 270])
+def test_a_large_intercept_is_rounded_together_with_the_weights(seed):
+    problem = scales.problem(seed, "extreme", "multitask")
+    solution = ref.solve(problem)
+    assert abs(solution.intercept).max() > 1e6
+    assert ref.certify(problem, solution, rigorous=True).gap <= 1e-9
+
+
+def test_floats_are_found_whose_errors_cancel():
+    X, w = np.c_[1.7e9 + 60 * np.arange(5), np.ones(5)], np.array([1 / 70, -1.7e9 / 70])
+    z = exact(np.arange(5)) * Fraction(6, 7)
+    miss = floats.product(X, w[:, None])[:, 0] - z.astype(float)
+    assert abs(exact(X) @ exact(w) - z - miss).max() < 1e-14 < 1e-10 < abs(miss).max()
+    assert abs(exact(X) @ exact(floats.cancelling(w, X, miss, abs(w))) - z).max() < 1e-11
+
+
+@pytest.mark.parametrize("seed", [4, 54, 57])
+def test_stage_2_is_stationary_on_extreme_tables(seed):
+    with warnings.catch_warnings(action="ignore", category=ref.ConvergenceWarning):
+        assert ref.solve(scales.problem(seed, "extreme", "weighted")).stationarity <= 1e-6
+
+
+@pytest.mark.parametrize(("seed", "term"), [(95, "none"), (233, "graph"), (444, "bounds")])
+def test_extreme_tables_close_with_no_penalty_to_cover_them(seed, term):
+    assert ref.solve(scales.variation(seed, "extreme", term)).certificate.gap <= 1e-9
 
 
 @pytest.mark.parametrize("seed", [49, 64, 83])

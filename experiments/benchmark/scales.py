@@ -342,7 +342,7 @@ def report(arguments: argparse.Namespace) -> str:
                 outcomes = [attempt(problem(seed, scale), arguments.patience) for seed in bar]
                 rows += [[scale, model, *_counts(outcomes)]] if own else []
     header = ["Scale", "Model", "Problems", *(f"Short of {gap:g}" for gap in GAPS)]
-    header += ["Stage 2 short of 1e-06", "Median time", "Longest"]
+    header += [f"Over {SECONDS:g} s", "Stage 2 short of 1e-06", "Median time", "Longest"]
     return reporting.table(f"Shortfalls with {SECONDS:g} s of processor time each.", header, rows)
 
 
@@ -351,4 +351,5 @@ def _counts(outcomes: list[Outcome]) -> list[Any]:
     refined = [o.stationarity for o in outcomes if o.stationarity is not None]
     stage2 = f"{sum(not value <= 1e-6 for value in refined)} of {len(refined)}" if refined else ""
     seconds = [outcome.seconds for outcome in outcomes]
-    return [len(outcomes), *short, stage2, f"{np.median(seconds):.2g} s", f"{max(seconds):.2g} s"]
+    times = f"{np.median(seconds):.2g} s", f"{max(seconds):.2g} s"
+    return [len(outcomes), *short, sum(s > SECONDS for s in seconds), stage2, *times]

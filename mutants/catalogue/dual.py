@@ -178,6 +178,22 @@ MISTAKES: Mistakes = {
             _routes("tasks_with_the_same_rows_have_the_optimum_that_they_have_apart[squared]"),
         ),
     ],
+    "dual/multitask/floats.py": [
+        (
+            "a product without its small parts",
+            "X1 @ (W - W1) + (X - X1) @ W",
+            "X1 @ (W - W1) + (X - X1) @ W1",
+            by_test("test_multitask_scales", "floats_are_found_whose_errors_cancel"),
+        ),
+    ],
+    "dual/multitask/descent.py": [
+        (
+            "no room for the rounding of the gradient",
+            "point.multipliers[0] * _spared(point)",
+            "point.multipliers[0]",
+            by_test("test_multitask_scales", "stage_2_is_stationary_on_extreme_tables"),
+        ),
+    ],
     "dual/multitask/solver.py": [
         (
             "task_mean over rows, not weights",

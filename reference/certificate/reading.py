@@ -40,10 +40,3 @@ def require_same_shape(problem: Any, solved: Any) -> None:
 def counted_rows(c: Floats) -> Ints | slice:
     """Return the rows of positive weight. The others are in neither bound, whatever they hold."""
     return slice(None) if c.all() else np.flatnonzero(c)
-
-
-def meant(solution: Any) -> Floats | None:
-    """Return the M that a solution's dual point was meant to give, if its `parts` say."""
-    if not solution.parts or solution.dual is None:
-        return None
-    return -np.sum([checked(a, "parts", np.shape(solution.W)) for a in solution.parts.values()], 0)

@@ -17,7 +17,7 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 from reference.certificate.multitask import fenchel
 from reference.certificate.multitask.losses import Multinomial
 from reference.certificate.multitask.penalties import Sum
-from reference.certificate.reading import checked, counted_rows, meant
+from reference.certificate.reading import checked, counted_rows
 from reference.certificate.rounding import product, widened
 from reference.problems import WeightedMultiTaskProblem
 from reference.problems.checks import Floats, Ints
@@ -46,18 +46,16 @@ def blocks(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> lis
     """Return the rows of each gate, and those of the experts."""
     X, W = problem.X, checked(solution.W, "W", (problem.X.shape[1], problem.n_columns))
     G = None if solution.dual is None else checked(solution.dual, "dual", (X.shape[0], W.shape[1]))
-    M = meant(solution)
     if sp.issparse(X):  # M is 0 in the row of an unused feature, which changes no singular value.
         used = np.union1d(X.indices, [0])
-        X, W, M = X[:, used], W[used], None if M is None else M[used]
+        X, W = X[:, used], W[used]
     found = []
     for rows, task, c, y, columns in _softmaxes(problem):
         if len(rows):
             own = None if G is None else G[rows[:, None], columns[task]]
             scales, weights = np.ones(len(columns)), W[:, columns.ravel()]
             A = X if np.array_equal(rows, np.arange(X.shape[0])) else X[rows]
-            aim = None if M is None else M[:, columns.ravel()]
-            found.append(fenchel.Block(Multinomial(), A, y, task, c, scales, weights, own, M=aim))
+            found.append(fenchel.Block(Multinomial(), A, y, task, c, scales, weights, own))
     return found
 
 

@@ -20,6 +20,7 @@ from reference.solutions import WeightedSolution
 IS_JOINT = {"nested": False, "joint": True}
 # With more classes, a product with their contrasts costs more than the column that they save.
 MAX_CONTRASTS = 16
+FOR_ROUNDING = 0.15  # Of the time for a small stage 2.
 
 
 class Softmaxes(NamedTuple):
@@ -102,9 +103,7 @@ def solve(
     dual = np.zeros((problem.X.shape[0], problem.n_columns))
     for part, B, g in zip(tasks, bases, best.G, strict=True):
         dual[part.entries] = g @ B
-    (name,) = problem.penalties
-    parts = None if best.M is None else {name: features.restore(basis.T @ -best.M)}
-    return WeightedSolution(problem, features.restore(basis.T @ best.W), dual, parts=parts)
+    return WeightedSolution(problem, features.restore(basis.T @ best.W), dual)
 
 
 def mixture(problem: WeightedMultiTaskProblem, rows: Ints) -> Loss:
@@ -133,10 +132,12 @@ def refine(
         Model([Group.of(A, sizes, problem.n_columns, loss)], regulariser(problem))
         for A in (features.X, X)
     )
+    is_small = stage1.W.size <= floats.MAX_WEIGHTS and X.size <= FEW_ENTRIES
+    early = Clock(time_limit and time_limit * (1 - FOR_ROUNDING * is_small))
     start = features.reduce(stage1.W)
-    W, N, stationarity = descent.descend(model, start, tol=tol, clock=clock, progress=progress)
+    W, N, stationarity = descent.descend(model, start, tol=tol, clock=early, progress=progress)
     W = features.restore(W)
-    if N is not None and W.size <= floats.MAX_WEIGHTS and X.size <= FEW_ENTRIES:
+    if N is not None and is_small:
         V, stationarity = descent.rounded(whole, W.T, features.restore(N).T, tol, clock)
         W = V.T
     return WeightedSolution(problem, W, stationarity=stationarity, stage1=stage1)

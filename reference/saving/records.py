@@ -173,7 +173,7 @@ WEIGHTED_SOLUTION = Record(
     "weighted-solution",
     solutions.WeightedSolution,
     {"problem": WEIGHTED_PROBLEM, "W": MATRIX, **_DUAL, **_CERTIFIED}
-    | {"stationarity": optional(NUMBER), "parts": added(fields.by_name(MATRIX))},
+    | {"stationarity": optional(NUMBER)},
     lambda solution: solution.stage1 is None or solution.stage1.stage1 is None,
 )
 WEIGHTED_SOLUTION.fields["stage1"] = optional(WEIGHTED_SOLUTION)

@@ -24,17 +24,6 @@ def shaped(value: Any, name: str, shape: tuple[int, ...], layout: str) -> Floats
     return checks.frozen(array)
 
 
-def shaped_parts(parts: Any, shape: tuple[int, ...], layout: str) -> dict[str, Floats] | None:
-    """Return a solution's `parts`, each of this shape and under the name of a term."""
-    if parts is None:
-        return None
-    names = dict.fromkeys([*PENALTIES, "bounds"])
-    return {
-        checks.choice(name, "a key of parts", names): shaped(a, name, shape, layout)
-        for name, a in parts.items()
-    }
-
-
 @dataclass(frozen=True, eq=False)
 class MultiTaskSolution(certainty.Structure):
     """A point of a `MultiTaskProblem` with T tasks and K = `problem.n_outputs`.
@@ -53,8 +42,7 @@ class MultiTaskSolution(certainty.Structure):
         objective of a W alone is the least over v, which any one v bounds from above.
     parts : dict of arrays in the shape of W, or None
         The solver's split of -M into a subgradient of each penalty, by name, and of the "bounds".
-        It is a hint: the certificate starts its own search there, and corrects the rounding of G
-        towards it. One penalty alone has a part only if large features magnify that rounding.
+        It is a hint, from which the certificate starts its own search.
     certificate : Certificate or None
 
     Notes
@@ -101,7 +89,13 @@ class MultiTaskSolution(certainty.Structure):
         if self.dual is not None:
             G = shaped(self.dual, "dual", (n, K), "the shape of problem.targets")
             object.__setattr__(self, "dual", G)
-        object.__setattr__(self, "parts", shaped_parts(self.parts, (d, columns), layout))
+        if self.parts is not None:
+            names = dict.fromkeys([*PENALTIES, "bounds"])
+            parts = {
+                checks.choice(name, "a key of parts", names): shaped(a, name, (d, columns), layout)
+                for name, a in self.parts.items()
+            }
+            object.__setattr__(self, "parts", parts)
         if self.v is not None:
             if self.problem.shared is None:
                 raise InputError(

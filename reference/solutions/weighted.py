@@ -14,7 +14,7 @@ from reference.problems.weighted import on_nodes
 from reference.solutions import certainty
 from reference.solutions.bounds import Certificate
 from reference.solutions.exact import Exact
-from reference.solutions.multitask import shaped, shaped_parts
+from reference.solutions.multitask import shaped
 
 RULES = ("vote", "mean", "fix")
 GATE_HAS_C = {"nested": False, "joint": True}  # Whether p(l | x) has the factor C_l.
@@ -66,8 +66,6 @@ class WeightedSolution(certainty.Structure):
     dual : array of shape (n, N + T·K), or None
         A dual point G of stage 1, which need not be feasible. None for a W alone, and after
         stage 2.
-    parts : dict of arrays in the shape of W, or None
-        As in `MultiTaskSolution`: a hint of the -XᵀG that the solver meant, before G was rounded.
     certificate : Certificate or None
         Bounds on the optimum of stage 1. None after stage 2, which is not convex.
     stationarity : float or None
@@ -103,7 +101,6 @@ class WeightedSolution(certainty.Structure):
     W: Floats = field(repr=False)
     dual: Floats | None = field(default=None, repr=False)
     _: KW_ONLY
-    parts: dict[str, Floats] | None = field(default=None, repr=False)
     certificate: Certificate | None = None
     exact: Exact | None = field(default=None, repr=False)
     stationarity: float | None = None
@@ -116,7 +113,6 @@ class WeightedSolution(certainty.Structure):
         object.__setattr__(self, "W", shaped(self.W, "W", (d, columns), layout))
         if self.dual is not None:
             object.__setattr__(self, "dual", shaped(self.dual, "dual", (n, columns), layout))
-        object.__setattr__(self, "parts", shaped_parts(self.parts, (d, columns), layout))
 
     def task_proba(self, X: Any) -> Floats:
         """Return the gate p(l | x), as (n, T) over the leaves, under the problem's normaliser."""

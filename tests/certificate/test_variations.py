@@ -15,7 +15,6 @@ from experiments.benchmark import scales
 from reference import verifier
 from reference.certificate.multitask import equations, recession, uncovered
 from reference.certificate.multitask.bounds import certify
-from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.rounding import Enclosure
 from reference.problems import terms
 from reference.solutions import MultiTaskSolution
@@ -182,11 +181,10 @@ MIXES = [
 
 
 @pytest.mark.parametrize("options", MIXES)
-def test_any_sum_closes_at_the_fixed_point_of_its_proximal_step(options):
-    # With one row for each feature and task, the optimum is the proximal step at the targets.
+def test_any_sum_closes_at_its_optimal_weights_alone(options):
     Y = PLAIN[:4].T
     problem = ref.MultiTaskProblem(np.eye(3), Y, **options)
-    W = Regulariser.of(problem).prox(Y, 1 / 2)
+    W = ref.solve(problem, tol=1e-12).W
     assert_brackets(assert_closes(MultiTaskSolution(problem, W)), W=W)
 
 

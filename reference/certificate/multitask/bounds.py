@@ -10,7 +10,7 @@ from reference.certificate.multitask import fenchel, shared, uncovered
 from reference.certificate.multitask.losses import LOSSES
 from reference.certificate.multitask.regulariser import Conjugate, Regulariser
 from reference.certificate.multitask.structure import Box, Graph
-from reference.certificate.reading import checked, counted_rows, meant
+from reference.certificate.reading import checked, counted_rows
 from reference.certificate.rounding import Bounds, widened
 from reference.errors import InputError
 from reference.problems import MultiTaskProblem
@@ -88,7 +88,6 @@ def block(problem: MultiTaskProblem, solution: MultiTaskSolution) -> fenchel.Blo
         G=None if solution.dual is None else checked(solution.dual, "dual", (n, K))[rows],
         b=b.reshape(T, K) if problem.intercept else None,
         of_residual=problem.loss_term.of_residual,
-        M=meant(solution),
     )
 
 

@@ -12,7 +12,6 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from reference.certificate.multitask.fenchel import Block
-from reference.certificate.multitask.refinement import scales
 from reference.certificate.multitask.structure import Graph
 from reference.certificate.rounding import UNIT, Enclosure
 from reference.problems.checks import Bools, Floats, Ints
@@ -59,6 +58,19 @@ class Equations:
         if self.dependent.any():
             A *= (k[:, None] == c).astype(np.int8) - self.dependent[i][:, c]
         return System(A, (i, k), (j, tasks[t], c))
+
+
+def scales(A: Floats) -> Floats:
+    """Return for each column a power of 2 that is above it."""
+    return np.ldexp(1.0, np.frexp(abs(A).max(axis=0, initial=0))[1])
+
+
+def least_change(A: Floats, weights: Floats, b: Floats) -> Floats:
+    """Return about the x with Aᵀx = b for which x / weights is shortest."""
+    B = A * weights[:, None]
+    scale = scales(B)
+    options = {"lapack_driver": "gelsy", "check_finite": False}
+    return weights * scipy.linalg.lstsq((B / scale).T, b / scale, 1e-14, **options)[0]
 
 
 def basis(A: Floats, weights: Floats) -> tuple[Ints, Ints]:

@@ -13,7 +13,6 @@ import numpy as np
 
 from reference.certificate.multitask.domains import Loss
 from reference.certificate.multitask.penalties import Sum
-from reference.certificate.multitask.refinement import SLIGHT, correction
 from reference.certificate.multitask.regulariser import Conjugate
 from reference.certificate.multitask.scores import Scores
 from reference.certificate.rounding import TINY, UNIT, Bounds, Enclosure
@@ -36,7 +35,6 @@ class Block(NamedTuple):
     G: Floats | None  # The candidate's dual point. Without one, the gradient is taken.
     b: Floats | None = None  # (T, K), if the intercepts are free.
     of_residual: bool = False  # The loss depends on z - y alone.
-    M: Floats | None = None  # In the shape of W: the M that G was meant to give.
 
 
 class Scored(NamedTuple):
@@ -63,8 +61,7 @@ class Evaluated(NamedTuple):
 
 def bounds(blocks: list[Block], R: Sum | Conjugate, penalty: float, accurate: bool) -> Bounds:
     """Return both sides. `penalty` bounds R(W)."""
-    size = max((abs(block.M).max() for block in blocks if block.M is not None), default=0)
-    parts = [_refined(b, size) if accurate and size else _evaluated(b, accurate) for b in blocks]
+    parts = [_evaluated(block, accurate) for block in blocks]
     M, fall = parts[0].M, sum(part.doubt for part in parts)
     if len(parts) > 1:  # No penalty of such a problem depends on the order of the columns.
         M = Enclosure(*map(np.hstack, zip(*(part.M for part in parts), strict=True)))
@@ -82,7 +79,7 @@ def bounds(blocks: list[Block], R: Sum | Conjugate, penalty: float, accurate: bo
 
 def scored(block: Block, accurate: bool) -> Scored:
     """Bound the block's losses from above."""
-    loss, X, y, task, c, scales, W, G, b, of_residual, _ = block
+    loss, X, y, task, c, scales, W, G, b, of_residual = block
     (n, d), T, K = X.shape, len(scales), y.shape[1]
     s, is_zero = scales[task] * c, not W.any()
     # An intercept is the weight of a feature of ones. Targets can be a feature too, of weight -1:
@@ -107,40 +104,8 @@ def scored(block: Block, accurate: bool) -> Scored:
     return Scored(A, y, s, g, upper, rise)
 
 
-def _refined(block: Block, size: float) -> Evaluated:
-    """Evaluate (1 - ε)G + εH, for a feasible H that brings M nearer to the block's own.
-
-    That holds more digits than G. It is feasible too, and convexity bounds its conjugate.
-    """
-    first, (loss, X, y, task, c, scales, W, G, b, _, M) = _evaluated(block, True), block
-    if G is None or M is None:
-        return first
-    s, change = (scales[task] * c)[:, None], np.zeros(G.shape)
-    miss, order = (M - first.M.value).reshape(len(W), len(scales), -1), task.argsort(kind="stable")
-    for t, i in enumerate(np.split(order, np.bincount(task).cumsum()[:-1])):
-        if len(i) and abs(miss[:, t]).max() > SLIGHT * size:
-            change[i] = correction(loss, X[i], y[i], s[i], G[i], miss[:, t], size, b is not None)
-    if not change.any():
-        return first
-    # H stays in the domain, and so near to G that the curvature between them costs nothing.
-    room = s * loss.room(y, loss.into_domain(y, G / s))
-    reach = (abs(change[room > 0]) / room[room > 0]).max()
-    epsilon = min(max(2 * y.shape[1] * reach, np.sqrt(abs(change).max() / abs(G).max())), 1)
-    second = _evaluated(block._replace(G=G + change / epsilon), True)
-
-    def conjugate(theta: float) -> float:
-        start = first.conjugate(theta)
-        step = epsilon * (second.conjugate(theta) - start)
-        return start + step + 4 * UNIT * (abs(start) + abs(step))
-
-    step = epsilon * (second.M.value - first.M.value)
-    error = first.M.error + epsilon * second.M.error + 4 * UNIT * (abs(first.M.value) + abs(step))
-    mixed, share = Enclosure(first.M.value + step, error), max(first.share, second.share)
-    return first._replace(M=mixed, conjugate=conjugate, share=share)
-
-
 def _evaluated(block: Block, accurate: bool) -> Evaluated:
-    loss, _, _, task, c, scales, W, _, b, of_residual, _ = block
+    loss, _, _, task, c, scales, W, _, b, of_residual = block
     A, y, s, g, upper, rise = scored(block, accurate)
     d, T, K, c, underflow = len(W), len(scales), y.shape[1], c[:, None], TINY * (1 + s.sum())
     if b is not None:

@@ -7,7 +7,6 @@ of the whole. So the split is searched for, or taken from the solver, and is nev
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -64,24 +63,6 @@ class Regulariser(NamedTuple):
         """Return R(W), allowing for rounding."""
         return self.sum.upper_bound(W) + self._replace(sum=Sum(())).value(W)
 
-    def prox(self, Y: Floats, step: Any) -> Floats:
-        """Return the U that minimises R(U) + ‖U - Y‖² / (2·step), by Dykstra's method.
-
-        Unless R is spectral, `step` may be a column, with a step for each row.
-        """
-        pieces = self.pieces
-        parts = np.zeros((len(pieces), *Y.shape))
-
-        def swept(parts: Floats) -> Floats:
-            parts = parts.copy()
-            for _ in range(SWEEPS):
-                _sweep(pieces, parts, Y, 0, step)
-            return parts
-
-        if len(pieces) > 1:
-            [parts] = deque(_accelerated(swept, parts), 1) or [parts]
-        return _sweep(pieces, parts, Y, 0, step)
-
 
 class Split(NamedTuple):
     """The parts of N. The last family takes what is left, but where the box does."""
@@ -99,8 +80,8 @@ class Conjugate:
         self.R, self.shared, self.deadline = R, problem.shared, time.monotonic() + seconds
         self.T, self.links, self.W = problem.n_tasks, problem.links, W
         self.v, self.centre = v, 0 if v is None else np.tile(v, self.T)
-        self.parts: Any = None  # Where the search starts. It leaves the best that it finds here,
-        self.split: Split | None = None  # and here, unless R is a single piece.
+        self.parts: Any = None  # Where the search starts.
+        self.split: Split | None = None  # The best that it finds, unless R is a single piece.
         if self.is_split:
             self.graph = R.graph or Graph(0, self.links, self.T)
         self.penalty = R.upper_bound(W)
@@ -141,7 +122,7 @@ class Conjugate:
             )
             split, (lower, fall) = max(options, key=lambda option: option[1][0])
             if lower >= best[0]:
-                best, self.parts, self.split = (lower, fall), parts, split
+                best, self.split = (lower, fall), split
             gaps.append(gap := most - sum(best))
             lowers = [*lowers[-2:], lower]
             has_settled = len(lowers) > 2 and lower > 0 and np.ptp(lowers) < gap / 1000

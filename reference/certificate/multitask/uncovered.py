@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from reference.certificate.multitask import equations, fenchel
-from reference.certificate.multitask.refinement import least_change
 from reference.certificate.multitask.regulariser import CLOSE
 from reference.certificate.multitask.structure import Box, Graph
 from reference.certificate.rounding import ALLOWANCE, SMALL, TINY, UNIT, Enclosure
@@ -112,7 +111,6 @@ class Search:
             yield self._verified(self.g, N, pressed, closed)
             if (closed & ~pressed).any():
                 yield self._verified(self.g, N, pressed, pressed)
-                yield self._verified(self.g, N, pressed | closed, closed)
             is_small = (self.g != 0) & (abs(self.g) < NEGLIGIBLE[-1] * abs(self.g).max())
             if not is_small.any() or time.monotonic() > deadline:
                 return
@@ -130,6 +128,7 @@ class Search:
             is_cheaper = distance * np.maximum(
                 size * (size / (self.upper + TINY)), 2 * pull
             ) <= abs(B)
+            is_cheaper |= distance * abs(B) <= CLOSE * self.upper / W.size
             return (is_cheaper & (abs(B) > CLEAR * size)) | (self.box.lower == self.box.upper)
 
         N = self._pulled(self.g, accurate=self.block.X.size <= SMALL)
@@ -150,7 +149,7 @@ class Search:
                 if system and system.A.size:
                     A, moves, own = system
                     weights = np.sqrt(room[moves] / room.max())
-                    g[moves] += least_change(A, weights, left[own]) / s[moves[0], 0]
+                    g[moves] += equations.least_change(A, weights, left[own]) / s[moves[0], 0]
             g[(abs(g) < negligible * largest) & (abs(s * g) < negligible * heaviest)] = 0
             moved = np.isin(graph.group, graph.group[is_off])[self.block.task, None]
             g = np.where(moved, loss.into_domain(y, g) * (1 - INWARDS), self.g)

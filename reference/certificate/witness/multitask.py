@@ -16,10 +16,9 @@ from reference.certificate.multitask import bounds, fenchel, shared, uncovered
 from reference.certificate.multitask.equations import rationals
 from reference.certificate.multitask.losses import LOSSES, Multinomial
 from reference.certificate.multitask.penalties import L21, Sum, beyond
-from reference.certificate.multitask.refinement import correction
 from reference.certificate.multitask.regulariser import Regulariser
-from reference.certificate.reading import checked, meant
-from reference.certificate.rounding import ALLOWANCE, TINY, Enclosure, down, product, widened
+from reference.certificate.reading import checked
+from reference.certificate.rounding import ALLOWANCE, TINY, down, widened
 from reference.certificate.witness.entries import OutOfRange, entry, finite, shortened, spelled
 from reference.certificate.witness.statement import Json
 from reference.problems import MultiTaskProblem
@@ -164,25 +163,8 @@ def _feasible(problem: Any, model: Linear, solution: Any) -> list[Any]:
     rows: dict[int, Any] = {}
     for own, sy, G in proposed:
         G[abs(G) <= least] = Fraction(0)
-        G = loss.exactly(sy, G, model.intercept)
-        if (M := meant(solution)) is not None:
-            terms = [model.terms[k] for k in own]
-            change = _correction(problem, model, loss, terms, G, M)
-            G = loss.exactly(sy, G + shorten(_fractions(finite(change))), model.intercept)
-        rows.update(zip(own, G.tolist(), strict=True))
+        rows.update(zip(own, loss.exactly(sy, G, model.intercept).tolist(), strict=True))
     return [rows[k] for k in range(len(rows))]
-
-
-def _correction(
-    problem: Any, model: Linear, loss: Any, terms: list[Any], G: Any, M: Floats
-) -> Floats:
-    """Return a change to one task's exact G that brings it nearer to giving its part of M."""
-    X = problem.features[np.array([term.row for term in terms])]
-    y, s = (np.array(a, float) for a in zip(*((t.target, [t.weight]) for t in terms), strict=True))
-    high = G.astype(float)
-    low = Enclosure((G - _fractions(high)).astype(float), 0 * high)
-    miss = M[:, terms[0].columns] - product(X.T, high, True, low).value
-    return correction(loss, X, y, s, high, miss, abs(M).max(), model.intercept)
 
 
 def _tangent(problem: Any, model: Linear, R: Regulariser, W: Floats) -> Json:

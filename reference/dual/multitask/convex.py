@@ -20,8 +20,6 @@ CHEAP, AFFORDABLE, STALLED = 10**8, 10**10, 5
 # With several terms or none, a certificate loses more in making G feasible than is estimated here.
 MARGIN = 1e-3
 NEGLIGIBLE = 1e-18  # This share of the loss at 0 is below its rounding.
-# Rounding G moves Aᵀ(G) by up to NOISE times the size of its terms. A share of SLIGHT is harmless.
-NOISE, SLIGHT = 4e-15, 1e-11
 
 
 def minimise(
@@ -83,26 +81,12 @@ def _from_point(model: Model, point: Point) -> Pair:
 
 
 def _interior(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
-    def pair(W: Floats, G: list[Floats], parts: list[Floats], meant: Floats | None) -> Pair:
+    def pair(W: Floats, G: list[Floats], parts: list[Floats]) -> Pair:
         G, offset = feasible(model, G)
-        M, noise = model.adjoint(G), _noise(model, G)
-        if meant is not None and noise.max() > SLIGHT * abs(meant).max():
-            M = meant = np.clip(meant, M - noise, M + noise)  # A certificate can get there.
-        else:
-            meant = None
+        M = model.adjoint(G)
         lower = dual_value(model, W, M, parts, net_offset(model, W, G, M, offset))
-        return Pair(W, model.objective(W), G, parts, lower, meant)
+        return Pair(W, model.objective(W), G, parts, lower)
 
-    yield pair(best.W, best.G, best.parts, best.M)
+    yield pair(best.W, best.G, best.parts)
     for found in interior.path(model, best.W, best.gap, clock):
         yield pair(*found)
-
-
-def _noise(model: Model, G: list[Floats]) -> Floats:
-    """Return about the most that rounding G moves each entry of Aᵀ(G)."""
-    sizes = [
-        np.full(group.width, np.linalg.norm(g[block.samples]))
-        for group, g in zip(model.groups, G, strict=True)
-        for block in group.blocks
-    ]
-    return NOISE * model.gathered(np.outer(np.concatenate(sizes), model.lengths))

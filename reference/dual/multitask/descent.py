@@ -15,6 +15,7 @@ from reference.dual.multitask.newton import ROUNDING
 from reference.problems.checks import Floats
 from reference.solutions.expansion import dense
 
+SETTLED = 5  # A round that leaves the objective as it was counts as this many idle ones.
 ROOM = 1e-12  # Far more than the rounding of ∇f, as a share of its terms.
 # Rounding changes W by a share 1 / TRADE of what it gains in ∇f, at most PASSES times.
 TRADE, PASSES = 1e5, 3
@@ -38,7 +39,7 @@ def descend(
         value, candidate = _measure(model, point.V)
         # The objective settles to rounding long before the stationarity, which then breaks ties.
         tied = abs(value - lowest) <= 100 * ROUNDING * lowest
-        idle += 1
+        idle += SETTLED if tied else 1
         if value <= first and (candidate < stationarity if tied else value < lowest):
             if value < (1 - 1e-6) * lowest or candidate < 0.9 * stationarity:
                 idle = 0
@@ -69,12 +70,16 @@ def rounded(model: Model, W: Floats, N: Floats, tol: float, clock: Clock) -> tup
     X, size = dense(block.X), TRADE * norm(N)
     first, stationarity = _measure(model, W, [floats.product(X, W.T)])
     for _ in range(PASSES):
-        if stationarity <= tol / 2 or clock.expired or not size:
+        if stationarity <= tol / 2 or not size:
             break
         here = loss.expand(floats.product(X, V.T))
-        H = np.transpose([(here.curvature(X @ E.T).T @ X).ravel() for E in identity(V)])
+        H = [(here.curvature(X @ E.T).T @ X).ravel() for E in identity(V) if not clock.expired]
+        if len(H) < V.size:
+            break
         miss, reach = (here.gradient.T @ X + N).ravel(), np.full(V.size, abs(V).max())
-        V = floats.cancelling(V.ravel(), H / size, miss / size, reach).reshape(V.shape)
+        V = floats.cancelling(V.ravel(), np.transpose(H) / size, miss / size, reach).reshape(
+            V.shape
+        )
         value, candidate = _measure(model, V, [floats.product(X, V.T)])
         if not value <= (1 + TIED) * first:
             break

@@ -12,8 +12,7 @@ from reference.problems.checks import Floats
 class Pair(NamedTuple):
     """A primal point with its objective, and a dual point with an estimate of its value.
 
-    `parts` has the multipliers of the model's `others`. The penalty takes what they leave of Aᵀ(G).
-    Where the rounding of G shows in that, `M` is what it would be otherwise.
+    `parts` has the multipliers of the model's `others`. The penalty takes what they leave.
     """
 
     W: Floats
@@ -21,7 +20,6 @@ class Pair(NamedTuple):
     G: list[Floats]
     parts: list[Floats]
     lower: float
-    M: Floats | None = None
 
     @classmethod
     def first(cls, model: Model, W: Floats, G: list[Floats], parts: list[Floats]) -> "Pair":
@@ -42,7 +40,7 @@ class Best:
     def __init__(
         self, start: Pair, tol: float, progress: Callable[[float], None] | None, margin: float = 1
     ) -> None:
-        self.W, self.upper, self.G, self.parts, self.lower, self.M = start
+        self.W, self.upper, self.G, self.parts, self.lower = start
         self.tol, self.progress, self.margin = tol, progress, margin
 
     @property
@@ -63,7 +61,7 @@ class Best:
                 self.W, self.upper = pair.W, pair.upper
             # An estimate that the upper bound has since passed was too hopeful.
             if pair.lower > self.lower or self.lower > (1 + self.tol) * self.upper:
-                self.G, self.parts, self.lower, self.M = pair.G, pair.parts, pair.lower, pair.M
+                self.G, self.parts, self.lower = pair.G, pair.parts, pair.lower
             if self.progress is not None:
                 self.progress(float(self.gap / self.upper) if self.gap else 0.0)
             milestone, idle = (self.gap, 0) if self.gap < 0.9 * milestone else (milestone, idle + 1)

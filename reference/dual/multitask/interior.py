@@ -140,12 +140,11 @@ class System:
         w[index] = 0
         return w.reshape(W.shape)
 
-    def dual(self) -> tuple[list[Floats], list[Floats], Floats]:
-        """Return the gradients of the loss and the other terms after a Newton step, to first order.
+    def solved(self) -> tuple[Floats, list[Floats], list[Floats]]:
+        """Return W after a Newton step, and the gradients of the loss and the other terms there.
 
-        The gradient at any W in floats is of no use as a dual point: a large feature magnifies the
-        rounding of W twice. This one cancels the penalty's gradient, however W was rounded.
-        Last comes the Aᵀ(G) that it would have, if it were not rounded itself.
+        Those are taken to first order. The gradient at any W in floats is of no use as a dual
+        point: a large feature magnifies the rounding of W twice.
         """
         point, model = self.point, self.point.model
         G, parts, W = point.G, list(point.multipliers), point.W
@@ -157,12 +156,16 @@ class System:
             for k, (term, S) in enumerate(zip(model.terms, self.term_roots, strict=True)):
                 parts[k] = parts[k] + np.tensordot(np.tensordot(S, model.argument(term, E)), S, 1)
             W = W + E
-        return G, parts[1:], -model.add_gradients(np.zeros(W.shape), parts, W)
+        if model.box:  # What rounding leaves costs nothing if a multiplier that presses takes it.
+            left = model.penalised(model.add_gradients(model.adjoint(G), parts, W))
+            part = parts[model.terms.index(model.box)]
+            part -= left * (abs(left) < abs(part))
+        return W, G, parts[1:]
 
 
 def path(
     model: Model, W: Floats, gap: float, clock: Clock
-) -> Iterator[tuple[Floats, list[Floats], list[Floats], Floats]]:
+) -> Iterator[tuple[Floats, list[Floats], list[Floats]]]:
     """Yield primal and dual points along the central path, from a W with this duality gap."""
     # On the path, the gap is at most μ for each logarithm.
     kinks = sum(part.magnitudes.of(W).size for part in model.penalty.parts)
@@ -171,13 +174,13 @@ def path(
     point = Point.near(model, gap / logarithms, W)
     while True:
         point, system = _centre(point, clock)
-        trials = point.W + system.step(point.gradient), point.W
-        W = min(map(model.confined, trials), key=model.objective)
+        W, G, parts = system.solved()
+        W = min(map(model.confined, (W, point.W)), key=model.objective)
         # The barrier keeps what belongs at 0 from it. That is put there if it costs little.
         V, harmless = point.truncated(W), model.objective(W) + point.mu * logarithms
         if not model.objective(V) <= harmless:
             V = model.confined(system.zeroed(W, V == 0))
-        yield V if model.objective(V) <= harmless else W, *system.dual()
+        yield V if model.objective(V) <= harmless else W, G, parts
         gap = point.mu * logarithms + model.penalty.is_zero * point.terms[0].value
         if not gap > FLOOR * max(model.objective(point.W), FLOOR**2 * model.origin[0]):
             return

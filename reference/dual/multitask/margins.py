@@ -8,7 +8,7 @@ from reference.problems.checks import Floats, Ints
 from reference.solutions.expansion import dense
 
 HARMLESS = 1e-11  # A stretch of W by this share.
-MAX_ENTRIES = 10**6  # Of a task whose weights are rounded together.
+MAX_FEATURES, MAX_ENTRIES = 100, 10**6  # Of a task whose weights are rounded together.
 PASSES = 3
 
 
@@ -23,7 +23,7 @@ def kept(
     errors, stretch = 2 * np.finfo(float).eps * np.array(sizes), 1.0
     lower, upper = (side[:, : len(b)] for side in problem.box)  # Under bounds, no task is left out.
     is_small = np.array([len(i) * len(W) <= MAX_ENTRIES for i in rows])
-    coarse = np.flatnonzero((errors > HARMLESS) & is_small & (len(W) < floats.MAX_WEIGHTS))
+    coarse = np.flatnonzero((errors > HARMLESS) & is_small & (len(W) <= MAX_FEATURES))
     errors[coarse] = HARMLESS / 10  # That is what better floats are hoped to leave.
     for _ in range(PASSES):
         step = (1 + min(errors.max(), 1)) / stretch  # Past that, no digit is left.

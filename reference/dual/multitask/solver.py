@@ -180,9 +180,8 @@ def _solve(
     best = minimise(model, W, G)
 
     parts = {term.name: part for term, part in zip(others, best.parts, strict=True)}
-    if (parts or best.M is not None) and not penalty.is_zero:
-        M = model.adjoint(best.G) if best.M is None else best.M
-        parts[first_term.name] = -model.penalised(M) - sum(best.parts)
+    if parts and not penalty.is_zero:
+        parts[first_term.name] = -model.penalised(model.adjoint(best.G)) - sum(best.parts)
     parts = {name: features.restore(by_class(part)) for name, part in parts.items()}
     W = by_class(shortest(model, best) if penalty.is_zero else best.W)
     W, at_centres = features.restore(W[:, :d]), base + W[: T * K, d:].sum(axis=1) * constant

@@ -54,19 +54,17 @@ def rounds(
         W = np.zeros(model.shape)
         W[:, columns] = found.W * scale[columns]
         if is_whole:
-            parts, M = [own / scale[:d] for own in found.parts], found.M
-            yield Pair(W, found.upper, found.G, parts, found.lower, M if M is None else M / scale)
+            parts = [own / scale[:d] for own in found.parts]
+            yield Pair(W, found.upper, found.G, parts, found.lower)
             return
         G, offset = feasible(part, found.G)
         M = model.adjoint(G)
-        if found.M is not None:
-            M[:, columns] = found.M / scale[columns]
         offset = net_offset(part, found.W, G, M[:, columns] * scale[columns], offset)
         parts = [term.at_zero(model.penalised(M)) for term in model.others]
         for each, own in zip(parts, found.parts, strict=True):
             each[:, chosen] = own / scale[chosen]
         pair = Pair(W, found.upper, G, parts, dual_value(model, W, M, parts, offset))
-        yield pair if found.M is None else pair._replace(M=M)
+        yield pair
         excess = penalty.excess(sum(parts, model.penalised(M)))
         if tol == best.tol and (excess > 0).sum() == (excess[chosen] > 0).sum():
             return
