@@ -10,6 +10,7 @@ WORKING_SET = _routes("a_working_set_of_features_finds_the_optimum_of_all[False-
 OWN_SCALES = _routes("the_routes_agree_where_each_feature_is_given_its_own_scale")
 TREE_ROUTES = _routes("the_routes_agree_on_stage_1_of_a_tree")
 LABEL_ROUTES = _routes("the_routes_agree_on_weighted_label_sets[LabelingProblem]")
+_ascent = partial(by_test, "dual/test_ascent")
 _variations = partial(by_test, "dual/test_variations")
 EVERY_METHOD = _variations("every_method_solves_every_sum[squared-graph-interior]")
 WIDE = _variations("a_working_set_respects_a_graph_and_bounds")
@@ -51,6 +52,22 @@ MISTAKES: Mistakes = {
             "GENTLE = 0.3",
             "GENTLE = 0",
             _interior("large_means_that_cancel_in_the_scores_reach_the_default_gap"),
+        ),
+    ],
+    "dual/labeling/ascent.py": [
+        (
+            "W never catches up",
+            "self.moved.lag[:] *= 1 - self.rho",
+            "self.moved.lag[:] *= 1",
+            _ascent("long_rows_with_much_in_common_gain_more_in_as_many_sweeps_when_w_may_lag"),
+        ),
+    ],
+    "dual/labeling/loops.py": [
+        (
+            "steps in the truth are forgotten",
+            "_add_set(scores, on_truth, truths, i, mix)",
+            "pass",
+            _ascent("single_precision_limits_neither_the_gap_nor_the_scale[tall-1]"),
         ),
     ],
     "dual/labeling/search.py": [

@@ -47,7 +47,8 @@ class Ascent:
         self.threshold = self._threshold(gradient[np.where(gradient > 0, alpha < C, alpha > 0)])
         self.recent_gains, self.work = np.zeros(len(self.stops)), 0
 
-        # Steps would be longest where ρ equals this ratio, but W would then be slow to catch up.
+        # At ρ = ratio, the common direction counts as much as all the others. But W takes 1 / ρ
+        # sweeps to catch up, so ρ lies halfway to 1.
         shared = np.mean(K.common**2)
         ratio = (1 - shared) / shared if shared > 1 / 2 and not plain else 1
         self.rho = np.sqrt(max(ratio, 1e-3))

@@ -15,7 +15,6 @@ from reference.problems.checks import Floats, Ints
 # Set p has the labels[start[p] : start[p + 1]], and its size is column[p] of a table.
 Sets = tuple[Any, Any, Any]
 
-
 PASSES = 10  # The most passes over a sample's own multipliers at one visit.
 STEP = 100  # A step in one multiplier takes as long as reading this many entries of V.
 
@@ -86,9 +85,8 @@ def pair_products(
                 j = samples[b]
                 truth_score = _score(table, truths, j)
                 for q in range(starts[j], starts[j + 1]):
-                    Q[p, q] = Q[q, p] = (
-                        K[a, b] * (truth_score - _score(table, rivals, q)) / norms[q]
-                    )
+                    product = (truth_score - _score(table, rivals, q)) / norms[q]
+                    Q[p, q] = Q[q, p] = K[a, b] * product
 
 
 @_loop

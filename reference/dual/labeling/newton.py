@@ -29,7 +29,7 @@ class Newton:
     sigma: float = 100.0
 
     def steps(self, pairs: Pairs, alpha: Floats, gradient: Floats, C: Floats) -> Iterator[float]:
-        """Raise eq. (5) by changing `alpha`, and yield the gap at each Newton step."""
+        """Raise eq. (5) from its `gradient` at `alpha`, in place. Yield the gap at each step."""
         diagonal = pairs.K.diagonal[pairs.rows]
         Q = pairs.matrix() if len(alpha) <= DIRECT else None
         times = pairs.times if Q is None else Q.dot
@@ -62,15 +62,8 @@ class Newton:
                 shift = times(step)
                 same_piece = np.array_equal(piece, _piece(wanted - sigma * shift, C))
                 exact = same_piece and len(free) <= DIRECT
-                line = (
-                    float((beta - candidate) @ shift),
-                    float(step @ shift),
-                    wanted,
-                    sigma,
-                    shift,
-                    C,
-                )
-                length = 1 if exact else line_search(*line)
+                initial, square = float((beta - candidate) @ shift), float(step @ shift)
+                length = 1 if exact else line_search(initial, square, wanted, sigma, shift, C)
                 beta += length * step
                 g -= length * shift
                 count += 1

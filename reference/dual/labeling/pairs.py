@@ -95,16 +95,9 @@ class Pairs:
         G = self.coefficients(alpha)
         return self.K.times(G.reshape(len(G), -1)).reshape(G.shape)
 
-    def mixed(self, tables: Floats) -> Floats:
-        """Return `tables @ mix`, as one matrix product."""
-        return (tables.reshape(-1, len(self.sizes)) @ self.mix).reshape(tables.shape)
-
     def margins(self, sums: Floats) -> Floats:
         """Return the left side of each constraint of eq. (4), given `sums`."""
-        return self.leads(self.mixed(sums)) if len(self.norms) else np.zeros(0)
-
-    def leads(self, scores: Floats) -> Floats:
-        """Return the same, given each sample's table of scores."""
+        scores = (sums.reshape(-1, len(self.sizes)) @ self.mix).reshape(sums.shape)
         margins = np.empty(len(self.norms))
         loops.gather(*self.compiled, scores, margins)
         return margins

@@ -2,6 +2,7 @@
 
 Nearly all of the m(2^L - 1) multipliers are 0. Each round searches for the rivals that violate
 eq. (4), adds them to the working set, and solves eq. (5) on that set a little more accurately.
+Where there are few rivals, the working set holds them all from the start.
 """
 
 import math
@@ -120,7 +121,7 @@ class WorkingSet:
         """Bring the gap on the working set down to `target`, within a round's effort.
 
         Coordinate ascent goes on until it has spent what Newton's method would, which then takes
-        the pairs that are awake. Too many free ones for a direct solve, it takes only in a stall.
+        the pairs that are awake. If too many are free for a direct solve, it waits for a stall.
         """
         alpha, C = self.alpha, self.C[self.pairs.rows]
         ascent = Ascent(self.pairs, alpha, goal - margins, C, plain=stalled)
