@@ -1,6 +1,7 @@
 """The mutants themselves are too slow for this suite: `make mutants` runs them."""
 
 import ast
+from functools import cache
 from subprocess import CompletedProcess
 
 import pytest
@@ -9,15 +10,17 @@ from mutants.catalogue import MUTANTS
 from mutants.run import ROOT, first_failure, plant
 
 
+@cache
+def code(source):
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = None
+    return ast.dump(tree)
+
+
 @pytest.mark.parametrize("mutant", MUTANTS, ids=lambda m: f"{m.file}: {m.mistake}")
 def test_each_mutant_still_changes_code_and_not_a_docstring(mutant):
-    def code(source):
-        tree = ast.parse(source)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-                node.value.value = None
-        return ast.dump(tree)
-
     original = (ROOT / "reference" / mutant.file).read_text(encoding="utf-8")
     assert code(plant(mutant, ROOT)) != code(original)
 
