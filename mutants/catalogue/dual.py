@@ -59,7 +59,7 @@ MISTAKES: Mistakes = {
             "W never catches up",
             "self.moved.lag[:] *= 1 - self.rho",
             "self.moved.lag[:] *= 1",
-            _ascent("long_rows_with_much_in_common_gain_more_in_as_many_sweeps_when_w_may_lag"),
+            _ascent("the_lag_dies_away_by_itself"),
         ),
     ],
     "dual/labeling/loops.py": [

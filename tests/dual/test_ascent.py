@@ -70,6 +70,14 @@ def test_long_rows_with_much_in_common_gain_more_in_as_many_sweeps_when_w_may_la
     assert 0 < shortfalls[1] < shortfalls[0] / 2
 
 
+def test_the_lag_dies_away_by_itself():
+    X, Y = sample(12, 40, 2)
+    pairs, alpha, method = from_zero(X + 0.3, Y)
+    sweep(method, 200)
+    assert method.rho < 0.7
+    assert box_gap(alpha, 1 - pairs.times(alpha), np.ones(len(alpha))) < 1e-3
+
+
 def test_only_pairs_at_a_bound_fall_asleep_and_most_of_those_do():
     _, alpha, method = from_zero(*sample(60, 5, 4))
     sweep(method, 30)
