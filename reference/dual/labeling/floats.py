@@ -38,12 +38,13 @@ def nearest(X: Floats, basis: Floats, V: Floats) -> Floats:
     largest = np.argsort(-sizes)[:MAX_FEATURES]
     features = largest[np.argsort(sizes[largest] * abs(W[largest]).max(axis=1))]
     ridge = MOVABLE * np.sqrt(len(X)) / np.linalg.norm(W) * np.eye(len(features))
-    R = np.linalg.qr(np.vstack([X[:, features], ridge]), "r")
-    tried, errors = np.zeros((2, len(features), TRIES, W.shape[1]))
+    R = np.asarray(np.linalg.qr(np.vstack([X[:, features], ridge]), "r"))
+    tried = np.zeros((len(features), TRIES, W.shape[1]))
+    errors = np.zeros_like(tried)
     offsets = np.arange(-TRIES // 2, TRIES // 2)[:, None] * np.spacing(W[features[-1]])
     for j, f in reversed(list(enumerate(features))):
         tried[j] = W[f] + (lost[f] + offsets - np.tensordot(R[j], errors, 1) / R[j, j])
-        errors[j], offsets = (tried[j] - W[f]) - lost[f], 0
+        errors[j], offsets[:] = (tried[j] - W[f]) - lost[f], 0
     best = np.linalg.norm(np.tensordot(R, errors, 1), axis=0).argmin(axis=0)
     W[features] = tried[:, best, np.arange(len(best))]
     return W

@@ -23,8 +23,8 @@ from reference.dual.labeling.system import System
 from reference.problems.checks import Floats
 
 MAX_STEPS = 200
-NEGLIGIBLE = 1e-12  # As a share of the objective, the sum of α s and ν ξ below which...
-PATIENCE = 3  # ...this many steps without a better gap end the solve.
+NEGLIGIBLE = 1e-11  # Once the sum of α s and ν ξ has been under this share of the objective...
+PATIENCE = 10  # ...this many steps without a better gap end the solve.
 TO_BOUNDARY = 0.995  # The share of the way to the boundary that a step may go.
 GENTLE = 0.3  # A repair moves a multiplier by this times αν / C, for a unit change in its margin.
 ROUNDING = 1e-14  # The error of a margin, as a share of the length of the sample's image.
@@ -95,7 +95,7 @@ class InteriorPoint:
         """Improve `W` and `alpha`, and yield the relative gap before each step."""
         # The better the W that was offered, the further along the path this sets out.
         share = (self.upper / self.C.sum() / self.A.shape[1]) ** 0.5
-        point, idle = Point.central(self.W, self._short(self.W), self.C, share), 0
+        point, idle, least = Point.central(self.W, self._short(self.W), self.C, share), 0, 1.0
         with contextlib.suppress(LinAlgError):
             for _ in range(MAX_STEPS):
                 yield (gap := self.gap)
@@ -107,7 +107,8 @@ class InteriorPoint:
                 due = point.complementarity / self.upper  # The gap, if W were Aᵀα.
                 if due < tol / 2 < self.gap:
                     self.offer(point.W, self._repaired(point.W, alpha, tol))
-                idle = idle + 1 if self.gap > 0.9 * gap and due < NEGLIGIBLE else 0
+                least = min(least, due)
+                idle = idle + 1 if self.gap > 0.9 * gap and least < NEGLIGIBLE else 0
         with contextlib.suppress(LinAlgError):
             self._round(tol)
 
