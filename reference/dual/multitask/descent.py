@@ -77,9 +77,8 @@ def rounded(model: Model, W: Floats, N: Floats, tol: float, clock: Clock) -> tup
         if len(H) < V.size:
             break
         miss, reach = (here.gradient.T @ X + N).ravel(), np.full(V.size, abs(V).max())
-        V = floats.cancelling(V.ravel(), np.transpose(H) / size, miss / size, reach).reshape(
-            V.shape
-        )
+        found = floats.cancelling(V.ravel(), np.transpose(H) / size, miss / size, reach)
+        V = found.reshape(V.shape)
         value, candidate = _measure(model, V, [floats.product(X, V.T)])
         if not value <= (1 + TIED) * first:
             break

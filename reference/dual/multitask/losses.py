@@ -92,24 +92,12 @@ class Squared(Loss):
 
 @dataclass(frozen=True)
 class SquaredHinge(Squared):
-    """Σ s max(0, m)² for m = 1 - yz, which is Σ s max_a am - a²/4 over a >= 0.
+    """Σ s max(0, 1 - yz)², which is the squared loss of the rows inside the margin."""
 
-    A barrier adds (μ/s) ln a to each maximand.
-    """
-
-    mu: float = 0.0
     is_quadratic = False
 
     def expand(self, Z: Floats) -> Expansion:
-        m, nu = 1 - self.y * Z, self.mu / self.s
-        r = np.hypot(m, np.sqrt(2 * nu))
-        a = np.divide(2 * nu, r - m, out=m + r, where=m < 0)
-        G, h = -self.s * self.y * a, self.s * a / np.where(r, r, 1)
-        value = inner(self.s * a, m - a / 4) + (self.mu * np.log(a).sum() if self.mu else 0)
-        return Expansion(value, G, lambda E: h * E, value - inner(G, Z))
-
-    def barrier(self, mu: float) -> Loss:
-        return replace(self, mu=mu)
+        return Squared(self.y, self.s * (self.y * Z < 1)).expand(Z)
 
     def dual(self, G: Floats) -> tuple[Floats, float]:
         return super().dual(G * (self.y * G < 0))
