@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from experiments import synthetic
-from experiments.benchmark import lasso, proving, races, scales, scaling
+from experiments.benchmark import lasso, memory, proving, races, scales, scaling
 
 
 def register(commands: Any) -> None:
     """Add the commands."""
     scales.register(commands)
     lasso.register(commands)
+    memory.register(commands)
     summary = "time the dual route beside other solvers"
     parser = _parser(commands, "benchmark", summary, races.report)
     parser.add_argument("--only", nargs="+", choices=races.RACES, default=list(races.RACES))

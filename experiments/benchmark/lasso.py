@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import reference as ref
 from experiments import reporting
-from reference.dual.multitask import solver
+from reference.estimators import MultiTaskRegressor
 from reference.problems.checks import Floats
 
 TARGET, TURNS = 1e-8, 15
@@ -41,6 +41,8 @@ SHAPES = [
     Shape(100, 1000, 5, 0.5, 0.1),
     Shape(200, 1000, 20, 0.9, 0.02),
     Shape(300, 5000, 10, 0.5, 0.1),
+    Shape(400, 4000, 20, 0, 0.3),
+    Shape(200, 2000, 3, 0, 0.5),
 ]
 QUICK = [Shape(20, 60, 3, 0.5, 0.1)]
 
@@ -91,23 +93,24 @@ def report(arguments: argparse.Namespace) -> str:
     with threadpool_limits(1):
         rows = [_row(shape, rivals) for shape in (QUICK if arguments.quick else SHAPES)]
     header = ["Rows x features x tasks", "Correlation", "Features used", *rivals]
-    header += ["Our solver", "÷ the faster", "With set-up and certificate", "÷ the faster"]
+    header += ["Our whole call", "÷ the faster", "Our estimator", "÷ the faster"]
     caption = f"Median processor times on one thread, to a suboptimality of {TARGET:g}."
     return reporting.table(caption, header, rows)
 
 
 def _row(shape: Shape, rivals: dict[str, Any]) -> list[str]:
     data = Data.of(shape)
-    problem = data.problem()
-    optimum: Any = ref.solve(problem, tol=TARGET / 100)
+    optimum: Any = ref.solve(data.problem(), tol=TARGET / 100)
 
     def theirs(model: Any, tol: float) -> Floats:
         return (
             model(data.alpha, fit_intercept=False, tol=tol, max_iter=10**5).fit(*data[:2]).coef_.T
         )
 
-    def alone(tol: float) -> Floats:
-        return solver.solve(problem, tol=tol, time_limit=None, progress=None).W
+    def estimator(tol: float) -> Floats:
+        lam = 2 * shape.n * data.alpha
+        model = MultiTaskRegressor(lam, penalty="l21", fit_intercept=False, tol=tol)
+        return model.fit(*data[:2]).coef_.T
 
     def whole(tol: float) -> Floats:
         return ref.solve(data.problem(), tol=tol).W
@@ -116,10 +119,10 @@ def _row(shape: Shape, rivals: dict[str, Any]) -> list[str]:
         return data.objective(W) <= (1 + TARGET) * optimum.certificate.lower
 
     fits = [partial(theirs, model) for model in rivals.values()]
-    *times, of_solver, of_whole = _seconds([*fits, alone, whole], is_close)
+    *times, of_whole, of_estimator = _seconds([*fits, whole, estimator], is_close)
     row = [" x ".join(map(str, shape[:3])), f"{shape.correlation:g}"]
     row += [str(optimum.W.any(axis=1).sum()), *(f"{seconds:.2g} s" for seconds in times)]
-    for seconds in of_solver, of_whole:
+    for seconds in of_whole, of_estimator:
         row += [f"{seconds:.2g} s", f"{seconds / min(times):.2g}"]
     return row
 
