@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 import reference as ref
+from experiments.benchmark import memory
 from reference import verifier
 from reference.estimators import MultiTaskRegressor
 from reference.problems import stack, terms
@@ -173,3 +174,20 @@ def test_an_estimator_shares_x(kernel, tmp_path):
     assert stored(model, tmp_path / "model", pickled=False).score(X, Y) == model.score(X, Y) > 0
     ref.prove(model.solution_, tmp_path / "proof.json")
     assert len(verifier.load(str(tmp_path / "proof.json"))["problem"]["X"]) == 11
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Solve, trace",
+        "Solve, l21, logistic loss",
+        "Solve, l21, a tenth missing",
+        "Save",
+        "Check, a pass",
+    ],
+)
+def test_more_tasks_take_no_more_copies_of_x(name, tmp_path):
+    """18 more copies would take 14 MB. The targets and weights that they add take 0.15 MB."""
+    few, many = (dict(memory.jobs(100, 1000, T, tmp_path))[name] for T in (2, 20))
+    few()
+    assert memory.peak(many) - memory.peak(few) < 4e6

@@ -149,7 +149,7 @@ def row_norms(A: Floats) -> Floats:
 def _terms(A: Matrix) -> Ints:
     """Return how many products each row of A sums, as a column. A is dense, CSR or CSC."""
     if not sp.issparse(A):
-        return np.array([[A.shape[1]]])
+        return (A != 0).sum(axis=1)[:, None] if A.size <= BLOCK else np.array([[A.shape[1]]])
     by_rows = A.format == "csr"
     return (np.diff(A.indptr) if by_rows else np.bincount(A.indices, minlength=A.shape[0]))[:, None]
 

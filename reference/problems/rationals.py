@@ -70,6 +70,8 @@ def taken(problem: Any, names: Iterable[str], earlier: Rationals | None) -> dict
         if name in values and (arguments is None or arguments[name] is given):
             found[name] = values[name]
             continue
+        if given is None or type(given) is float:
+            continue
         exact, floats = PARTS.get(name, _array)(given)
         if any(type(x) is Fraction and x != float(x) for x in np.ravel(exact)):
             found[name] = exact

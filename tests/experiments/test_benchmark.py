@@ -38,6 +38,13 @@ def test_a_lone_verifier_accepts_each_timed_proof(capsys):
     assert [float(row[1]) <= 1e-8 for row in rows(capsys.readouterr().out)] == [True] * 4
 
 
+def test_the_memory_benchmark_sets_each_job_beside_the_data(capsys):
+    assert main(["memory", "--quick"]) == 0
+    data, _, *jobs = rows(capsys.readouterr().out)
+    assert data[2] == "9 x"
+    assert len(jobs) == 2
+
+
 def test_every_solver_of_the_l21_race_reaches_our_certified_bound(capsys):
     """One that does not is given an infinite time."""
     assert main(["lasso", "--quick"]) == 0

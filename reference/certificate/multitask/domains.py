@@ -11,8 +11,8 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from reference.certificate.multitask.scores import spread
 from reference.certificate.rounding import UNIT, Enclosure, product
 from reference.problems.checks import Bools, Floats, Ints
 
@@ -212,7 +212,7 @@ def _own_class(y: Floats) -> Bools:
 
 def _imbalance(G: Floats, low: Enclosure | None, task: Ints, accurate: bool) -> Enclosure:
     """Return each task's sum of G + low, with an error that also covers sharing it out."""
-    members = sp.csc_array((np.ones(len(task)), task, np.arange(len(task) + 1)))
+    members = spread(np.ones((len(task), 1)), task, task.max() + 1)
     sums, error = product(members, G, accurate, low)
     operations = G.shape[1] + 4 + np.bincount(task)[:, None]
     return Enclosure(sums, 2 * (error + operations * UNIT * abs(sums)).sum(axis=1, keepdims=True))

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from reference.certificate.rounding import Enclosure, magnitudes, product
+from reference.certificate.rounding import BLOCK, Enclosure, magnitudes, product
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.stack import Stack
+from reference.solutions.expansion import dense
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Scores:
     def enclosed(self, V: Floats, accurate: bool) -> Enclosure:
         """Enclose AV. The weights of the extras must round nothing: they or the extras are ±1."""
         A, (B, terms) = self._matrix, self._weights(V)
-        if not sp.issparse(A) and 0 < 2 * (used := B.any(axis=1)).sum() < len(B):
+        if A.size > BLOCK and not sp.issparse(A) and 0 < 2 * (used := B.any(axis=1)).sum() < len(B):
             A, B = A[:, used], B[used]
         z = product(A, B, accurate, plus=list(map(self._placed, terms)))
         return Enclosure(*map(self._picked, z))
@@ -64,7 +65,7 @@ class Scores:
 
     @cached_property
     def _transpose(self) -> Matrix:
-        return self.X.table.T if isinstance(self.X, Stack) else _spread(self.X, self.task, self.T)
+        return self.X.table.T if isinstance(self.X, Stack) else spread(self.X, self.task, self.T)
 
     @cached_property
     def _matrix(self) -> Matrix:
@@ -72,7 +73,7 @@ class Scores:
 
     @cached_property
     def _of_extras(self) -> Matrix:
-        return _spread(np.hstack(self.extras), self.task, self.T)
+        return spread(np.hstack(self.extras), self.task, self.T)
 
     @cached_property
     def _cells(self) -> Ints:
@@ -95,11 +96,15 @@ class Scores:
         return grid.reshape(self._matrix.shape[0], -1)
 
 
-def _spread(X: Matrix, task: Ints, T: int) -> Matrix:
+def spread(X: Matrix, task: Ints, T: int) -> Matrix:
     """Return Xᵀ, with feature j of a sample of task t in row j·T + t."""
     n, d = X.shape
     if T == 1:
         return X.T
+    if n * d * T <= BLOCK:  # A sparse matrix takes longer to set up.
+        A = np.zeros((d, T, n))
+        A[:, task, np.arange(n)] = dense(X).T
+        return A.reshape(d * T, n)
     if sp.issparse(X):
         columns = np.repeat(task, np.diff(X.indptr))
         columns += X.indices * np.intp(T)

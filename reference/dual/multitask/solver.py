@@ -10,7 +10,7 @@ from scipy import sparse
 
 from reference.dual.clock import Clock
 from reference.dual.multitask import convex, margins, sums
-from reference.dual.multitask.features import Features
+from reference.dual.multitask.features import FEW_ENTRIES, Features
 from reference.dual.multitask.gap import Best
 from reference.dual.multitask.least_norm import shortest
 from reference.dual.multitask.losses import LOSSES, Softmax, contrasts
@@ -221,7 +221,10 @@ def _centred(X: Matrix, task: Ints, c: Floats, T: int, exactly: bool) -> tuple[M
     mean, under the weights c, in the features that all its rows have, and 0 in the others, so
     sparse X stays sparse. If `exactly`, a second pass leaves nothing of a constant column.
     """
-    members = sparse.csr_array((c, (task, np.arange(len(task)))), (T, len(task)))
+    if sparse.issparse(X) or T * len(task) > FEW_ENTRIES:
+        members = sparse.csr_array((c, (task, np.arange(len(task)))), (T, len(task)))
+    else:
+        members = c * (task == np.arange(T)[:, None])
     totals, whole = np.bincount(task, c, T)[:, None], 1
     totals = np.where(totals, totals, 1)
     if sparse.issparse(X):
@@ -239,17 +242,15 @@ def _centred(X: Matrix, task: Ints, c: Floats, T: int, exactly: bool) -> tuple[M
     centres, own = means(X), task if T > 1 or sparse.issparse(X) else 0
     if exactly:
         centres = centres + means(X - centres[own])
-    return X - centres[own], sparse.csr_array(centres)
+    return X - centres[own], centres
 
 
 def _scores_at(centres: Matrix, W: Floats) -> Floats:
     """Return the score that each column of W gives to its own task's centre, if it has one."""
     if centres is None:
         return np.zeros(W.shape[1])
-    T, K = centres.shape[0], W.shape[1] // centres.shape[0]
-    task = np.arange(T).repeat(np.diff(centres.indptr))
-    terms = centres.data[:, None] * W.reshape(len(W), T, K)[centres.indices, task]
-    return np.array([np.bincount(task, column, T) for column in terms.T], float).T.ravel()
+    by_class = W.reshape(len(W), centres.shape[0], -1).T
+    return np.ravel([(centres * own).sum(axis=1) for own in by_class], order="F")
 
 
 def _with_constant(X: Matrix, value: float) -> Matrix:
