@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import scipy.sparse as sp
 import reference as ref
 from experiments.benchmark import memory
 from reference import verifier
+from reference.certificate.multitask.scores import Scores
 from reference.estimators import MultiTaskRegressor
 from reference.problems import stack, terms
 from reference.problems.stack import Stack
@@ -93,6 +95,21 @@ def test_rows_that_differ_below_the_rounding_of_their_keys_are_kept_apart():
     X = np.random.default_rng(0).normal(size=(3000, 4))
     X[:, 0] = 1e30
     assert np.array_equal(ref.MultiTaskProblem(X, X[:, 1], np.arange(3000) % 3).X, X)
+
+
+@pytest.mark.parametrize("kind", [np.array, sp.csr_array])
+@pytest.mark.parametrize("accurate", [False, True])
+def test_scores_that_cancel_their_targets_are_enclosed(kind, accurate):
+    """The features' part of a score is far smaller than the intercept, which the target cancels."""
+    X, Y = table(missing=0.2)
+    problem = ref.MultiTaskProblem(kind(X), Y + 1e12)
+    V = np.r_[np.cos(np.arange(12)), np.full(3, 1e12), -np.ones(3)][:, None]
+    extras, task = [np.ones(problem.targets.shape), problem.targets], problem.task_index
+    z = Scores(problem.features, task, 3, extras).enclosed(V, accurate)
+    exact = np.vectorize(Fraction)
+    wanted = exact(np.hstack([dense(problem.X), *extras])) * exact(V.reshape(6, 3).T[task])
+    assert (abs(wanted.sum(axis=1) - exact(z.value[:, 0])) <= exact(z.error[:, 0])).all()
+    assert z.error.max() < (1e-14 if accurate else 1e-3)
 
 
 def stored(problem, path, pickled):

@@ -333,7 +333,21 @@ MISTAKES: Mistakes = {
             ANY_TREE,
         ),
     ],
+    "certificate/multitask/scores.py": [
+        (
+            "the table's scores are read task by task",
+            "self.X.rows * self.T + self.task",
+            "self.task * self.X.table.shape[0] + self.X.rows",
+            by_test("test_shared_rows", "a_matrix_y_has_the_optimum_of_its_stacked_form"),
+        ),
+    ],
     "certificate/rounding.py": [
+        (
+            "what an addition loses is dropped",
+            "    value += lost\n",
+            "",
+            by_test("test_shared_rows", "scores_that_cancel_their_targets_are_enclosed"),
+        ),
         (
             "rounding to nearest",
             "nearest if nearest <= x",

@@ -15,6 +15,7 @@ _variations = partial(by_test, "dual/test_variations")
 EVERY_METHOD = _variations("every_method_solves_every_sum[squared-graph-interior]")
 WIDE = _variations("a_working_set_respects_a_graph_and_bounds")
 _interior = partial(by_test, "dual/test_interior")
+VARIANCES = by_test("dual/test_multitask", "newtons_method_on_the_variances_needs_no_other")
 
 MISTAKES: Mistakes = {
     "dual/labeling/kernel.py": [
@@ -187,6 +188,12 @@ MISTAKES: Mistakes = {
         ),
     ],
     "dual/multitask/model.py": [
+        (
+            "missing targets are the last ones",
+            "G[self.cells] = observed",
+            "G[: len(observed)] = observed",
+            by_test("test_shared_rows", "a_matrix_y_has_the_optimum_of_its_stacked_form"),
+        ),
         ("v's gradient without its 2", "+= 2 * self.shared *", "+= self.shared *", SHARED_ROUTES),
         (
             "the scores of alike tasks interleaved",
@@ -194,6 +201,10 @@ MISTAKES: Mistakes = {
             "(W @ X.T).T.reshape",
             _routes("tasks_with_the_same_rows_have_the_optimum_that_they_have_apart[squared]"),
         ),
+    ],
+    "dual/multitask/variances.py": [
+        ("the Hessian of η without the others", "K = H - Z.T @ Z", "K = H", VARIANCES),
+        ("the variances are precisions", "np.diag(1 / eta[used])", "np.diag(eta[used])", VARIANCES),
     ],
     "dual/multitask/floats.py": [
         (

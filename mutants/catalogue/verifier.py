@@ -23,6 +23,12 @@ UNLISTED = by_test("certificate/test_saturated", "a_proof_shows_the_same_bounds_
 MISTAKES: Mistakes = {
     "verifier.py": [
         (
+            "shared rows in sorted order",
+            "[X.rows[i] for i in rows]",
+            "[X.rows[i] for i in sorted(rows)]",
+            by_test("test_shared_rows", "the_primal_route_and_the_verifier_agree_on_a_matrix_y"),
+        ),
+        (
             "the chord from 0",
             "best * (total - count * worst)",
             "best * total",

@@ -123,6 +123,8 @@ def choice(value: Any, name: str, options: Collection[str]) -> str:
 
 
 def _require_finite(values: Floats, name: str) -> None:
+    if np.vdot(values, values) <= LARGEST:  # This takes one pass, and settles most arrays.
+        return
     largest = max(values.max(initial=0.0), -values.min(initial=0.0))
     if not math.isfinite(largest):
         raise InputError(f"{name} holds NaN or infinity; fill those entries or drop their rows")

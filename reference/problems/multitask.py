@@ -180,7 +180,10 @@ class MultiTaskProblem(Parameters, WeightedRows):
         y, tasks = categories.column(y, "y", X), categories.column(tasks, "tasks", X)
         task_order = categories.stated_order(self.task_order, self.tasks)
         class_order = categories.stated_order(self.class_order, self.y)
-        task_labels, task_index = categories.encode(tasks, "tasks", task_order)
+        if self.tasks is None and task_order is None:  # They are 0, 1, ..., in order.
+            task_labels, task_index = checks.frozen(np.arange(tasks[-1] + 1)), tasks
+        else:
+            task_labels, task_index = categories.encode(tasks, "tasks", task_order)
         classes, targets = READERS[self.loss_term.targets](y, class_order, self.loss)
         # Exact rows that round alike may differ.
         X = checks.features(X[:]) if "X" in exact else stack.held(X, task_index, len(task_labels))
@@ -369,7 +372,7 @@ def _stacked(X: Matrix, y: Any) -> tuple[Matrix, Any, Ints, Ints]:
     if (empty := np.flatnonzero(~observed.any(axis=0))).size:
         raise InputError(f"column {empty[0]} of y has no observed target; drop that task")
     tasks, rows = np.nonzero(observed.T)
-    y = Y[rows, tasks]  # Labels are read again as a list, in case they are all of one kind.
+    y = Y.T[observed.T]  # Labels are read again as a list, in case they are all of one kind.
     return stack.stacked(X, rows), y if y.dtype == float else y.tolist(), tasks, rows
 
 

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import reference as ref
-from reference.dual.multitask import convex, direction, features
+from reference.dual.multitask import convex, direction, features, variances, working_set
 from reference.problems.terms import LOSSES, Targets
 from reference.solutions import MultiTaskSolution
 
@@ -211,3 +211,26 @@ def test_a_weight_that_would_overflow_gets_a_clear_error(weight):
     problem = ref.MultiTaskProblem(np.eye(2), [1, 2], [0, 1], **{"ridge": 1, weight: 1e200})
     with np.errstate(over="ignore"), pytest.raises(ref.SolverError, match="rescale"):
         ref.solve(problem)
+
+
+def wide(T=3, copies=0):
+    random = np.random.default_rng(4)
+    X = random.normal(size=(40, 300)) * 10 ** random.uniform(-1, 1, 300) + 3
+    Y = X[:, :6] @ random.normal(size=(6, T)) + random.normal(size=(40, T))
+    return np.c_[X, X[:, :copies]], Y
+
+
+@pytest.mark.parametrize(("T", "copies"), [(3, 0), (1, 0), (4, 300)])
+def test_newtons_method_on_the_variances_needs_no_other(T, copies, monkeypatch):
+    monkeypatch.setattr(working_set, "rounds", lambda *_: iter(()))
+    problem = ref.MultiTaskProblem(*wide(T, copies), l21=300, intercept=True)
+    cold = ref.solve(problem)
+    warm = ref.solve(problem.but(l21=400), start=cold)
+    assert max(cold.certificate.gap, warm.certificate.gap) <= 1e-9
+    assert 0 < warm.W.any(axis=1).sum() <= cold.W.any(axis=1).sum() < 60
+
+
+def test_a_working_set_takes_over_from_the_variances(monkeypatch):
+    monkeypatch.setattr(variances, "FEW", 2)
+    monkeypatch.setattr(variances, "MANY", 3)
+    assert ref.solve(ref.MultiTaskProblem(*wide(), l21=300)).certificate.gap <= 1e-9

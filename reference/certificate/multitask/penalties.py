@@ -46,6 +46,8 @@ def frobenius(A: Floats) -> Floats:
 
 def lengths(A: Floats) -> Floats:
     """Return the 2-norm of each row. No square underflows."""
+    if A.shape[1] == 1:
+        return abs(A[:, 0])
     found = np.sqrt(np.einsum("ij,ij->i", A, A))
     is_extreme = ~((found > 1e-140) & (found < 1e140))
     if A[is_extreme].any():  # This takes ten times as long.

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from reference.dual.clock import Clock
-from reference.dual.multitask import alternating, interior, working_set
+from reference.dual.multitask import alternating, interior, variances, working_set
 from reference.dual.multitask.gap import Best, Pair, dual_value, feasible, net_offset
 from reference.dual.multitask.lagrangian import Lagrangian, Point
 from reference.dual.multitask.model import Model
@@ -43,6 +43,9 @@ def minimise(
         best = Best(Pair.first(model, W, G, parts), tol, progress, margin)
         if model.penalty.is_zero:  # The optimum may be 0, and then no relative gap closes.
             best.negligible = NEGLIGIBLE * model.origin[0] * tol
+    if variances.suits(model):
+        with np.errstate(all="ignore"):
+            best.follow(variances.steps(model, best.W, clock), variances.PATIENCE)
     if model.penalty.selects_features and all(t.by_feature for t in model.others):
         best.follow(working_set.rounds(model, best, clock, _close_gap), PATIENCE)
     else:

@@ -210,7 +210,11 @@ def _held(X: Any, rows: Ints, task: Ints, T: int) -> Any:
     if X.shape[0] * X.shape[1] <= MAX_SORTED:  # The rows' values alone must decide.
         return stack.held(X[rows], task, T, small=0)
     if isinstance(X, stack.Stack):
-        return stack.held(stack.stacked(X, rows), task, T)
+        return (
+            X
+            if np.array_equal(rows, np.arange(len(X.rows)))
+            else stack.held(stack.stacked(X, rows), task, T)
+        )
     return X[rows[0] : rows[-1] + 1] if len(rows) and (np.diff(rows) == 1).all() else X[rows]
 
 
