@@ -1,5 +1,7 @@
 """MML's method for noisy labels, which lists only the pairs near their margin."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -118,3 +120,17 @@ def test_the_working_set_takes_over_where_it_stalls(monkeypatch):
     monkeypatch.setattr(smoothing, "PATIENCE", -1)
     solution = ref.solve(ref.LabelingProblem(*noisy(30, 3, 4)))
     assert (type(solution), solution.stopped_by) == (LabelingSolution, None)
+
+
+def test_out_of_time_it_gives_its_own_w_and_not_that_of_an_overrun_working_set(monkeypatch):
+    problem, steps = ref.LabelingProblem(*noisy(100, 3, 11)), smoothing.Smoothing.steps
+    optimum = ref.solve(problem).certificate.upper
+
+    def cut_short(self, tol):
+        yield from islice(steps(self, tol), 8)
+        raise TimeoutError
+
+    monkeypatch.setattr(solver, "BUDGET_BEFORE_SMOOTHING", (3000, 0))
+    monkeypatch.setattr(smoothing.Smoothing, "steps", cut_short)
+    with pytest.warns(ref.ConvergenceWarning, match="time_limit"):
+        assert ref.solve(problem).certificate.upper < 1.5 * optimum

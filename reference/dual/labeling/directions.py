@@ -50,12 +50,13 @@ def rough(
     rhs = U.T @ rhs @ V
     step, stiff = rhs / spectrum, spectrum[-1] > 1 + SLIGHT
     kind = np.float32 if spectrum.max() < SINGLE else np.float64
-    left, right, A, d = (part.astype(kind) for part in (X @ U, P @ V[:, stiff], near.A, d))
+    left, right = (X @ U).astype(kind), (P @ V[:, stiff]).astype(kind)
+    A, weights = near.A.astype(kind), d.astype(kind)
     roots = np.sqrt(spectrum[:, stiff])
 
     def hessian(v: Floats) -> Floats:
         W = (v.reshape(roots.shape) / roots).astype(kind)
-        G = (d * (A @ (left @ W @ right.T).ravel())) @ A
+        G = (weights * (A @ (left @ W @ right.T).ravel())) @ A
         return ((W + left.T @ (G.reshape(len(X), -1) @ right)) / roots).ravel()
 
     if stiff.any():

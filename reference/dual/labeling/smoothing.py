@@ -16,6 +16,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -105,7 +106,8 @@ class Smoothing:
             by_size = self.X.T @ c[samples] if self.basis is None else self.basis.T @ c
             self.width, self.W = WARM, by_size @ root
         self.reaches = REACH * self.bands
-        self.counts = len(samples) * self.populations  # Of the pairs within reach, as last seen.
+        # Of the pairs within reach, as last seen.
+        self.counts: Any = len(samples) * self.populations
         self.centres: tuple[Ints, Floats] = np.zeros(0, np.intp), np.zeros(0)
         self.listed: tuple[Ints, Floats] = self.centres
         self.stopped_by: str | None = None

@@ -6,9 +6,10 @@ have about unit length and few rivals are violated. `smoothing` is for large fea
 labels, and must sweep over every label set. Where one gives up, the next takes over.
 """
 
-import dataclasses
-import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from reference.dual.clock import Clock
 from reference.dual.labeling import compiling, constraints, kernel
 from reference.dual.labeling.interior import InteriorPoint
 from reference.problems import LabelingProblem
+from reference.problems.checks import Floats, Ints
 from reference.solutions import LabelingSolution, Multipliers, SaturatedLabelingSolution
 
 # Operations in an interior-point step, of which a solve takes about 30. Up to the first figure,
@@ -29,6 +31,21 @@ SWEPT_LABELS, SWEPT_RANK = 16, 2000  # The limits of `smoothing`. The rank is by
 # The working set holds at most this many rivals, or this many for each sample. The second budget
 # applies if `smoothing` can take over.
 BUDGET, BUDGET_BEFORE_SMOOTHING = (300_000, 200), (50_000, 20)
+ROUGH = 0.1  # Larger gaps say little, so among such results that of the later method is kept.
+
+# A method's gaps, one for each step that it then takes, and the function that gives its result.
+Run = tuple[Iterator[float], Callable[[], LabelingSolution]]
+
+
+class Task(NamedTuple):
+    """What each method is given. `C` has an entry for each of the `samples` that can move W."""
+
+    problem: LabelingProblem
+    samples: Ints
+    C: Floats
+    tol: float
+    tick: Callable[[], None]
+    start: LabelingSolution | None
 
 
 def solve(
@@ -40,72 +57,75 @@ def solve(
     start: LabelingSolution | None = None,
 ) -> LabelingSolution:
     """Return a solution at a gap of `tol`, or the best one if time, budget or progress ends."""
-    X, tick, tol = problem.X, Clock(time_limit, compiling.now).tick, min(tol, 0.1)
-    C = problem.C * problem.row_weights
-    samples = np.flatnonzero((abs(X).sum(axis=1) > 0) & (C > 0))  # No other row moves W.
+    tick, C = Clock(time_limit, compiling.now).tick, problem.C * problem.row_weights
+    samples = np.flatnonzero((abs(problem.X).sum(axis=1) > 0) & (C > 0))  # No other row moves W.
     best = LabelingSolution(problem, Multipliers(samples[:0], problem.Y[:0], np.zeros(0)))
     if not len(samples):
         return best
-
-    m, cost = len(samples), constraints.operations(problem, len(samples))
-    stiffness = (C * (X * X).sum(axis=1)).max() if m > X.shape[1] else 0
-    can_sweep = problem.Y.shape[1] <= SWEPT_LABELS and min(m, X.shape[1]) <= SWEPT_RANK
-    can_sweep &= not kernel.ONLY_NEIGHBORS[problem.rivals]
-    is_tall = can_sweep and m > 2 * X.shape[1]  # Fewer samples tend to be separable.
-    noisy = start if isinstance(start, SaturatedLabelingSolution) else None
-    least = math.inf
-
-    def ends(gaps: Iterator[float], result: Callable[[], LabelingSolution]) -> bool:
-        """Run a method, and keep its result unless an earlier one was better."""
-        nonlocal best, least
-        reached, late = 1.0, False
-        try:
-            for gap in gaps:
-                reached = min(reached, gap)
-                if progress is not None:
-                    progress(gap)
-        except TimeoutError:
-            late = True
+    task, least = Task(problem, samples, C[samples], min(tol, 0.1), tick, start), ROUGH
+    for method in _methods(task):
+        with np.errstate(all="ignore"):  # A step that overflows is the last.
+            (gaps, result), reached, is_late = method(task), ROUGH, False
+            try:
+                for gap in gaps:
+                    reached = min(reached, gap)
+                    if progress is not None:
+                        progress(gap)
+            except TimeoutError:
+                is_late = True
         found = result()
         if reached <= least:
             best, least = found, reached
-        best = dataclasses.replace(best, stopped_by="time" if late else found.stopped_by)
-        return late or found.stopped_by is None
-
-    def by_working_set(total: int, each: int) -> bool:
-        from reference.dual.labeling.working_set import WorkingSet  # This loads Numba.
-
-        working = WorkingSet(problem, samples, C[samples], tick)
-        if start is not None:
-            working.resume(start.multipliers, samples)
-
-        def held() -> LabelingSolution:
-            listed = working.multipliers(samples)
-            return LabelingSolution(problem, listed, stopped_by=working.stopped_by)
-
-        return ends(working.rounds(tol, max(total, each * m)), held)
-
-    def by_smoothing() -> bool:
-        from reference.dual.labeling.smoothing import Smoothing  # So does this.
-
-        smoothing = Smoothing(problem, samples, tick, noisy)
-        return ends(smoothing.steps(tol), smoothing.solution)
-
-    if cost > (AFFORDABLE if stiffness > (EXTREME if is_tall else STIFF) else SMALL):
-        if not can_sweep:
-            is_done = by_working_set(*BUDGET)
-        elif noisy or (is_tall and stiffness > LARGE):
-            is_done = by_smoothing() or (cost > AFFORDABLE and by_working_set(*BUDGET))
-        else:
-            is_done = by_working_set(*BUDGET_BEFORE_SMOOTHING) or by_smoothing()
-        if is_done or cost > AFFORDABLE:
-            return best
-
-    A = constraints.Constraints.of(problem, samples)
-    interior = InteriorPoint(A, C[samples, None], tick)
-    with np.errstate(all="ignore"):  # A step that overflows is the last.
-        if start is not None:
-            W, alpha = A.placed(start)
-            interior.offer(W, alpha.clip(0, interior.C))
-        ends(interior.steps(tol), lambda: A.solution(interior.W, interior.alpha))
+        best = replace(best, stopped_by="time" if is_late else found.stopped_by)
+        if is_late or found.stopped_by is None:
+            break
     return best
+
+
+def _methods(task: Task) -> list[Callable[[Task], Run]]:
+    """Return the methods to try, in order."""
+    problem, X, m = task.problem, task.problem.X, len(task.samples)
+    cost, d = constraints.operations(problem, m), X.shape[1]
+    stiffness = (task.C * (X * X).sum(axis=1)[task.samples]).max() if m > d else 0
+    can_sweep = problem.Y.shape[1] <= SWEPT_LABELS and min(m, d) <= SWEPT_RANK
+    can_sweep &= not kernel.ONLY_NEIGHBORS[problem.rivals]
+    is_tall = can_sweep and m > 2 * d  # Fewer samples tend to be separable.
+    if cost <= (AFFORDABLE if stiffness > (EXTREME if is_tall else STIFF) else SMALL):
+        return [_interior]
+    last = [_interior] if cost <= AFFORDABLE else []
+    if not can_sweep:
+        return [partial(_working_set, *BUDGET), *last]
+    if isinstance(task.start, SaturatedLabelingSolution) or (is_tall and stiffness > LARGE):
+        return [_smoothing, *(last or [partial(_working_set, *BUDGET)])]
+    return [partial(_working_set, *BUDGET_BEFORE_SMOOTHING), _smoothing, *last]
+
+
+def _interior(task: Task) -> Run:
+    A = constraints.Constraints.of(task.problem, task.samples)
+    interior = InteriorPoint(A, task.C[:, None], task.tick)
+    if task.start is not None:
+        W, alpha = A.placed(task.start)
+        interior.offer(W, alpha.clip(0, interior.C))
+    return interior.steps(task.tol), lambda: A.solution(interior.W, interior.alpha)
+
+
+def _working_set(total: int, each: int, task: Task) -> Run:
+    from reference.dual.labeling.working_set import WorkingSet  # This loads Numba.
+
+    working = WorkingSet(task.problem, task.samples, task.C, task.tick)
+    if task.start is not None:
+        working.resume(task.start.multipliers, task.samples)
+
+    def result() -> LabelingSolution:
+        listed = working.multipliers(task.samples)
+        return LabelingSolution(task.problem, listed, stopped_by=working.stopped_by)
+
+    return working.rounds(task.tol, max(total, each * len(task.samples))), result
+
+
+def _smoothing(task: Task) -> Run:
+    from reference.dual.labeling.smoothing import Smoothing  # So does this.
+
+    start = task.start if isinstance(task.start, SaturatedLabelingSolution) else None
+    smoothing = Smoothing(task.problem, task.samples, task.tick, start)
+    return smoothing.steps(task.tol), smoothing.solution
