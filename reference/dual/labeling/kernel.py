@@ -132,7 +132,7 @@ class SampleKernel:
         c = np.eye(len(lengths), 1, -int(lengths.argmax()))
         for _ in range(4):
             product = self.times(c / lengths) / lengths
-            c = product / np.sqrt(max(np.vdot(c, product), 1e-200))
+            c = product / np.sqrt(max(float(np.vdot(c, product)), 1e-200))
         return c.ravel()
 
     def times(self, G: Floats) -> Floats:
