@@ -31,7 +31,7 @@ def table(
     X = random.normal(size=(n, d))
     Y = X[:, :5] @ random.normal(size=(5, T)) / 2 + random.normal(size=(n, T)) / 2
     if record.targets is not Targets.NUMBERS:
-        Y = np.digitize(Y, [0] if record.targets is Targets.SIGNS else [-0.5, 0.5])
+        Y[:] = np.digitize(Y, [0] if record.targets is Targets.SIGNS else [-0.5, 0.5])
     Y = np.exp(Y / 2).round() if record.log_link else Y
     return X, np.where(random.random((n, T)) < missing, np.nan, Y)
 
@@ -55,8 +55,8 @@ def jobs(n: int, d: int, T: int, folder: Path) -> Iterator[tuple[str, Work]]:
         return lambda: ref.solve(ref.MultiTaskProblem(X, Y, loss=loss, **options), tol=1e-6)
 
     for name, record in PENALTIES.items():
-        edges = {"edges": list(pairwise(range(T))), "ridge": n} if record.of_edges else {}
-        yield f"Solve, {name}", solving(**edges, **{name: 0.4 * n})
+        edges: Any = {"edges": list(pairwise(range(T))), "ridge": n} if record.of_edges else {}
+        yield f"Solve, {name}", solving(**edges | {name: 0.4 * n})
     for loss in LOSSES:
         yield f"Solve, l21, {loss} loss", solving(loss, **l21)
     yield "Solve, l21, a tenth missing", solving(missing=0.1, intercept=True, **l21)

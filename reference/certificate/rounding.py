@@ -118,7 +118,8 @@ def product(
     bits = (52 - int(terms.max(initial=1)).bit_length()) // 2
     A1, A2, A3 = _split_rows(A, scale[:, 0] * (largest > 0), bits)
     B1, B2, B3 = _split(B, 1.0, bits)
-    value, lost, error = A1 @ B1, 0, 0
+    value = A1 @ B1
+    lost, error = np.zeros((2, *value.shape))
     for term in [A1 @ B2 + A2 @ B1, *plus]:  # Knuth's two-sum keeps what each addition loses.
         before, value = value, value + term
         taken = value - before
@@ -166,12 +167,12 @@ def magnitudes(A: Matrix) -> Matrix:
 def _rounded(A: Matrix, B: Floats, low: Enclosure | None, terms: Ints) -> Enclosure:
     B, step = B if low is None else B + low.value, max(BLOCK // max(A.shape[1], 1), 64)
     blocks = [A] if sp.issparse(A) else [A[i : i + step] for i in range(0, len(A) or 1, step)]
-    sizes, doubt, errors = abs(B), low is not None and low.error.any(), []
+    sizes, errors = abs(B), []
     for size in map(magnitudes, blocks):
         # One more term for adding `low`, and one for this bound's own rounding.
         errors.append(size @ sizes)
         errors[-1] *= (terms + 2) * UNIT
-        if doubt:
+        if low is not None and low.error.any():
             errors[-1] += size @ low.error
     return Enclosure(A @ B, np.vstack(errors) if errors[1:] else errors[0])
 

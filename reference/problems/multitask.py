@@ -140,7 +140,7 @@ class MultiTaskProblem(Parameters, WeightedRows):
     ([1, 0], [[1.0], [-1.0]])
     """
 
-    X: Matrix = stack.Stacked()  # noqa: RUF009
+    X: Matrix
     y: Labels
     tasks: Labels = None  # type: ignore[assignment]
     _: KW_ONLY
@@ -359,6 +359,9 @@ class MultiTaskProblem(Parameters, WeightedRows):
                 f"infinity under the {self.loss} loss; add such a row, drop the task, or set "
                 "intercept=False"
             )
+
+
+MultiTaskProblem.X = stack.Stacked()
 
 
 def _stacked(X: Matrix, y: Any) -> tuple[Matrix, Any, Ints, Ints]:

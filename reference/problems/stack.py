@@ -51,7 +51,7 @@ class Stacked:
 
     def __get__(self, problem: Any, owner: Any = None) -> Any:
         if problem is None:
-            raise AttributeError("X has no default")
+            return self
         return problem.features.whole if isinstance(problem.features, Stack) else problem.features
 
     def __set__(self, problem: Any, X: Any) -> None:

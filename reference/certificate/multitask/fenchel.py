@@ -84,7 +84,7 @@ def scored(block: Block, accurate: bool) -> Scored:
     s, is_zero = scales[task] * c, not W.any()
     # An intercept is the weight of a feature of ones. Targets can be a feature too, of weight -1:
     # z - y is then formed inside the product, whose rounding is known.
-    extras, weights = [], [W.reshape(d * T, K)]
+    extras, weights = list[Floats](), [W.reshape(d * T, K)]
     if b is not None:
         extras, weights = [*extras, np.ones((n, 1))], [*weights, b]
     if of_residual:

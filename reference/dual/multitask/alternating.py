@@ -152,7 +152,8 @@ def _inverse(
     if model.graph:
         inverses = model.graph.inverses(np.broadcast_to(total, (model.n_own, d, d)))
     else:
-        inverses = partial(_each, inverted(total) if model.box else np.linalg.inv(total))
+        invert: Any = inverted if model.box else np.linalg.inv
+        inverses = partial(_each, invert(total))
     return direction.row_solver(model, inverses, H, P)
 
 

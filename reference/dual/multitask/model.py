@@ -125,7 +125,7 @@ class Group:
         if self.table is None:
             return np.concatenate([block.X @ W[block.outputs].T for block in self.blocks])
         X = self.table
-        if X.size > LARGE and not sparse.issparse(X) and 10 * (used := W.any(0)).sum() < len(used):
+        if X.size > LARGE and not sparse.issparse(X) and 10 * (used := W.any(0)).sum() < used.size:
             W, X = W[:, used], X[:, used]
         Z = (W @ X.T).reshape(len(self.blocks), self.width, -1).mT.reshape(-1, self.width)
         return Z if self.cells is None else Z.take(self.cells, axis=0)

@@ -127,7 +127,7 @@ def _solve(
     is_shared = isinstance(held, stack.Stack)
     X, centres = held.table if is_shared else held, None
     if problem.intercept and is_shared:  # One centre serves all the tasks.
-        total = np.bincount(held.rows, s)
+        total = stack.table_of(held, s)[1]
         X, centres = _centred(X, np.zeros(len(total), int), total, 1, exactly=penalty.is_zero)
         centres = centres[np.zeros(T, int)]
     elif problem.intercept:
