@@ -25,7 +25,7 @@ TIED = 1e-8  # It may raise the objective by this share.
 def descend(
     model: Model, W: Floats, *, tol: float, clock: Clock, progress: Callable[[float], None] | None
 ) -> tuple[Floats, Floats | None, float]:
-    """Return a point whose objective is no higher than that of W, N, and its stationarity.
+    """Return a point whose objective is no higher than W's but for rounding, N, and stationarity.
 
     N is about a subgradient of R there, which -∇f should equal. It is None if no step was taken.
     """
@@ -40,7 +40,8 @@ def descend(
         # The objective settles to rounding long before the stationarity, which then breaks ties.
         tied = abs(value - lowest) <= 100 * ROUNDING * lowest
         idle += SETTLED if tied else 1
-        if value <= first and (candidate < stationarity if tied else value < lowest):
+        is_better = candidate < stationarity if tied else value < lowest
+        if is_better and value <= (1 + ROUNDING) * first:
             if value < (1 - 1e-6) * lowest or candidate < 0.9 * stationarity:
                 idle = 0
             W, stationarity, lowest = point.V, candidate, min(value, lowest)
