@@ -14,7 +14,8 @@ import scipy.sparse as sp
 import reference as ref
 from experiments.benchmark import scales
 from reference.certificate import rounding
-from reference.dual.multitask import convex, floats
+from reference.dual import floats
+from reference.dual.multitask import convex
 from reference.solutions import MultiTaskSolution
 
 exact = np.vectorize(Fraction, otypes=[object])

@@ -39,7 +39,7 @@ MISTAKES: Mistakes = {
             by_test("dual/test_labeling", "the_kernel_is_the_gram_matrix_of_eq_4"),
         ),
     ],
-    "dual/labeling/floats.py": [
+    "dual/labeling/constraints.py": [
         (
             "weights are rounded one by one",
             "HARMLESS = 1e-12",
@@ -206,7 +206,7 @@ MISTAKES: Mistakes = {
         ("the Hessian of η without the others", "K = H - Z.T @ Z", "K = H", VARIANCES),
         ("the variances are precisions", "np.diag(1 / eta[used])", "np.diag(eta[used])", VARIANCES),
     ],
-    "dual/multitask/floats.py": [
+    "dual/floats.py": [
         (
             "a product without its small parts",
             "X1 @ (W - W1) + (X - X1) @ W",

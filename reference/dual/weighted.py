@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from reference.dual import floats
 from reference.dual.clock import Clock
-from reference.dual.multitask import convex, descent, floats
+from reference.dual.multitask import convex, descent
 from reference.dual.multitask.features import FEW_ENTRIES, Features
 from reference.dual.multitask.losses import Loss, Softmax, contrasts
 from reference.dual.multitask.mixture import Mixture, TreeMixture

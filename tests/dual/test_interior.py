@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reference as ref
-from reference.dual.labeling import floats, kernel, solver
+from reference.dual.labeling import constraints, kernel, solver
 from reference.estimators import MaximalMarginLabeler
 from reference.solutions import LabelingSolution, decoding
 
@@ -81,7 +81,7 @@ def test_weights_are_rounded_so_that_their_errors_cancel():
     exactly = np.vectorize(Fraction, [object])
     scores = exactly(X) @ exactly(basis) @ exactly(V)
     assert abs(exactly(X) @ exactly(basis @ V) - scores).max() > 1e-8
-    assert abs(exactly(X) @ exactly(floats.nearest(X, basis, V)) - scores).max() < 2e-9
+    assert abs(exactly(X) @ exactly(constraints._rounded(X, basis, V)) - scores).max() < 2e-9
 
 
 def test_a_larger_table_of_huge_features_is_written_out_at_once(monkeypatch):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from reference.dual.labeling import floats, kernel
+from reference.dual import floats
+from reference.dual.labeling import kernel
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Floats, Ints
 from reference.solutions import ExplicitLabelingSolution, LabelingSolution, Multipliers
@@ -14,6 +15,9 @@ from reference.solutions import ExplicitLabelingSolution, LabelingSolution, Mult
 MAX_LABELS = 10  # The solution embeds every label set.
 MAX_ENTRIES = 2**25  # Of any one array.
 NO_SPREAD = 1e-11  # Rounding. With 10 labels, the least true singular value of F-space is 3e-6.
+HARMLESS = 1e-12  # An error in a score that no gap shows.
+MOVABLE = 1e-5  # The error in a score that is as bad as moving W by its own length.
+MAX_ROUNDED = 40  # The weights of this many features, the largest, are rounded together.
 
 
 def operations(problem: LabelingProblem, m: int) -> float:
@@ -67,7 +71,7 @@ class Constraints:
         U /= np.linalg.norm(U, axis=2, keepdims=True)
         _, spread, axes = np.linalg.svd(np.linalg.qr(np.concatenate(U), "r"), full_matrices=False)
         axes = axes[spread > NO_SPREAD].T
-        Z = np.add(*floats.product(X, basis))
+        Z = floats.product(X, basis)
         return cls(problem, samples, features, X, basis, Z, sets, phi, rivals, axes, U @ axes)
 
     @property
@@ -108,10 +112,21 @@ class Constraints:
     def solution(self, W: Floats, alpha: Floats) -> ExplicitLabelingSolution:
         """Return W on the problem's own features, with the multipliers that are not 0."""
         full = np.zeros((len(self.axes), self.problem.X.shape[1]))
-        full[:, self.features] = floats.nearest(self.X, self.basis, W @ self.axes.T).T
+        full[:, self.features] = _rounded(self.X, self.basis, W @ self.axes.T).T
         i, j = np.nonzero(alpha)
         multipliers = Multipliers(self.samples[i], self.sets[self.rivals[i, j]], alpha[i, j])
         return ExplicitLabelingSolution(self.problem, multipliers, full, self.sets, self.phi)
+
+
+def _rounded(X: Floats, basis: Floats, V: Floats) -> Floats:
+    """Return `basis @ V` as floats W, rounded so that their errors cancel in XW."""
+    W = basis @ V
+    misses = floats.product(X, W) - floats.product(X, basis) @ V
+    reach = np.full(len(W), np.linalg.norm(W) / (MOVABLE * np.sqrt(len(X))))
+    reach[np.argsort(-abs(X).max(axis=0))[MAX_ROUNDED:]] = 0
+    for j in np.flatnonzero(abs(misses).max(axis=0) > HARMLESS):
+        W[:, j] = floats.cancelling(W[:, j], X, misses[:, j], reach)
+    return W
 
 
 def _numbers(sets: Bools) -> Ints:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.linalg import norm
 
+from reference.dual import floats
 from reference.dual.clock import Clock
-from reference.dual.multitask import floats
 from reference.dual.multitask.lagrangian import Point
 from reference.dual.multitask.magnitudes import identity
 from reference.dual.multitask.model import Model

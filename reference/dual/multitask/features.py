@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from reference.dual.multitask import floats
+from reference.dual import floats
 from reference.problems.checks import Floats, Ints, Matrix
 
 # The QR factorisation of an n x d matrix takes about n²d operations. This many take under a second.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reference.dual.multitask import floats
+from reference.dual import floats
 from reference.problems import MultiTaskProblem
 from reference.problems.checks import Floats, Ints
 from reference.solutions.expansion import dense

@@ -6,7 +6,6 @@ Other floats nearby do better, since their errors cancel. They are found by latt
 
 import numpy as np
 
-from reference.dual.multitask.model import SHORTEST
 from reference.problems.checks import Floats
 
 MAX_WEIGHTS = 500  # That are rounded together.
@@ -30,7 +29,7 @@ def cancelling(W: Floats, A: Floats, miss: Floats, reach: Floats) -> Floats:
     """
     import flint
 
-    free, V = np.flatnonzero(reach > SHORTEST), W.copy()
+    free, V = np.flatnonzero(reach > 1e-100), W.copy()
     if not 0 < len(free) <= MAX_WEIGHTS:
         return W
     A = np.vstack([A[:, free], np.diag(1 / reach[free])])
