@@ -208,3 +208,10 @@ def test_more_tasks_take_no_more_copies_of_x(name, tmp_path):
     few, many = (dict(memory.jobs(100, 1000, T, tmp_path))[name] for T in (2, 20))
     few()
     assert memory.peak(many) - memory.peak(few) < 4e6
+
+
+def test_a_graph_on_one_x_takes_no_hessian_for_each_task(tmp_path):
+    """20 of them would take 1.6 MB, and a solve by them holds several such stacks."""
+    solve = dict(memory.jobs(100, 100, 20, tmp_path))["Solve, graph"]
+    assert solve().certificate.gap <= 1e-6
+    assert memory.peak(solve) < 1.6e6

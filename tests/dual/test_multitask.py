@@ -224,7 +224,9 @@ def wide(T=3, copies=0):
 def test_newtons_method_on_the_variances_needs_no_other(T, copies, monkeypatch):
     monkeypatch.setattr(working_set, "rounds", lambda *_: iter(()))
     problem = ref.MultiTaskProblem(*wide(T, copies), l21=300, intercept=True)
-    cold = ref.solve(problem)
+    gaps = []
+    cold = ref.solve(problem, progress=gaps.append)
+    assert len(gaps) <= 12
     warm = ref.solve(problem.but(l21=400), start=cold)
     assert max(cold.certificate.gap, warm.certificate.gap) <= 1e-9
     assert 0 < warm.W.any(axis=1).sum() <= cold.W.any(axis=1).sum() < 60

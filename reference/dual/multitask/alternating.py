@@ -16,6 +16,7 @@ from reference.dual.multitask import direction
 from reference.dual.multitask.gap import dual_value
 from reference.dual.multitask.lagrangian import Lagrangian, Point
 from reference.dual.multitask.model import Model, squared_norm
+from reference.dual.multitask.terms import Graph
 from reference.problems.checks import Floats
 
 # The gap is measured, and ρ reviewed, after each batch of passes.
@@ -27,9 +28,17 @@ Iterate = dict[int, Floats]  # What each term that is split off is about to shri
 
 def suits(model: Model) -> bool:
     """Return whether the closed forms exist, and cost much less than a Newton step."""
-    group, is_narrow = model.groups[0], not model.graph or model.graph.is_narrow
+    group, is_narrow = (
+        model.groups[0],
+        not model.graph or _separates(model) or model.graph.is_narrow,
+    )
     is_small = direction.has_small_blocks(model, len(group.blocks if model.box else group.distinct))
     return group.loss.is_quadratic and is_small and is_narrow
+
+
+def _separates(model: Model) -> bool:
+    """Return whether the tasks have one Hessian, and are few enough to diagonalise their graph."""
+    return model.groups[0].alike and not model.box and model.n_own**3 <= direction.MAX_BLOCK_WORK
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -149,12 +158,22 @@ def _inverse(
     total = H + P
     diagonal = np.einsum("rjj->rj", total)
     diagonal += direction.JITTER * diagonal + (diagonal == 0)  # An intercept may have no rows.
-    if model.graph:
+    if model.graph and _separates(model):
+        inverses = _diagonalised(model.graph, total[0])
+    elif model.graph:
         inverses = model.graph.inverses(np.broadcast_to(total, (model.n_own, d, d)))
     else:
         invert: Any = inverted if model.box else np.linalg.inv
         inverses = partial(_each, invert(total))
     return direction.row_solver(model, inverses, H, P)
+
+
+def _diagonalised(graph: Graph, H: Floats) -> Callable[[Floats], Floats]:
+    """Invert the graph's Hessian plus one H for each row of W, by the eigenvectors of both."""
+    weights = np.pad(2 * graph.weight, (0, len(H) - len(graph.weight)))
+    (a, U), (b, Q) = np.linalg.eigh(graph.laplacian.toarray()), linalg.eigh(np.diag(weights), H)
+    scale = 1 / (1 + np.outer(np.where(a > direction.JITTER * a[-1], a, 0), b.clip(0)))
+    return lambda E: (U @ (scale * (U.T @ E.transpose(2, 0, 1) @ Q)) @ Q.T).transpose(1, 2, 0)
 
 
 def _times(model: Model, H: Floats, W: Floats) -> Floats:
