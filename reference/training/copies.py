@@ -162,7 +162,7 @@ def numbered(keys: list[Any], n: int) -> Ints:
     numbers = np.zeros(n, np.intp)
     for key in keys:
         if key is not None:
-            codes = np.unique(key, return_inverse=True)[1]
+            codes = np.unique(key, axis=0 if np.ndim(key) > 1 else None, return_inverse=True)[1]
             numbers = np.unique(numbers * n + codes, return_inverse=True)[1]
     return numbers
 
