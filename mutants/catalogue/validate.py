@@ -19,7 +19,27 @@ def certainty(name: str) -> Check:
     return by_test("certificate/test_certainty", name)
 
 
+def saturated(name: str) -> Check:
+    return by_test("certificate/test_saturated", name)
+
+
 MISTAKES: Mistakes = {
+    "validate/labeling/candidates.py": [
+        (
+            "a distance from multipliers that gave no lower bound",
+            "if optimum.lower:",
+            "if True:",
+            saturated("optimal_multipliers_are_not_called_distant_by_a_solve_that_was_cut_short"),
+        ),
+    ],
+    "validate/labeling/predictions.py": [
+        (
+            "a prediction refuted as if its unlisted multiplier were 0",
+            "predicted, Y) < 1)] = 0",
+            "predicted, Y) < 0)] = 0",
+            saturated("predictions_are_judged_without_listing_the_multipliers"),
+        ),
+    ],
     "certificate/certainty.py": [
         (
             "a radius that takes MML for twice as convex",

@@ -143,6 +143,25 @@ def test_coefficients_that_cancel_are_allowed_for(n_features):
         assert exact <= certify(problem, wild).upper <= 1.1 * exact
 
 
+def test_optimal_multipliers_are_not_called_distant_by_a_solve_that_was_cut_short(noisy):
+    optimum, problem = noisy[0], noisy[0].problem
+    none = Multipliers.from_dict({}, *problem.Y.shape)
+    origin = SaturatedLabelingSolution(problem, none, 0 * noisy[1].coefficients)
+    assert ref.certify(problem, origin).lower == 0  # Its own α, all at C, is worth less.
+    verdict = ref.check(problem, alpha=optimum.alpha, optimum=origin)
+    assert (verdict.status, verdict.distance_bounds[0]) == ("undecided", 0)
+
+
+def test_predictions_are_judged_without_listing_the_multipliers(noisy, monkeypatch):
+    monkeypatch.setattr(SaturatedLabelingSolution, "all_multipliers", None)
+    solution, problem = noisy[1], noisy[1].problem
+    predicted = solution.predict(problem.X)
+    assert (predicted != problem.Y).any()
+    for sets, status in (predicted, "pass"), (1 - predicted, "fail"):
+        verdict = ref.check(problem, predictions=sets, optimum=solution, diagnose=False)
+        assert verdict.status == status
+
+
 def test_listed_values_are_repaired_and_never_join_the_unlisted(noisy):
     problem, coefficients = noisy[1].problem, noisy[1].coefficients
     every = noisy[1].all_multipliers()

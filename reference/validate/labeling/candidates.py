@@ -82,8 +82,7 @@ def score(given: Multipliers, optimum: Optimum) -> Score:
     dual = max(duals)
     by_dual = optimum.relative(optimum.lower - dual, optimum.upper - dual)
     if bounds.truncated:  # Eq. (4) is then known only through ½‖W - W*‖².
-        best = optimum.solution.all_multipliers()
-        far = math.sqrt(_squared_distance(listed, best, problem) / 2)
+        far = math.sqrt(_squared_distance(listed, _best(optimum), problem) / 2)
         least = max(0, far - math.sqrt(optimum.upper - optimum.lower)) ** 2
         by_primal = Excess(optimum.relative(least, least).low, by_primal.high)
     return Score(math.nan if bounds.truncated else bounds.net_upper, by_primal, dual, by_dual)
@@ -91,9 +90,19 @@ def score(given: Multipliers, optimum: Optimum) -> Score:
 
 def distance(alpha: Multipliers, optimum: Optimum) -> arrays.Distance:
     """Return the distance of its W from ours."""
-    problem, best = optimum.problem, optimum.solution.all_multipliers()
+    problem, best = optimum.problem, _best(optimum)
     squares = _squared_distance(alpha, best, problem), _norm_squared(best, problem)
     return arrays.Distance(*map(math.sqrt, squares))
+
+
+def _best(optimum: Optimum) -> Multipliers:
+    """Return the α that gives our lower bound, for only its W is known to be near the optimal one.
+
+    A bound of 0 is that of α = 0, which a certificate takes if the solution's α is worth less.
+    """
+    if optimum.lower:
+        return optimum.solution.all_multipliers()
+    return Multipliers.from_dict({}, *optimum.problem.Y.shape)
 
 
 def _snapped(values: Floats, bounds: Floats) -> Floats:

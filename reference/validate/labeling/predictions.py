@@ -17,6 +17,7 @@ from reference.certificate.labeling.formulas import distance_squared, is_rival
 from reference.errors import InputError
 from reference.problems import LabelingProblem, checks
 from reference.problems.checks import Bools, Floats, Matrix
+from reference.solutions import SaturatedLabelingSolution
 from reference.solutions.certainty import lengths
 from reference.solutions.expansion import dense
 from reference.validate.labeling import embeddings, misreadings
@@ -134,10 +135,13 @@ def _refuted(optimum: Optimum, X: Matrix, predicted: Bools, leads: Floats, tol: 
     if is_mml and _are_training_rows(problem, X):
         # For feasible α, eq. (4) at W less eq. (5) at α is at least (C·c - α) ξ for any one pair.
         # A rival that is predicted has ξ ≥ 1.
-        alpha, Y = optimum.solution.all_multipliers(), problem.Y
+        alpha, Y = optimum.solution.multipliers, problem.Y
         same = (alpha.rivals == predicted[alpha.rows]).all(axis=1)
         spent = np.bincount(alpha.rows[same], alpha.values[same], len(Y))
         spare = problem.C * problem.row_weights - spent
+        if isinstance(optimum.solution, SaturatedLabelingSolution):
+            is_unlisted = np.bincount(alpha.rows[same], minlength=len(Y)) == 0
+            spare[is_unlisted & (_leads(optimum.solution, X, predicted, Y) < 1)] = 0
         counts = (Y & predicted).sum(axis=1), Y.sum(axis=1), predicted.sum(axis=1)
         refuted |= is_rival(*counts, problem.rivals) & (h > 0) & (spare - gap > tol * optimum.scale)
     return refuted
