@@ -7,7 +7,7 @@ from typing import Any
 from reference.cli import exact, options, output
 from reference.cli.options import positive
 from reference.errors import InputError
-from reference.io.reading import read_dataset
+from reference.io.reading import read_sharing
 from reference.problems.rationals import rounded
 from reference.saving import save
 from reference.saving.proving import prove
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not (is_exact := exact.is_asked(arguments)):
         posed = {name: x if name == "edges" else rounded(x) for name, x in posed.items()}
     selection = options.selection(arguments)
-    path, data = arguments.data, read_dataset(arguments.data, **reading)
+    path, data = arguments.data, read_sharing(arguments.data, **reading)
     problem = solving.pose(model, data, path, reading, selection, exactly=is_exact, **posed)
     if not arguments.json:
         print(problem, flush=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError, TooLargeError
-from reference.io.dataset import Dataset
+from reference.io.dataset import Dataset, formed
 from reference.problems import (
     FSpaceRidgeProblem,
     LabelingProblem,
@@ -91,12 +91,12 @@ def _estimators() -> Any:
 
 
 def _labeling_problem(pose: Any, data: Dataset, **options: Any) -> Problem:
-    return pose(data.X, data.Y, sample_weight=data.weights, **options)
+    return pose(formed(data).X, data.Y, sample_weight=data.weights, **options)
 
 
 def _weighted_problem(data: Dataset, **options: Any) -> Problem:
     _require_targets(data, numbers=False)
-    arrays: Any = data.X, data.y, data.tasks
+    arrays: Any = formed(data).X, data.y, data.tasks
     options |= {"parents": data.parents, "sample_weight": data.weights}
     return WeightedMultiTaskProblem(*arrays, **options)
 

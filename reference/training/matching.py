@@ -16,7 +16,7 @@ from reference.certificate.witness import statement
 from reference.certificate.witness.statement import Json
 from reference.errors import InputError
 from reference.io.dataset import Dataset
-from reference.io.reading import read_dataset
+from reference.io.reading import read_sharing
 from reference.problems import terms
 from reference.problems.multitask import with_model
 from reference.problems.rationals import rounded, spelled
@@ -70,7 +70,7 @@ def compare(
         found.options.append(f"the proof's model is of the kind {kind!r}, but {model.name} is not")
         return found
 
-    data, plain = read_dataset(path, **reading), MODELS[KINDS[kind]]
+    data, plain = read_sharing(path, **reading), MODELS[KINDS[kind]]
     posed: Json = {plain.strength.name: 1.0}
     if kind == "multitask":
         # Any number of classes is taken, so that one too many is a difference and no error.

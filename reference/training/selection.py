@@ -7,6 +7,7 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.io.dataset import Dataset, take
+from reference.problems import stack
 from reference.problems.checks import Ints
 
 
@@ -29,7 +30,7 @@ class Selection:
         if self.unit_rows and data.X is not None and min(data.X.shape):
             from reference.training.features import unit_rows  # This loads scikit-learn.
 
-            data = replace(data, X=unit_rows(data.X))
+            data = replace(data, X=stack.mapped(data.X, unit_rows))
         return data
 
     def with_chosen_labels(self, data: Dataset) -> Dataset:

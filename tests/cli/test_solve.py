@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -128,3 +129,34 @@ def test_stage_2_that_stops_short_is_not_converged(tmp_path, capsys, monkeypatch
     assert record["gap"] <= 1e-9 < record["stationarity"]
     assert (code, record["converged"]) == (3, False)
     assert "stage 2 ended at a stationarity of" in err
+
+
+def columns_of_targets(path, X, Y):
+    """Write a table with a column for each task, and return the words that read it."""
+    names = [f"x{j}" for j in range(X.shape[1])] + [f"y{t}" for t in range(Y.shape[1])]
+    np.savetxt(path, np.hstack([X, Y]), "%g", ",", header=",".join(names), comments="")
+    return path, "--targets", *names[X.shape[1] :]
+
+
+def test_a_column_for_each_task_poses_the_stacked_problem(run, tmp_path):
+    words = *columns_of_targets(tmp_path / "a.csv", X, Y), "--unit-rows", "--json"
+    rows = np.tile(X / np.linalg.norm(X, axis=1, keepdims=True), (3, 1))
+    stacked = rows, Y.T.ravel(), np.repeat([0, 1, 2], len(X)), 1
+    assert run("solve", "mtfl", *words).json["upper"] == optimum(
+        ref.MultiTaskProblem.mtfl(*stacked)
+    )
+    assert run("solve", "wmtl", *words).json["upper"] == optimum(
+        ref.WeightedMultiTaskProblem(*stacked)
+    )
+
+
+def test_the_features_are_not_copied_for_each_column_of_targets(run, tmp_path):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(100, 300)), rng.normal(size=(100, 60))
+    words = "solve", "l21", *columns_of_targets(tmp_path / "a.csv", X, Y), "--lam", 1000
+    run(*words)  # For its imports.
+    tracemalloc.start()
+    code, peak = run(*words).code, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert code == 0
+    assert peak < 60 * X.nbytes
