@@ -1,5 +1,6 @@
 """The front door: pick a route, run it, and have the result certified."""
 
+import copy
 import dataclasses
 import math
 import time
@@ -152,7 +153,8 @@ def _solve(problem: Any, route: str, options: Any, start: Any, warn: bool = True
         late = time.perf_counter() > half_time
         message = shortfalls.of_problem(solution, certificate, tol, route, late)
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    solution = dataclasses.replace(solution, certificate=certificate)
+    solution = copy.copy(solution)  # `dataclasses.replace` would copy and check each array again.
+    object.__setattr__(solution, "certificate", certificate)
     if isinstance(problem, WeightedMultiTaskProblem) and problem.refine:
         from reference.certificate.weighted import stage2
 

@@ -372,7 +372,8 @@ class Sum(NamedTuple):
         θ = 1 is the dual point itself. `scale` brings it to where R* is 0, which norms alone
         require. θ = 0 gives 0, which also serves after an overflow.
         """
-        values, theta = [-loss_conjugate(1.0) - self.conjugate(m)], self.scale(m)
+        whole, theta = self.conjugate(m), self.scale(m)
+        values = [-loss_conjugate(1.0) - whole] if whole < np.inf else []
         if theta is not None and theta > 0:
             values.append(-loss_conjugate(theta))
         return max([0.0, *filter(np.isfinite, values)])
