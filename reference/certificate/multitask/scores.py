@@ -13,6 +13,8 @@ from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.stack import Stack
 from reference.solutions.expansion import dense
 
+FEW_ENTRIES = 2**13  # Up to this many entries, a dense map is done before a sparse one is set up.
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -101,7 +103,7 @@ def spread(X: Matrix, task: Ints, T: int) -> Matrix:
     n, d = X.shape
     if T == 1:
         return X.T
-    if n * d * T <= BLOCK:  # A sparse matrix takes longer to set up.
+    if n * d * T <= FEW_ENTRIES:
         A = np.zeros((d, T, n))
         A[:, task, np.arange(n)] = dense(X).T
         return A.reshape(d * T, n)
