@@ -335,6 +335,15 @@ MISTAKES: Mistakes = {
     ],
     "certificate/multitask/scores.py": [
         (
+            "the extras' sums are taken as exact",
+            "+ 2) * UNIT) + doubt",
+            "+ 2) * 0) + doubt",
+            by_test(
+                "certificate/test_scores",
+                "the_adjoint_encloses_the_exact_sums_of_features_and_extras",
+            ),
+        ),
+        (
             "the table's scores are read task by task",
             "self.X.rows * self.T + self.task",
             "self.task * self.X.table.shape[0] + self.X.rows",

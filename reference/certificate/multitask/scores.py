@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from reference.certificate.rounding import BLOCK, Enclosure, magnitudes, product
+from reference.certificate.rounding import BLOCK, UNIT, Enclosure, magnitudes, product
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.stack import Stack
 from reference.solutions.expansion import dense
@@ -53,7 +53,7 @@ class Scores:
         M, error = product(self._transpose, self._placed(G), accurate, placed)
         M, error = M.reshape(-1, G.shape[1]), error.reshape(-1, G.shape[1])
         if self.extras:
-            more = product(self._of_extras, G, accurate, low)
+            more = product(self._of_extras, G, True, low) if accurate else self._sums(G, low)
             M = np.vstack([M, more.value])
             error = np.vstack([error, more.error])
         return Enclosure(M, error)
@@ -80,6 +80,17 @@ class Scores:
     @cached_property
     def _cells(self) -> Ints:
         return self.X.rows * self.T + self.task
+
+    def _sums(self, G: Floats, low: Enclosure | None) -> Enclosure:
+        """Enclose the extras' rows of Aᵀ(G + low) as a plain `product` does, but with no matrix."""
+        G, doubt = (G, 0) if low is None else (G + low.value, low.error)
+        sizes = abs(G) * ((np.bincount(self.task).max(initial=0) + 2) * UNIT) + doubt
+
+        def by_task(terms: Floats) -> Floats:
+            return np.transpose([np.bincount(self.task, column, self.T) for column in terms.T])
+
+        sums = [(by_task(extra * G), by_task(abs(extra) * sizes)) for extra in self.extras]
+        return Enclosure(*map(np.vstack, zip(*sums, strict=True)))
 
     def _weights(self, V: Floats) -> tuple[Floats, list[Floats]]:
         """Return what multiplies the matrix, and each extra's term of the scores."""

@@ -62,7 +62,7 @@ def steps(model: Model, W: Floats, clock: Clock) -> Iterator[Pair]:
 
         new, most = np.flatnonzero((m > 1) & (eta == 0)), max(FEW, len(used))
         new = new[np.argpartition(-m[new], most)[:most]] if len(new) > most else new
-        if len(new):
+        if not set(new.tolist()) <= set(columns.tolist()):
             columns = np.sort(np.concatenate([used, new]))
             if len(columns) > MANY:
                 return
