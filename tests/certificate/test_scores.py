@@ -13,7 +13,7 @@ exactly = np.vectorize(Fraction, [object])
 @pytest.mark.parametrize("doubt", [0, 1e-9])
 def test_the_adjoint_encloses_the_exact_sums_of_features_and_extras(accurate, doubt):
     random = np.random.default_rng(0)
-    X, y, G, low = (random.normal(size=(60, k)) for k in (3, 2, 2, 2))
+    X, y, G, low = (random.normal(size=(60, k)) for k in (3, 1, 2, 2))
     task, extras = random.integers(3, size=60), [np.ones((60, 1)), 1e6 + y]
     low = Enclosure(1e-12 * low, np.full(G.shape, doubt))
     M, error = Scores(X, task, 4, extras).enclosed_adjoint(G, accurate, low)
