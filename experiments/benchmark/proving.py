@@ -34,6 +34,8 @@ def report(root: Path, _: argparse.Namespace) -> str:
 def _problems(root: Path) -> Iterator[tuple[str, Any]]:
     pages, school = work.pages(root, 250, name="Science"), datasets.school(root)
     yield "MML, 250 pages, 40 labels", ref.LabelingProblem(pages.X, pages.Y)
+    yeast = datasets.mulan(root, "yeast").unit_rows()
+    yield "MML, yeast", ref.LabelingProblem(yeast.X, yeast.Y)
     yield "MTFL, School", ref.MultiTaskProblem.mtfl(school.X, school.y, school.tasks, 1)
     reviews = work.reviews(root)
     given = reviews.X, reviews.y, reviews.tasks, work.REVIEWS_LAMBDA

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reference.errors import InputError, TooLargeError
 
-FORMAT, VERSION, RECORD = "mml-wmtl-reference", 2, "record.json"
+FORMAT, VERSION, RECORD = "mml-wmtl-reference", 3, "record.json"
 TYPES = {"float64": "<f8", "int64": "<i8", "bool": "u1", "uint8": "u1"}
 MAX_BYTES, MAX_RECORD_BYTES = 4_000_000_000, 200_000_000  # After unpacking.
 
@@ -33,6 +33,7 @@ class Writer:
     """Collects arrays, and then writes the file."""
 
     def __init__(self) -> None:
+        self.version = 2  # A record of a later kind raises it.
         self._arrays: dict[tuple[int, str], tuple[NDArray[Any], dict[str, Any]]] = {}
 
     def add(self, array: NDArray[Any], kind: str) -> dict[str, Any]:
@@ -45,7 +46,7 @@ class Writer:
 
     def finish(self, content: dict[str, Any], stream: IO[bytes]) -> None:
         """Write the archive. Equal content gives equal bytes."""
-        top = {"format": FORMAT, "version": VERSION, "content": content}
+        top = {"format": FORMAT, "version": self.version, "content": content}
         record = json.dumps(top, allow_nan=False).encode()
         arrays = self._arrays.values()
         require_small(len(record) + sum(_size(entry) for _, entry in arrays), len(record))

@@ -31,7 +31,7 @@ class Record:
 
     A field whose type is not listed is an `added` setting, so a term's new parameter needs nothing
     here. A listed name that ends in _ is a fitted attribute. `fits` tells whether the fields of a
-    loaded object agree with one another.
+    loaded object agree with one another. `version` is the least that its files are given.
     """
 
     def __init__(
@@ -40,7 +40,9 @@ class Record:
         kind_class: type,
         listed: Mapping[str, "Field | Record"],
         fits: Callable[[Any], Any] = lambda _: True,
+        version: int = 2,
     ) -> None:
+        self.version = version
         self.kind, self.kind_class, self.fits, self.is_added = kind, kind_class, fits, False
         self.fields = {f.name: added(SETTING) for f in fields(kind_class) if f.init} | {**listed}
 
@@ -54,6 +56,7 @@ class Record:
 
     def write(self, obj: Any, writer: Writer) -> dict[str, Any]:
         written: dict[str, Any] = {"kind": self.kind}
+        writer.version = max(writer.version, self.version)
         for name, field in self.fields.items():
             value, default = getattr(obj, name, None), getattr(self.kind_class, name, None)
             try:

@@ -143,6 +143,7 @@ MML_SATURATED_SOLUTION = Record(
     solutions.SaturatedLabelingSolution,
     {**MML_SOLUTION.fields, "coefficients": MATRIX},
     _saturated_fits,
+    version=3,
 )
 MML_SOLUTIONS = MML_SOLUTION, MML_EXPLICIT_SOLUTION, MML_SATURATED_SOLUTION
 RIDGE_SOLUTION = Record(
@@ -196,6 +197,7 @@ PROGRAM_SOLUTION = Record(
     },
     # Asking for `predict` checks the shapes of W and its intercepts.
     lambda s: _embedding_fits(s) if hasattr(s.problem, "Y") else callable(s.predict),
+    version=3,
 )
 
 RECORDS = (

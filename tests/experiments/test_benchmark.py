@@ -35,7 +35,7 @@ def test_scaling_draws_every_series(capsys, tmp_path):
 @pytest.mark.thorough
 def test_a_lone_verifier_accepts_each_timed_proof(capsys):
     assert main(["proofs", "--quick"]) == 0
-    assert [float(row[1]) <= 1e-8 for row in rows(capsys.readouterr().out)] == [True] * 4
+    assert [float(row[1]) <= 1e-8 for row in rows(capsys.readouterr().out)] == [True] * 5
 
 
 def test_the_memory_benchmark_sets_each_job_beside_the_data(capsys):

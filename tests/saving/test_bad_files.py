@@ -47,7 +47,7 @@ def rewrite(path, keys, value):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        ("version", 3, "format version 3.*upgrade"),
+        ("version", 4, "format version 4.*upgrade"),
         ("version", "1", "damaged.*version"),
         ("format", "other", "another program"),
         ("content.kind", "this.s", "damaged.*unknown"),

@@ -90,3 +90,12 @@ def test_the_specification_names_every_kind_and_field():
     for record in (*records.RECORDS, *model_records.RECORDS, model_records.FEATURES):
         names = {record.kind, *record.fields} - PARAMETERS.keys()  # One sentence covers the terms.
         assert [name for name in names if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [("version3/mml-saturated.ref", 3), ("version2/program.ref", 3), ("version1/mml-dual.ref", 2)],
+)
+def test_only_a_new_kind_of_record_raises_a_file_s_version(name, version, tmp_path):
+    ref.save(ref.load(FOLDER.parent / name), tmp_path / "again.ref")
+    assert top(tmp_path / "again.ref")["version"] == version
