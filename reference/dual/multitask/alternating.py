@@ -32,7 +32,10 @@ def suits(model: Model) -> bool:
         model.groups[0],
         not model.graph or _separates(model) or model.graph.is_narrow,
     )
-    is_small = direction.has_small_blocks(model, len(group.blocks if model.box else group.distinct))
+    count = len(
+        group.blocks if model.box or (model.graph and not _separates(model)) else group.distinct
+    )
+    is_small = direction.has_small_blocks(model, count) and direction.has_room(model, count)
     return group.loss.is_quadratic and is_small and is_narrow
 
 
@@ -62,28 +65,26 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
         Y = {k: model.penalised(W) + Y[k] - terms[k].shrunk(Y[k], rhos[k]) for k in split}
     inverted = _Inverted()
     inverse, M, V = _inverse(model, H, rhos, inverted), _times(model, H, W) - c, {}
+    steps = np.empty((0 if model.box else MEMORY, len(split), *model.penalised(W).shape))
     for batch in range(MAX_BATCHES):
         # Solving for the change from a recent W keeps the inverse's rounding out of the answer.
         recent, seen = W, [model.argument(term, W) for term in terms]
         quadratics = [terms[k] for k in exact], [terms[k].gradient(seen[k]) for k in exact]
         gradient = model.add_adjoints(model.add_shared(M, W), *quadratics)
-        history = [Y]
-        for _ in range(PASSES if split else 1):
-            leaps = len(history) == MEMORY + 1 and not model.box  # The ρ of a bound is uneven.
-            before, pulled = _extrapolated(history) if leaps else Y, gradient.copy()
+        for count in range(PASSES if split else 1):
+            leaps = count == MEMORY and not model.box  # The ρ of a bound is uneven.
+            before, pulled = _extrapolated(Y, steps) if leaps else Y, gradient.copy()
             for k in split:
                 V[k] = terms[k].shrunk(before[k], rhos[k])
                 multipliers[k] = rhos[k] * (before[k] - V[k])
                 pull = multipliers[k] + rhos[k] * (seen[k] - V[k])
                 model.add_adjoints(pulled, [terms[k]], [pull])
             W = recent - inverse(pulled)
-            Y = {
-                k: before[k] + terms[k].relaxation * (model.argument(terms[k], W) - V[k])
-                for k in split
-            }
-            if leaps and not _distance(before, Y) <= _distance(*history[-2:]):
-                Y = history[-1]
-            history.append(Y)
+            step = [terms[k].relaxation * (model.argument(terms[k], W) - V[k]) for k in split]
+            if count < len(steps) and split:
+                steps[count] = step
+            if not leaps or sum(map(squared_norm, step)) <= squared_norm(steps[-1]):
+                Y = {k: before[k] + change for k, change in zip(split, step, strict=True)}
         for k in exact:
             V[k] = model.penalised(W)
             multipliers[k] = terms[k].gradient(V[k])
@@ -101,6 +102,7 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
             rhos[k] = terms[k].adapted(rhos[k], phi.rhos[k], multipliers[k], V[k], batch)
             Y[k] = V[k] + (Y[k] - V[k]) * (old[k] / rhos[k])
         if not all(map(np.array_equal, old, rhos)):
+            del inverse
             inverse = _inverse(model, H, rhos, inverted)
     if not abs(upper) <= 2 * max(constant, model.objective(start) if model.box else 0):
         return Point(phi, start)  # That is far worse than W = 0.
@@ -111,23 +113,19 @@ def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
     return Point(Lagrangian(model, multipliers, rhos), W)
 
 
-def _extrapolated(history: list[Iterate]) -> Iterate:
+def _extrapolated(Y: Iterate, steps: Floats) -> Iterate:
     """Return the mean of the iterates under the weights that make the mean of their steps least.
 
-    This is Anderson's acceleration.
+    This is Anderson's acceleration. The steps led to Y, and so give the earlier iterates.
     """
-    stack = np.array([list(Y.values()) for Y in history])
-    flat = stack.reshape(len(stack), -1)
-    steps = flat[1:] - flat[:-1]
-    C = steps @ steps.T
+    flat = steps.reshape(len(steps), -1)
+    C = flat @ flat.T
     C.flat[:: len(C) + 1] *= 1 + DAMPING
     _, c, has_failed = linalg.lapack.dposv(C, np.ones(len(C)))
-    mean = flat[-1] if has_failed or not 0 < c.sum() < np.inf else c / c.sum() @ flat[1:]
-    return dict(zip(history[0], mean.reshape(stack.shape[1:]), strict=True))
-
-
-def _distance(A: Iterate, B: Iterate) -> float:
-    return sum(squared_norm(A[k] - B[k]) for k in A)
+    if has_failed or not 0 < c.sum() < np.inf:
+        return Y
+    back = (c.cumsum()[:-1] / c.sum() @ flat[1:]).reshape(steps.shape[1:])
+    return {k: Y[k] - change for k, change in zip(Y, back, strict=True)}
 
 
 class _Inverted:
@@ -161,10 +159,11 @@ def _inverse(
     if model.graph and _separates(model):
         inverses = _diagonalised(model.graph, total[0])
     elif model.graph:
-        inverses = model.graph.inverses(np.broadcast_to(total, (model.n_own, d, d)))
+        H, total = (np.broadcast_to(A, (model.n_own, d, d)) for A in (H, total))
+        inverses = model.graph.inverses(total)
     else:
         invert: Any = inverted if model.box else np.linalg.inv
-        inverses = partial(_each, invert(total))
+        inverses = partial(direction.each, invert(total))
     return direction.row_solver(model, inverses, H, P)
 
 
@@ -173,13 +172,14 @@ def _diagonalised(graph: Graph, H: Floats) -> Callable[[Floats], Floats]:
     weights = np.pad(2 * graph.weight, (0, len(H) - len(graph.weight)))
     (a, U), (b, Q) = np.linalg.eigh(graph.laplacian.toarray()), linalg.eigh(np.diag(weights), H)
     scale = 1 / (1 + np.outer(np.where(a > direction.JITTER * a[-1], a, 0), b.clip(0)))
-    return lambda E: (U @ (scale * (U.T @ E.transpose(2, 0, 1) @ Q)) @ Q.T).transpose(1, 2, 0)
+
+    def apply(E: Floats) -> Floats:
+        if len(E) == 1:  # It is the same for all rows, which the graph leaves free.
+            return Q @ (Q.T @ E)
+        return (U @ (scale * (U.T @ E.transpose(2, 0, 1) @ Q)) @ Q.T).transpose(1, 2, 0)
+
+    return apply
 
 
 def _times(model: Model, H: Floats, W: Floats) -> Floats:
-    return model.gathered(_each(H, model.whole(W)[:, :, None])[:, :, 0])
-
-
-def _each(H: Floats, E: Floats) -> Floats:
-    """Return H @ E. If one H serves a stack of vectors, a single product is much the faster."""
-    return (E[:, :, 0] @ H[0].T)[:, :, None] if len(H) == E.shape[2] == 1 else H @ E
+    return model.gathered(direction.each(H, model.whole(W)[:, :, None])[:, :, 0])

@@ -36,14 +36,15 @@ class ByFeature:
 
     def preconditioner(self, diagonal: Floats) -> Callable[[Floats], Floats]:
         """Return a positive definite approximation to the inverse of this plus a diagonal."""
-        total = diagonal + self._diagonal()
+        total = diagonal + self.diagonal
         return lambda E: E / total
 
-    def row_blocks(self) -> Floats:
-        """Return the Hessian by each row of W alone, as (., d, d)."""
-        return self._diagonal()[:, :, None] * np.eye(self.h.shape[1])
+    def row_blocks(self, pooled: Callable[[Floats], Floats]) -> Floats:
+        """Return the Hessian by each row of W alone, as (., d, d), under a linear map of rows."""
+        return pooled(self.diagonal)[:, :, None] * np.eye(self.h.shape[1])
 
-    def _diagonal(self) -> Floats:
+    @property
+    def diagonal(self) -> Floats:
         return np.maximum(self.h + self.c * self.u**2, 0)
 
 
@@ -90,13 +91,23 @@ class Spectral:
 
         return apply
 
-    def row_blocks(self) -> Floats:
+    def row_blocks(self, pooled: Callable[[Floats], Floats]) -> Floats:
+        features, weights, outside = self._by_row()
+        inside = (features * pooled(weights)[:, None, :]) @ features.T
+        return inside + pooled(outside)[:, None] * (np.eye(len(features)) - features @ features.T)
+
+    @property
+    def diagonal(self) -> Floats:
+        features, weights, outside = self._by_row()
+        return weights @ features.T**2 + outside * (1 - (features**2).sum(axis=1)).clip(0)
+
+    def _by_row(self) -> tuple[Floats, Floats, Floats]:
+        """Return the features' singular vectors, and each row's curvature along and across them."""
         rows, features = (self.Qt.T, self.P) if self.tall else (self.P, self.Qt.T)
-        weights, outside = rows**2 @ self.skew, rows**2 @ self.outside
+        weights, outside = rows**2 @ self.skew, rows**2 @ self.outside[:, None]
         if self.tall:
             weights += np.maximum(1 - (rows**2).sum(axis=1), 0)[:, None] * self.outside
-        inside = (features * weights[:, None, :]) @ features.T
-        return inside + outside[:, None, None] * (np.eye(len(features)) - features @ features.T)
+        return features, weights, outside
 
     def _wide(self, E: Floats) -> Floats:
         return E.T if self.tall else E

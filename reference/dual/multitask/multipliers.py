@@ -6,14 +6,14 @@ is one more, with stiffness σ.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.linalg import norm
 
 from reference.dual.clock import Clock
-from reference.dual.multitask.direction import newton_direction
+from reference.dual.multitask.direction import Directions
 from reference.dual.multitask.lagrangian import Lagrangian, Point
 from reference.dual.multitask.model import Model
 from reference.dual.multitask.newton import ROUNDING
@@ -65,6 +65,7 @@ class Newton:
     length: float
     clock: Clock
     damping: float = 1e-2
+    direction: Directions = field(default_factory=Directions)
 
     def minimise(self, point: Point) -> tuple[Point, int]:
         """Step until φ has less left to lose than the multipliers have to gain. Count the steps."""
@@ -73,7 +74,7 @@ class Newton:
             steps += 1
             size = norm(point.W) or self.length
             try:
-                E = newton_direction(point, self.damping * norm(point.gradient) / size, self.clock)
+                E = self.direction(point, self.damping * norm(point.gradient) / size, self.clock)
             except TimeoutError:
                 break
             decrement = -point.derivative(E)

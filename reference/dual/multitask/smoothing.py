@@ -56,9 +56,14 @@ class Envelope:
             diagonal = diagonal + self.before.curvature(np.ones(diagonal.shape))
         return self._hessian.preconditioner(diagonal)
 
-    def row_blocks(self) -> Floats:
+    def row_blocks(self, pooled: Callable[[Floats], Floats]) -> Floats:
         """Return, for each row of Y, an approximation to `curvature` on that row alone."""
-        return self._hessian.row_blocks() + (self.before.row_blocks() if self.before else 0)
+        blocks = self._hessian.row_blocks(pooled)
+        return blocks + self.before.row_blocks(pooled) if self.before else blocks
+
+    def row_diagonals(self) -> Floats:
+        """Return the diagonal of each of the `row_blocks`."""
+        return self._hessian.diagonal + (self.before.row_diagonals() if self.before else 0)
 
     @cached_property
     def _hessian(self) -> ByFeature | Spectral:

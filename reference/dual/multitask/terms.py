@@ -39,8 +39,8 @@ class Smooth(NamedTuple):
             value, gradient, lambda E: h * E, h, lambda: (h**0.5 * identity(h))[h.ravel() > 0]
         )
 
-    def row_blocks(self) -> Floats:
-        return self.diagonal[:, :, None] * np.eye(self.diagonal.shape[1])
+    def row_blocks(self, pooled: Callable[[Floats], Floats]) -> Floats:
+        return pooled(self.diagonal)[:, :, None] * np.eye(self.diagonal.shape[1])
 
 
 class Term(ABC):
