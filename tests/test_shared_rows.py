@@ -11,10 +11,13 @@ import scipy.sparse as sp
 import reference as ref
 from experiments.benchmark import memory
 from reference import verifier
+from reference.certificate.multitask import bounds, equations
+from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.multitask.scores import Scores
 from reference.estimators import MultiTaskRegressor
 from reference.problems import stack, terms
 from reference.problems.stack import Stack
+from reference.solutions import MultiTaskSolution
 from reference.solutions.expansion import dense
 from reference.training import catalogue, fitting
 
@@ -215,3 +218,51 @@ def test_a_graph_on_one_x_takes_no_hessian_for_each_task(tmp_path):
     solve = dict(memory.jobs(100, 100, 20, tmp_path))["Solve, graph"]
     assert solve().certificate.gap <= 1e-6
     assert memory.peak(solve) < 1.6e6
+
+
+CHAIN = {"graph": 50, "edges": [(t, t + 1) for t in range(29)]}
+
+
+@pytest.mark.parametrize(
+    ("loss", "missing", "options"),
+    [
+        ("logistic", 0, {"l21": 2}),
+        ("logistic", 0.1, {"trace": 10, "shared": 1, "intercept": True}),
+        ("squared", 0.1, {"ridge": 50, **CHAIN}),
+        ("squared", 0, {"ridge": 50, "shared": 50}),
+        ("squared", 0, {"ridge": 50, "shared": 50, **CHAIN}),
+        ("squared", 0, {"ridge": 50, "bounds": (0, None)}),
+        ("squared", 0, {}),
+    ],
+)
+def test_tasks_on_one_x_do_not_each_hold_a_hessian_or_a_system(loss, missing, options):
+    n, d, T = 160, 120, 30
+    problem = ref.MultiTaskProblem(*memory.table(n, d, T, loss, missing), loss=loss, **options)
+    ref.solve(problem, tol=1e-2)  # This imports what it needs.
+    assert memory.peak(lambda: ref.solve(problem, tol=1e-6)) < 1.5 * 8 * T * d**2
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("loss", ["squared", "multinomial"])
+def test_a_forest_of_the_shared_rows_has_the_rank_of_them_all(loss, intercept, monkeypatch):
+    monkeypatch.setattr(equations, "MAX_REPEATED", 0)
+    X, Y = table(loss, n=9, d=14, T=5, missing=0.2)
+    options = {"graph": 1, "edges": [(0, 1), (1, 2), (3, 4)], "intercept": intercept}
+    problem = ref.MultiTaskProblem(X, Y[:, [0, 0, 1, 2, 3]], loss=loss, **options)
+    K = problem.n_outputs
+    block = bounds.block(problem, MultiTaskSolution(problem, np.zeros((14, 5 * K))))
+    found = equations.Equations(block, bounds.structure(problem, Regulariser.of(problem))[0])
+    every, wanted = np.ones(block.y.shape, bool), np.ones((15, 5, K), bool)
+    few = found.spanning(every, np.ones(every.shape))
+    for group in 0, 1:
+        A, B = (found.system(group, moves, wanted).A for moves in (every, few))
+        assert np.linalg.matrix_rank(A) == np.linalg.matrix_rank(B)
+    assert few.sum() < (~found.dependent).sum()
+
+
+def test_a_graph_alone_is_certified_from_a_forest_of_the_shared_rows(monkeypatch):
+    monkeypatch.setattr(equations, "MAX_REPEATED", 0)
+    options = {"graph": 1, "edges": [(0, 1), (1, 2)], "intercept": True}
+    solution = ref.solve(ref.MultiTaskProblem(*table(missing=0.2), **options))
+    floats, exact = solution.certificate, ref.certify(solution.problem, solution, rigorous=True)
+    assert floats.lower <= exact.lower <= exact.upper <= floats.upper

@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from reference.certificate.multitask.fenchel import Block
 from reference.certificate.multitask.structure import Graph
 from reference.certificate.rounding import UNIT, Enclosure
 from reference.problems.checks import Bools, Floats, Ints
+from reference.problems.stack import Stack
 
 MAX_ENTRIES = 2**25  # Of one group's matrix, unless X itself is as large.
+MAX_REPEATED = 2**22  # Of one that repeats the rows which its tasks share.
 INDEPENDENT = 1e-10  # Under this share of the first pivot, the rank is found exactly.
 # Of more than TALL rows, SAMPLED for each column are tried first. They serve if no pivot is under
 # the share AMPLE of the first.
@@ -38,26 +41,55 @@ class Equations:
         self.X, self.d, self.task = block.X, block.X.shape[1], block.task
         self.intercept = block.b is not None
         self.dependent, self.groups = block.loss.dependent(block.y), graph.groups
-        group = graph.group[self.task]
+        self.group = group = graph.group[self.task]
         self.order = group.argsort(kind="stable")
         self.starts = np.searchsorted(group[self.order], np.arange(len(self.groups) + 1))
 
+    def moves(self, group: int, movable: Bools) -> tuple[Ints, Ints]:
+        """Return those of a group's moves (i, k) that are marked."""
+        rows = self.order[self.starts[group] : self.starts[group + 1]]
+        i, k = np.nonzero(movable[rows] & ~self.dependent[rows])
+        return rows[i], k
+
+    def spanning(self, movable: Bools, weights: Floats) -> Bools:
+        """Mark the heaviest moves that span the rest, if a group repeats a table many times.
+
+        A move joins a row of the table to a task. Around a cycle of moves between the same classes,
+        the alternating sum changes no equation, so a spanning forest has the rank of them all.
+        """
+        if not isinstance(self.X, Stack) or np.diff(self.starts).max() * self.d <= MAX_REPEATED:
+            return movable
+        (i, k), K = np.nonzero(movable & ~self.dependent), movable.shape[1]
+        order = np.argsort(-weights[i, k], kind="stable")
+        i, k, m = i[order], k[order], self.X.table.shape[0]
+        kind = k * K + self.dependent[i].argmax(axis=1)
+        ends = np.array([2 * (self.group[i] * m + self.X.rows[i]), 2 * self.task[i] + 1])
+        nodes, ends = np.unique(ends * K**2 + kind, return_inverse=True)
+        joins = sp.csr_array((np.arange(len(i)) + 1.0, tuple(ends)), (len(nodes) + 1,) * 2)
+        kept, marked = minimum_spanning_tree(joins).data.astype(int) - 1, np.zeros_like(movable)
+        marked[i[kept], k[kept]] = True
+        return marked
+
     def system(self, group: int, movable: Bools, wanted: Bools) -> System | None:
         """Return None if it is too large. `wanted` has the shape (d + 1, T, K)."""
-        rows, tasks = self.order[self.starts[group] : self.starts[group + 1]], self.groups[group]
-        i, k = np.nonzero(movable[rows] & ~self.dependent[rows])
-        X, i, wanted = self.X[rows[i]], rows[i], wanted[:, tasks]
+        (i, k), tasks = self.moves(group, movable), self.groups[group]
+        wanted = wanted[:, tasks]
         wanted[: self.d, 1:] = False
-        used = np.append((X != 0).sum(axis=0) > 0, self.intercept and len(i) > 0)
+        used = np.append((self.X[i] != 0).sum(axis=0) > 0, self.intercept and len(i) > 0)
         j, t, c = np.nonzero(wanted & used.reshape(-1, 1, 1))
         if len(i) * len(j) > max(MAX_ENTRIES, 2 * (self.X.size + len(self.task))):
             return None
+        return System(self.matrix((i, k), (j, tasks[t], c)), (i, k), (j, tasks[t], c))
+
+    def matrix(self, moves: tuple[Ints, ...], equations: tuple[Ints, ...]) -> Floats:
+        """Return what each move adds to each equation, for equations in their order."""
+        (i, k), (j, t, c), X = moves, equations, self.X[moves[0]]
         A = X[:, j[j < self.d]].toarray() if sp.issparse(X) else X.take(j[j < self.d], axis=1)
-        if self.intercept:
-            A = np.hstack([A, self.task[i, None] == tasks[t[j == self.d]]])
+        if self.intercept:  # Their equations come last.
+            A = np.hstack([A, self.task[i, None] == t[j == self.d]])
         if self.dependent.any():
             A *= (k[:, None] == c).astype(np.int8) - self.dependent[i][:, c]
-        return System(A, (i, k), (j, tasks[t], c))
+        return A
 
 
 def scales(A: Floats) -> Floats:

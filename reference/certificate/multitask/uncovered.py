@@ -16,7 +16,7 @@ from reference.certificate.multitask import equations, fenchel
 from reference.certificate.multitask.regulariser import CLOSE
 from reference.certificate.multitask.structure import Box, Graph
 from reference.certificate.rounding import ALLOWANCE, SMALL, TINY, UNIT, Enclosure
-from reference.problems.checks import Bools, Floats, Ints
+from reference.problems.checks import Bools, Floats
 
 ROUNDS = 16
 INWARDS = 2.0**-40  # G shrinks by this share, so that a row on the domain's edge can move.
@@ -26,11 +26,11 @@ CLEAR = 1e-11  # Beside its terms, an entry of N that is this large keeps its si
 
 
 class Point(NamedTuple):
-    """A dual point, but for a change to the `pivots` of each system, and what it is worth."""
+    """A dual point, but for a change to some moves of each group, and what it is worth."""
 
     lower: float
     G: Floats
-    systems: list[tuple[equations.System, Ints]]
+    pivots: dict[int, tuple]  # By group: those moves, and the equations that they must meet.
     flows: Floats
     pressed: Bools
     anchors: Bools
@@ -144,8 +144,9 @@ class Search:
             if not is_off.any() or (round_ and time.monotonic() > deadline):
                 break
             g, room = self.g.copy(), s * np.minimum(loss.room(y, self.g), largest)
+            movable = self.equations.spanning(room > 0, room)
             for group in np.unique(graph.group[is_off]):
-                system = self.equations.system(group, room > 0, wanted)
+                system = self.equations.system(group, movable, wanted)
                 if system and system.A.size:
                     A, moves, own = system
                     weights = np.sqrt(room[moves] / room.max())
@@ -167,20 +168,19 @@ class Search:
         left = Enclosure(self._summed(N.value), self._summed(N.error + rounding * abs(N.value)))
         change, error = np.zeros((2, *G.shape))
         systems, failed = {}, np.zeros(len(graph.groups), bool)
-        movable, weights = (
-            (room > 0) | (G != 0),
-            np.sqrt(s * np.clip(room, TINY, abs(g).max() or 1)),
-        )
+        weights = np.sqrt(s * np.clip(room, TINY, abs(g).max() or 1))
+        movable = self.equations.spanning((room > 0) | (G != 0), weights)
         for group in np.unique(graph.group[wanted.any(axis=(0, 2))]):
             system = self.equations.system(group, movable, wanted)
             failed[group] = system is None
             if system and system.A.size:
                 A, moves, own = system
                 pivots, kept = equations.basis(A, weights[moves])
+                kept.sort()
                 own, at = tuple(a[kept] for a in own), tuple(a[pivots] for a in moves)
                 b = Enclosure(left.value[own], left.error[own])
                 change[at], error[at] = equations.solved(A[np.ix_(pivots, kept)].T, b)
-                systems[group] = equations.System(A[:, kept], moves, own), pivots
+                systems[group] = at, own
 
         # The changed row is a mean of K points, each of which differs from g in one entry.
         dependent, g = self.equations.dependent, G / s
@@ -213,7 +213,7 @@ class Search:
         good = ~failed & np.isfinite(worth) & (worth > 0)
         G = np.where(good[graph.group[task], None], G, 0)
         flows = np.where(good[graph.group[graph.first], None], self.flows, 0)
-        shown = [system for group, system in systems.items() if good[group]]
+        shown = {group: system for group, system in systems.items() if good[group]}
         return Point(float(worth[good].sum()), G, shown, flows, pressed, anchors)
 
     def _pulled(self, g: Floats, accurate: bool) -> Enclosure:

@@ -113,13 +113,15 @@ def _written(parts: Json, factor: Any = 1) -> Json:
 def _uncovered(problem: Any, model: Linear, R: Regulariser, solution: Any) -> Json:
     """Make the change to G that the certificate has only enclosed, and then the flows."""
     block, (graph, box) = bounds.block(problem, solution), bounds.structure(problem, R)
-    found = uncovered.Search(block, graph, box).point(math.inf)
+    search = uncovered.Search(block, graph, box)
+    found, matrix = search.point(math.inf), search.equations.matrix
     dependent = block.loss.dependent(block.y)
-    G = rationals(np.where(dependent, 0, found.G))
-    for (A, (i, k), _), pivots in found.systems:
-        exact = rationals(A)
-        left = flint.fmpq_mat(len(pivots), 1, list(G[i, k] @ exact))
-        G[i[pivots], k[pivots]] -= flint.fmpq_mat(exact[pivots].T.tolist()).solve(left).entries()
+    G, is_used = rationals(np.where(dependent, 0, found.G)), found.G != 0
+    for group, (pivots, own) in found.pivots.items():
+        is_used[pivots] = True
+        moves = search.equations.moves(group, is_used)
+        left = flint.fmpq_mat(len(own[0]), 1, list(G[moves] @ rationals(matrix(moves, own))))
+        G[pivots] -= flint.fmpq_mat(rationals(matrix(pivots, own)).T.tolist()).solve(left).entries()
     G -= np.where(dependent, G.sum(axis=1, keepdims=True), 0)
     if not R.graph:
         return {"G": spelled(G)}

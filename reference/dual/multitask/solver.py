@@ -44,27 +44,29 @@ def solve(
     own, sign = loss_weights(problem), _only_class(problem)
     rows, first = _distinct_rows(problem)
     s = np.bincount(first, own, n)  # A row takes the weight of its copies, and their G.
+    own, has_weight = own / np.where(own, s[first], 1), s > 0
     if start is not None and start.dual is not None:
         start = replace(start, dual=np.transpose([np.bincount(first, g, n) for g in start.dual.T]))
     # Rows of no weight are left out, and so are those of tasks that an intercept fits.
-    rows = rows[((s > 0) & (sign[task] == 0))[rows]]
+    rows = rows[(has_weight & (sign[task] == 0))[rows]]
     rows = rows[np.argsort(task[rows], kind="stable")]
+    s = s[rows]
     # A task with no rows scores with v, unless a graph or bounds have a say.
     is_placed = problem.bounds is not None or len(problem.links.weights) > 0
     is_solved = is_placed | (np.bincount(task[rows], minlength=problem.n_tasks) > 0)
     tasks, columns = np.flatnonzero(is_solved), is_solved.repeat(K)
+    found = _solve(problem, tasks, rows, s, start, minimise) if len(tasks) else None
     W, v = np.zeros((d, len(columns))), np.zeros((d, K))
     b, dual, parts = np.zeros(len(columns)), np.zeros((n, K)), {}
-    if len(tasks):
-        found = _solve(problem, tasks, rows, s[rows], start, minimise)
+    if found:
         W[:, columns], v, b[columns], dual[rows] = found[:-1]
         for name, part in found[-1].items():
             parts[name] = np.zeros(W.shape)
             parts[name][:, columns] = part
-    dual = dual[first] * (own / np.where(own, s[first], 1))[:, None]
+    dual = dual[first] * own[:, None]
     W.reshape(d, -1, K)[:, ~is_solved] = v[:, None]
     for t in np.flatnonzero(sign):
-        X, w = problem.features[(task == t) & (s > 0)], W[:, t]
+        X, w = problem.features[(task == t) & has_weight], W[:, t]
         b[t] = sign[t] * (1 + (CLEARANCE * abs(X) @ abs(w) - sign[t] * X @ w).max())
     shared = None if problem.shared is None else v
     return MultiTaskSolution(problem, W, b, dual, v=shared, parts=parts or None)
@@ -177,6 +179,7 @@ def _solve(
         means = np.bincount(task, s * y[:, 0], T) / np.where(sizes, np.bincount(task, s, T), 1)
         link = np.log(np.where(means, means, 1)) if problem.loss_term.log_link else means
         W[own, d] = link / constant
+    del task
     best = minimise(model, W, G)
 
     parts = {term.name: part for term, part in zip(others, best.parts, strict=True)}
