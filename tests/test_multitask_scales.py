@@ -156,3 +156,17 @@ def test_the_interior_point_method_takes_over_when_the_multipliers_stall(monkeyp
 
 def test_a_gate_of_many_tasks_is_solved():
     assert ref.solve(scales.many_tasks(40)).certificate.gap <= 1e-9
+
+
+@pytest.mark.parametrize("seed", [237, 489, 5289, 5797, 6109, 6209, 6285])
+def test_a_lucky_rounding_of_the_gradient_does_not_end_a_solve(seed):
+    r = np.random.default_rng(seed)
+    n, d, T = r.integers(6, 40), r.integers(2, 9), r.integers(2, 5)
+    Z, kinds = r.normal(size=(n, d)), scales.ORDINARY + scales.EXTREME
+    X = np.column_stack([kinds[r.integers(len(kinds))](r, z) for z in Z.T])
+    X[:, -1] = X[:, 0 if r.random() < 0.2 else -1]
+    Y = (Z @ r.normal(size=(d, T)) + r.normal(size=(n, T))) * 10 ** r.uniform(-2, 3, T)
+    Y += r.choice([0, 1e3, 1e6], T)
+    X, intercept = sp.csr_array(X) if r.random() < 0.2 else X, bool(r.random() < 0.7)
+    problem = ref.MultiTaskProblem(X, Y, intercept=intercept, l21=10 ** r.uniform(-2, 3))
+    assert ref.solve(problem).certificate.gap <= 1e-9

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
 from reference.dual.clock import Clock
 from reference.dual.multitask import alternating, interior, variances, working_set
-from reference.dual.multitask.gap import Best, Pair, dual_value, feasible, net_offset
+from reference.dual.multitask.gap import Best, Pair, dual_value, feasible, net_offset, with_noise
 from reference.dual.multitask.lagrangian import Lagrangian, Point
 from reference.dual.multitask.model import Model
 from reference.dual.multitask.multipliers import PATIENCE, Scales, first_multipliers, rounds
@@ -37,10 +38,8 @@ def minimise(
     It leaves time on the clock for `passes_after` passes over the data. A certificate is about one.
     """
     with clock.keeping_back(passes_after):
-        G = G or [np.zeros(Z.shape) for Z in model.scores(W)]
-        parts = [np.zeros(model.penalised(W).shape) for _ in model.others]
-        margin = MARGIN if parts or model.penalty.is_zero else 1
-        best = Best(Pair.first(model, W, G, parts), tol, progress, margin)
+        margin = MARGIN if model.others or model.penalty.is_zero else 1
+        best = Best(Pair.first(model, W, G), tol, progress, margin)
         if model.penalty.is_zero:  # The optimum may be 0, and then no relative gap closes.
             best.negligible = NEGLIGIBLE * model.origin[0] * tol
     if variances.suits(model):
@@ -79,17 +78,17 @@ def _points(model: Model, scales: Scales, best: Best, clock: Clock) -> Iterator[
 def _from_point(model: Model, point: Point) -> Pair:
     offset = net_offset(model, point.W, point.G, point.M, sum(z.offset for z in point.losses))
     parts = point.multipliers[1:]
-    lower = dual_value(model, point.W, point.M, parts, offset)
+    lower = dual_value(model, point.W, with_noise(model, point.G, point.M), parts, offset)
     return Pair(point.V, point.objective, point.G, parts, lower)
 
 
 def _interior(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
-    def pair(W: Floats, G: list[Floats], parts: list[Floats]) -> Pair:
+    """Yield the best so far, and then the path, whose G keeps clear of the constraints on M."""
+    first = best.W, best.G, best.parts
+    for found in chain([first], interior.path(model, best.W, best.gap, clock)):
+        W, G, parts = found
         G, offset = feasible(model, G)
-        M = model.adjoint(G)
-        lower = dual_value(model, W, M, parts, net_offset(model, W, G, M, offset))
-        return Pair(W, model.objective(W), G, parts, lower)
-
-    yield pair(best.W, best.G, best.parts)
-    for found in interior.path(model, best.W, best.gap, clock):
-        yield pair(*found)
+        M = model.accurate_adjoint(G)
+        offset = net_offset(model, W, G, M, offset)
+        M = with_noise(model, G, M) if found is first else M
+        yield Pair(W, model.objective(W), G, parts, dual_value(model, W, M, parts, offset))

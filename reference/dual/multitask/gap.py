@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reference.dual.multitask.model import Model
+from reference.dual.multitask.model import Model, squared_norm
 from reference.problems.checks import Floats
+
+NOISE = 2e-15  # A few roundings of G and of its products, as a share of a typical term of M.
 
 
 class Pair(NamedTuple):
@@ -22,9 +24,10 @@ class Pair(NamedTuple):
     lower: float
 
     @classmethod
-    def first(cls, model: Model, W: Floats, G: list[Floats], parts: list[Floats]) -> "Pair":
+    def first(cls, model: Model, W: Floats, G: list[Floats] | None) -> "Pair":
         """Return a starting point, of which it is only known that no objective is negative."""
-        W = model.confined(W)
+        W, G = model.confined(W), G or model.scores(np.zeros(W.shape))
+        parts = [np.zeros(model.penalised(W).shape) for _ in model.others]
         return cls(W, model.objective(W), G, parts, 0.0)
 
 
@@ -92,6 +95,17 @@ def net_offset(model: Model, W: Floats, G: list[Floats], M: Floats, offset: floa
         offset -= abs(sums).sum() * (score + abs(offset) / (abs(G[0]).sum() or 1))
         offset -= abs(W[:, -1]) @ abs(M[:, -1])
     return offset
+
+
+def with_noise(model: Model, G: list[Floats], M: Floats) -> Floats:
+    """Return M = Aᵀ(G), with each entry enlarged by about what rounding may hide.
+
+    Otherwise, where a large feature's terms cancel, the luckiest rounding passes for the best G.
+    """
+    if model.penalty.is_zero:  # All of M is charged for.
+        return M
+    size = np.sqrt(squared_norm(G[0]) / max(G[0].size, 1))
+    return M + np.copysign(NOISE * size * model.lengths, M)
 
 
 def dual_value(model: Model, W: Floats, M: Floats, parts: list[Floats], offset: float) -> float:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from reference.dual import floats
 from reference.dual.clock import Clock
 from reference.dual.multitask.losses import Expansion, Loss
 from reference.dual.multitask.penalties import Regulariser
@@ -23,6 +24,7 @@ from reference.dual.multitask.sums import Norms
 from reference.dual.multitask.terms import Box, Graph, Term
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.problems.stack import Stack
+from reference.solutions.expansion import dense
 
 # Long products are taken this many samples at a time, so that the clock is read between them.
 CHUNK = 4096
@@ -302,6 +304,12 @@ class Model:
         for group, part in zip(self.groups, G, strict=True):
             group.adjoint(part, M)
         return self.gathered(M)
+
+    def accurate_adjoint(self, G: list[Floats]) -> Floats:
+        """Return `adjoint` with the digits that cancel kept, by a few dense products."""
+        pairs = ((b, g) for group, g in zip(self.groups, G, strict=True) for b in group.blocks)
+        M = [floats.product(dense(block.X[:]).T, g[block.samples]) for block, g in pairs]
+        return self.gathered(np.hstack(M).T.copy())
 
     def expand(self, Z: list[Floats]) -> list[Expansion]:
         """Return the expansion of each group's loss at its scores."""
