@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments import synthetic
-from experiments.benchmark import lasso, memory, proving, races, scales, scaling
+from experiments.benchmark import lasso, memory, methods, proving, races, scales, scaling
 
 
 def register(commands: Any) -> None:
@@ -17,6 +17,7 @@ def register(commands: Any) -> None:
     summary = "time the dual route beside other solvers"
     parser = _parser(commands, "benchmark", summary, races.report)
     parser.add_argument("--only", nargs="+", choices=races.RACES, default=list(races.RACES))
+    _parser(commands, "methods", "solve with and without each fast method", methods.report)
     _parser(commands, "proofs", "time the verifier on full-sized proofs", proving.report)
     summary = "plot time and memory over a tenfold range of each size"
     parser = _parser(commands, "scaling", summary, scaling.report)

@@ -301,8 +301,8 @@ MISTAKES: Mistakes = {
         ),
         (
             "dual value adds R*",
-            "- self.conjugate(m)]",
-            "+ self.conjugate(m)]",
+            "- whole]",
+            "+ whole]",
             by_proof("dual.three_scales"),
         ),
         (

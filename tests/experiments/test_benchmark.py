@@ -1,8 +1,10 @@
+from pkgutil import resolve_name
+
 import pytest
 
 from experiments import synthetic
 from experiments.__main__ import main
-from experiments.benchmark import races
+from experiments.benchmark import methods, races
 
 
 def rows(text):
@@ -52,3 +54,14 @@ def test_every_solver_of_the_l21_race_reaches_our_certified_bound(capsys):
     times = [float(cell.removesuffix(" s")) for cell in row if cell.endswith(" s")]
     assert len(times) >= 3
     assert max(times) < float("inf")
+
+
+def test_each_method_s_switch_exists():
+    for off in [methods.NO_LINEAR_INTERIOR, *(trial.off for trial in methods.TRIALS)]:
+        assert all(resolve_name(f"reference.dual.{name}") != off[name] for name in off)
+
+
+@pytest.mark.thorough
+def test_methods_are_timed_with_and_without(capsys):
+    assert main(["methods", "--quick"]) == 0
+    assert [len(row) for row in rows(capsys.readouterr().out)] == [4, 4]
