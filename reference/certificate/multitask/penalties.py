@@ -48,11 +48,11 @@ def lengths(A: Floats) -> Floats:
     """Return the 2-norm of each row. No square underflows."""
     if A.shape[1] == 1:
         return abs(A[:, 0])
-    found = np.sqrt(np.einsum("ij,ij->i", A, A))
-    is_extreme = ~((found > 1e-140) & (found < 1e140))
-    if A[is_extreme].any():  # This takes ten times as long.
-        found[is_extreme] = np.hypot.reduce(abs(A[is_extreme]), axis=1)
-    return found
+    try:
+        with np.errstate(under="raise", over="raise"):
+            return np.sqrt(np.square(A) @ np.ones(A.shape[1], A.dtype))
+    except FloatingPointError:
+        return np.hypot.reduce(A, axis=1)  # This takes ten times as long.
 
 
 def beyond(sizes: Any, level: Any) -> Any:
