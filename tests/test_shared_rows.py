@@ -14,6 +14,7 @@ from reference import verifier
 from reference.certificate.multitask import bounds, equations
 from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.multitask.scores import Scores
+from reference.dual.multitask import alternating
 from reference.estimators import MultiTaskRegressor
 from reference.problems import stack, terms
 from reference.problems.stack import Stack
@@ -235,11 +236,19 @@ CHAIN = {"graph": 50, "edges": [(t, t + 1) for t in range(29)]}
         ("squared", 0, {}),
     ],
 )
-def test_tasks_on_one_x_do_not_each_hold_a_hessian_or_a_system(loss, missing, options):
+def test_tasks_on_one_x_do_not_each_hold_a_hessian_or_a_system(loss, missing, options, monkeypatch):
+    monkeypatch.setattr(alternating, "MAX_ENTRIES", 0)
     n, d, T = 160, 120, 30
     problem = ref.MultiTaskProblem(*memory.table(n, d, T, loss, missing), loss=loss, **options)
     ref.solve(problem, tol=1e-2)  # This imports what it needs.
     assert memory.peak(lambda: ref.solve(problem, tol=1e-6)) < 1.5 * 8 * T * d**2
+
+
+def test_the_gate_of_many_tasks_holds_no_hessian_for_each():
+    (X, Y), T = memory.table(400, 120, 1, "logistic"), 20
+    problem = ref.WeightedMultiTaskProblem(X, Y[:, 0], np.arange(400) % T, 1, refine=False)
+    ref.solve(problem, tol=1e-2)
+    assert memory.peak(lambda: ref.solve(problem, tol=1e-6)) < 1.5 * 8 * 2 * T * 120**2
 
 
 @pytest.mark.parametrize("intercept", [False, True])

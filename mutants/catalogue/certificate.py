@@ -193,6 +193,12 @@ MISTAKES: Mistakes = {
     ],
     "certificate/multitask/equations.py": [
         (
+            "one forest for all groups",
+            "self.group[i] * m + self.X.rows[i]",
+            "self.X.rows[i]",
+            by_test("test_shared_rows", "a_forest_of_the_shared_rows_has_the_rank_of_them_all"),
+        ),
+        (
             "the rank in floats",
             "exact_gram(A if len(A) >= A.shape[1] else A.T).rank()",
             "np.linalg.matrix_rank(A)",

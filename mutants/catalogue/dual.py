@@ -125,6 +125,16 @@ MISTAKES: Mistakes = {
             ),
         ),
     ],
+    "dual/multitask/gap.py": [
+        (
+            "a lucky rounding is believed",
+            "NOISE = 2e-15",
+            "NOISE = 0",
+            by_test(
+                "test_multitask_scales", "a_lucky_rounding_of_the_gradient_does_not_end_a_solve"
+            ),
+        ),
+    ],
     "dual/multitask/direction.py": [
         (
             "no factorisation when conjugate gradients stall",

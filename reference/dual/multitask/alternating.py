@@ -23,20 +23,17 @@ from reference.problems.checks import Floats
 PASSES, MAX_BATCHES = 10, 40
 # So many passes of a batch are extrapolated. DAMPING is for steps that are nearly dependent.
 MEMORY, DAMPING = 8, 1e-10
+MAX_ENTRIES = 2**22  # Of blocks that outgrow the data. Newton's method can be ten times as slow.
 Iterate = dict[int, Floats]  # What each term that is split off is about to shrink.
 
 
 def suits(model: Model) -> bool:
     """Return whether the closed forms exist, and cost much less than a Newton step."""
-    group, is_narrow = (
-        model.groups[0],
-        not model.graph or _separates(model) or model.graph.is_narrow,
-    )
-    count = len(
-        group.blocks if model.box or (model.graph and not _separates(model)) else group.distinct
-    )
-    is_small = direction.has_small_blocks(model, count) and direction.has_room(model, count)
-    return group.loss.is_quadratic and is_small and is_narrow
+    group, band = model.groups[0], None if _separates(model) else model.graph
+    count = len(group.blocks if model.box or band else group.distinct)
+    has_room = group.table is None or direction.has_room(model, count, MAX_ENTRIES)
+    is_small = has_room and direction.has_small_blocks(model, count)
+    return group.loss.is_quadratic and is_small and (not band or band.is_narrow)
 
 
 def _separates(model: Model) -> bool:
@@ -131,11 +128,13 @@ def _extrapolated(Y: Iterate, steps: Floats) -> Iterate:
 class _Inverted:
     """Inverts a stack of matrices. Under bounds, most soon stay the same from call to call."""
 
-    stack = inverses = np.full((1, 1, 1), np.nan)
+    stack = inverses = np.array(np.nan)
 
     def __call__(self, stack: Floats) -> Floats:
         changed = (stack != self.stack).any(axis=(1, 2))
-        self.stack, self.inverses = stack, np.broadcast_to(self.inverses, stack.shape).copy()
+        if self.stack.shape != stack.shape:
+            self.inverses = np.empty(stack.shape)
+        self.stack = stack
         self.inverses[changed] = np.linalg.inv(stack[changed])
         return self.inverses
 

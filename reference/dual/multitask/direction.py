@@ -10,13 +10,13 @@ from reference.dual.clock import Clock
 from reference.dual.multitask.lagrangian import Point
 from reference.dual.multitask.losses import inner
 from reference.dual.multitask.magnitudes import identity
-from reference.dual.multitask.model import Block, Model
+from reference.dual.multitask.model import Model
 from reference.dual.multitask.terms import Graph
 from reference.problems.checks import Floats
 
 # H's diagonal blocks, one for each row of W, precondition if they take no more operations.
 MAX_BLOCK_WORK = 10**9
-# Tasks that share a table have a block each within so many entries, or copies of W and the scores.
+# They may take so many entries, or so many copies of X, W and the scores.
 FEW_ENTRIES, COPIES = 10**5, 4
 # Conjugate gradients stop at this relative residual, or after this many iterations.
 ACCURACY, MAX_ITERATIONS = 0.1, 500
@@ -30,12 +30,12 @@ def has_small_blocks(model: Model, count: int) -> bool:
     return count * model.shape[1] ** 3 <= MAX_BLOCK_WORK
 
 
-def has_room(model: Model, count: int) -> bool:
-    """Return whether so many blocks take memory in proportion to the data."""
-    (rows, d), table = model.shape, model.groups[0].table
-    if table is None or count == 1:
-        return True
-    return count * d**2 <= max(FEW_ENTRIES, COPIES * rows * (table.shape[0] + d))
+def has_room(model: Model, count: int, least: int = FEW_ENTRIES) -> bool:
+    """Return whether so many blocks take memory in proportion to the data, or `least` entries."""
+    (rows, d), held = model.shape, 0
+    for group in model.groups:
+        held += sum(X.size for X in group.tables) + group.blocks[-1].samples.stop * group.width
+    return count == 1 or count * d**2 <= max(least, COPIES * (held + rows * d))
 
 
 class Directions:
@@ -168,11 +168,8 @@ def _block_inverse(point: Point, mu: float, clock: Clock) -> Linear:
 
 def _pooled_inverse(point: Point, mu: float, clock: Clock) -> Linear:
     """Precondition by the mean of the rows' Hessians, scaled to the diagonal of each."""
-    model, (group,), (h,) = point.model, point.model.groups, _curvatures(point)
-    n = group.table.shape[0]
-    rows = (np.arange(len(h)) if group.cells is None else group.cells) % n
-    h = np.bincount(rows, h.sum(axis=1), n)[:, None] / model.n_own
-    H = Block(group.table, slice(n), slice(1)).grams(h, clock)
+    model, pairs = point.model, zip(point.model.groups, _curvatures(point), strict=True)
+    H = np.sum([group.gram(h.sum(axis=1), clock) for group, h in pairs], axis=0) / model.n_own
     inverse = _with_terms(point, mu, H, lambda A: A.mean(axis=0, keepdims=True))
     scale = _diagonal(point, mu)
     model.penalised(scale)[:] += point.terms[0].row_diagonals()

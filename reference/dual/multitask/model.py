@@ -122,6 +122,15 @@ class Group:
         blocks = [Block(own(block.X), block.samples, block.outputs) for block in self.blocks]
         return replace(self, blocks=blocks, table=table)
 
+    def gram(self, h: Floats, clock: Clock) -> Floats:
+        """Return Xᵀ diag(h) X over all the samples, as (1, d, d)."""
+        blocks = self.blocks
+        if self.table is not None:
+            n, cells = self.table.shape[0], np.arange(len(h)) if self.cells is None else self.cells
+            blocks = [Block(self.table, slice(n), slice(1))]
+            h = np.bincount(cells % n, h, n).astype(float)
+        return sum((block.grams(h[block.samples, None], clock) for block in blocks), np.zeros(1))
+
     def scores(self, W: Floats) -> Floats:
         """Return this group's part of A(W), from the rows that the tasks score with."""
         if self.table is None:
