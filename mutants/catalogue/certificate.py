@@ -14,7 +14,7 @@ TIGHT_BOUNDS = by_test("certificate/test_multitask", "both_bounds_meet_the_optim
 ANY_PENALTY = by_test(
     "certificate/test_penalties", "multi_task_bounds_close_at_the_optimum_and_hold_anywhere"
 )
-ANY_SUM = _varied("any_sum_closes_at_the_fixed_point_of_its_proximal_step")
+ANY_SUM = _varied("any_sum_closes_at_its_optimal_weights_alone")
 UNCOVERED = _varied("least_squares_closes_with_no_penalty_to_cover_it")
 REFUSALS = _varied("only_a_problem_with_no_optimum_is_refused")
 ANY_TREE = by_test("certificate/test_weighted", "stage_1_closes_at_the_optimum_and_holds_anywhere")
