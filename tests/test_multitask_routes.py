@@ -98,6 +98,7 @@ def test_the_routes_agree_on_stage_1(problem):
     assert_the_routes_agree(problem, FORMS)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("normalizer", NORMALIZERS)
 @pytest.mark.parametrize(("route", "tol"), [("dual", 1e-9), ("primal", 1e-4)])
 @share(6)

@@ -82,10 +82,10 @@ def test_floats_are_found_whose_errors_cancel():
     assert abs(exact(X) @ exact(floats.cancelling(w, X, miss, abs(w))) - z).max() < 1e-11
 
 
-@pytest.mark.parametrize("seed", [4, 48, 57])
+@pytest.mark.parametrize("seed", [4, 48, 57, 122])
 def test_stage_2_is_stationary_on_extreme_tables(seed):
     with warnings.catch_warnings(action="ignore", category=ref.ConvergenceWarning):
-        assert ref.solve(scales.problem(seed, "extreme", "weighted")).stationarity <= 1e-6
+        assert ref.solve(scales.problem(seed, "extreme", "weighted")).stationarity <= 1e-7
 
 
 @pytest.mark.parametrize(("seed", "term"), [(95, "none"), (233, "graph"), (444, "bounds")])

@@ -54,6 +54,7 @@ every_loss = pytest.mark.parametrize("loss", LOSSES)
 both_labelers = pytest.mark.parametrize("model", [ref.LabelingProblem, ref.FSpaceRidgeProblem])
 
 
+@pytest.mark.thorough
 @every_loss
 @share(5)
 @given(data=st.data())
@@ -61,6 +62,7 @@ def test_the_routes_agree_on_shared_weights(loss, data):
     assert_the_routes_agree(data.draw(task_problems(loss, MIXES, shared=weights)))
 
 
+@pytest.mark.thorough
 @every_loss
 @share(5)
 @given(data=st.data())
@@ -68,6 +70,7 @@ def test_the_routes_agree_on_weighted_rows_of_tasks(loss, data):
     assert_the_routes_agree(data.draw(task_problems(loss, MIXES, FRACTIONS)))
 
 
+@pytest.mark.thorough
 @every_loss
 @share(3)
 @given(data=st.data())
@@ -125,6 +128,7 @@ def test_tasks_with_the_same_rows_have_the_optimum_that_they_have_apart(loss, da
     assert_overlap(solved(np.arange(n * T)), solved(random.permutation(n * T)))
 
 
+@pytest.mark.thorough
 @share(3)
 @given(tree_problems(FRACTIONS))
 def test_the_routes_agree_on_stage_1_of_a_tree(problem):

@@ -52,7 +52,7 @@ MISTAKES: Mistakes = {
             "multipliers are never repaired",
             "GENTLE = 0.3",
             "GENTLE = 0",
-            _interior("large_means_that_cancel_in_the_scores_reach_the_default_gap"),
+            _interior("multipliers_that_lag_behind_w_are_repaired"),
         ),
     ],
     "dual/labeling/ascent.py": [

@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 
 from reference.cli import (
@@ -34,6 +35,7 @@ OUTPUTS = "out", "proof", "plot"  # The options that name a file to write, in an
 NO_MEMORY = os.strerror(errno.ENOMEM), "failed to map segment from shared object"
 
 
+@cache
 def parser() -> argparse.ArgumentParser:
     """Return the parser of all the commands."""
     top = argparse.ArgumentParser(

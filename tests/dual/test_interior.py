@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reference as ref
+from experiments.benchmark import scales
 from reference.dual.labeling import constraints, kernel, solver
 from reference.estimators import MaximalMarginLabeler
 from reference.solutions import LabelingSolution, decoding
@@ -72,6 +73,11 @@ def test_large_means_that_cancel_in_the_scores_reach_the_default_gap(seed):
     assert max(solution.certificate.gap, exact.gap) <= 1e-9
     assert solution.certificate.lower <= exact.upper
     assert exact.lower <= solution.certificate.upper
+
+
+@pytest.mark.parametrize("seed", [16, 159, 179])
+def test_multipliers_that_lag_behind_w_are_repaired(seed):
+    assert ref.solve(scales.problem(seed, "extreme", "labeling")).certificate.gap <= 1e-9
 
 
 def test_weights_are_rounded_so_that_their_errors_cancel():

@@ -100,6 +100,7 @@ def test_every_shape_of_data_is_solved(loss, n, d, T):
     assert ref.solve(problem).certificate.gap <= TOL
 
 
+@pytest.mark.thorough
 @every_loss
 @pytest.mark.parametrize("block_work", [np.inf, 0], ids=["task blocks or ADMM", "diagonal"])
 @pytest.mark.parametrize(

@@ -68,8 +68,9 @@ def test_stage_2_of_a_nested_tree_is_stationary_for_the_certificate():
     assert solution.stationarity <= TOL
 
 
-def test_stage_2_converges_where_rounding_defeats_conjugate_gradients():
-    assert ref.solve(scales.problem(10_098, "extreme"), tol=1e-8).stationarity <= 1e-8
+@pytest.mark.parametrize(("seed", "tol"), [(10_098, 1e-8), (10_058, 1e-9), (10_330, 1e-7)])
+def test_stage_2_converges_where_rounding_defeats_conjugate_gradients(seed, tol):
+    assert ref.solve(scales.problem(seed, "extreme"), tol=tol).stationarity <= tol
 
 
 def test_a_rank_deficient_optimum_has_exactly_its_rank():

@@ -36,6 +36,7 @@ assert "tilt" not in MultiTaskClassifier().get_params()
 """
 
 
+@pytest.mark.thorough
 def test_a_declared_loss_with_a_parameter_needs_no_code_in_the_estimators(tmp_path):
     package = Path(reference.__file__).parent
     shutil.copytree(package, tmp_path / "reference", ignore=shutil.ignore_patterns("__pycache__"))

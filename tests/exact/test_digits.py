@@ -31,6 +31,7 @@ def has_digits(exact, digits):
     return 0 <= exact.upper - exact.lower <= exact.upper / 10**digits
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(2 * len(generated.MODELS)))
 def test_every_model_reaches_fifty_digits_within_its_ordinary_bounds(seed, tmp_path):
     problem = generated.problem(seed)
@@ -117,6 +118,7 @@ def test_newtons_equations_in_floats_reach_the_same_bounds(monkeypatch):
     assert max(long.lower, short.lower) <= min(long.upper, short.upper)
 
 
+@pytest.mark.thorough
 def test_out_of_time_it_warns_and_gives_bounds_that_are_proved(tmp_path):
     problem, gaps = generated.problem(0), []
     optimum = ref.solve(problem, digits=50, progress=gaps.append).exact

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import functools
 import inspect
 import pkgutil
 import re
@@ -41,6 +42,7 @@ def flags(parser):
     return found
 
 
+@functools.cache
 def arguments(function):
     try:
         return inspect.signature(function).parameters
@@ -65,9 +67,13 @@ def known_flags():
     return flags(cli.parser()) | set(re.findall(r'"(--[\w-]+)"', sources))
 
 
+@pytest.fixture(scope="module")
+def every():
+    return {argument for _, function in CALLABLES for argument in arguments(function)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_what_a_page_shows_exists(page, known_flags):
-    every = {argument for _, function in CALLABLES for argument in arguments(function)}
+def test_what_a_page_shows_exists(page, known_flags, every):
     missing = []
     for span in spans(page):
         if re.match(r"reference |--", span):

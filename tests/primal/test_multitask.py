@@ -166,6 +166,7 @@ def test_refusals_come_before_the_solver(monkeypatch, shape, options, error, mes
         solve(problem, **options)
 
 
+@pytest.mark.thorough
 def test_school_reaches_its_known_optimum(shared):
     school = scipy.io.loadmat(shared / "data" / "school" / "school.mat")
     X, y = np.vstack(school["X"][0]), np.vstack(school["Y"][0]).ravel()

@@ -66,7 +66,7 @@ def test_an_unknown_solver_is_named(name):
 
 
 def test_a_missing_solver_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(cp, "installed_solvers", lambda: ["SCS"])
+    monkeypatch.setitem(sys.modules, "ecos", None)
     with pytest.raises(SolverError, match="pip install ecos"):
         solvers.choose("ecos", side=0)
 

@@ -133,6 +133,7 @@ SOLVERS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("title", gallery.sources())
 def test_the_right_solver_passes_and_the_one_with_a_mistake_fails(title):
     example, solver = gallery.example(title), SOLVERS[title]

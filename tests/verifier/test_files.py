@@ -494,6 +494,7 @@ def paths(value, path=()):
             yield from paths(value[key], (*path, key))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "name", [pytest.param(f.stem, marks=[pytest.mark.thorough] * (f.stem == "tree")) for f in VALID]
 )

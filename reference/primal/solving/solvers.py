@@ -9,8 +9,8 @@ A solver that aborts then costs the caller a `SolverError` and nothing more.
 
 import multiprocessing
 from concurrent.futures import BrokenExecutor
+from importlib.util import find_spec
 
-import cvxpy as cp
 import joblib
 
 from reference.errors import SolverError, TooLargeError
@@ -29,7 +29,7 @@ def choose(solver: str | None, side: int) -> str:
     if isinstance(name, str) and name.upper() in SOLVERS:
         name = name.upper()
     checks.choice(name, "solver", SOLVERS)
-    if name not in cp.installed_solvers():
+    if not find_spec(name.lower()):
         raise SolverError(
             f"solver {name} is not installed; run `pip install {name.lower()}`, or choose another"
         )
