@@ -1,6 +1,7 @@
 """A stage 1 that misses its `tol` warns, and that warning fails a test."""
 
 import dataclasses
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import reference as ref
 from experiments.benchmark import scales
 from reference.dual import weighted
+from reference.dual.multitask.lagrangian import Point
 from reference.dual.multitask.mixture import Mixture
 from reference.primal.solving import stage2 as primal_stage2
 from reference.problems.weighted import NORMALIZERS
@@ -70,7 +72,9 @@ def test_stage_2_of_a_nested_tree_is_stationary_for_the_certificate():
 
 @pytest.mark.parametrize(("seed", "tol"), [(10_098, 1e-8), (10_058, 1e-9), (10_330, 1e-7)])
 def test_stage_2_converges_where_rounding_defeats_conjugate_gradients(seed, tol):
-    assert ref.solve(scales.problem(seed, "extreme"), tol=tol).stationarity <= tol
+    with patch.object(Point, "curvature", autospec=True, side_effect=Point.curvature) as products:
+        assert ref.solve(scales.problem(seed, "extreme"), tol=tol).stationarity <= tol
+    assert products.call_count < 10_000  # Left to themselves, they take up to 44,000.
 
 
 def test_a_rank_deficient_optimum_has_exactly_its_rank():
