@@ -53,8 +53,9 @@ def mml(data: Labeled, tol: float = 1e-9, route: str = "dual") -> float:
 
 
 def compile_mml() -> None:
-    """Compile MML's large path, or load what was compiled."""
+    """Compile MML's working set and its sweep, or load what was compiled."""
     mml(Labeled(np.eye(2), np.eye(2, 20)))
+    mml(Labeled(np.full((3, 1), 20.0), np.eye(3, 11)), tol=1e-3)
 
 
 def mtfl(data: Tasks, lam: float = 1, loss: str = "squared", tol: float = 1e-9) -> float:

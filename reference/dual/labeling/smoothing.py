@@ -33,7 +33,7 @@ WIDEST = 4.0  # At W = 0 every hinge is 1, and so inside this band.
 WARM = 0.4  # The first band, when W starts near its optimum.
 NARROWING = 3
 REACH = 1.5  # Pairs are listed this many bands from their margin, to warn of a long step.
-LISTED = 100_000  # More are sampled, until the band is `NARROW`.
+LISTED = 60_000  # More are sampled, until the band is `NARROW`.
 NARROW = 0.01
 MAX_PAIRS = 3_000_000
 DIRECT = 2000  # Up to this many pairs in the band, Newton's system is factorised...

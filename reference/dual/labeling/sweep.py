@@ -15,7 +15,7 @@ from reference.dual.labeling import kernel
 from reference.dual.labeling.compiling import compiled
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 
-BATCH = 2**20  # Pairs between two returns to Python, where Ctrl-C is heard.
+BATCH = 2**18  # Pairs between two returns to Python, where Ctrl-C is heard.
 
 
 @dataclass(frozen=True, eq=False)
