@@ -76,7 +76,7 @@ def equilibrated(
     The new program's x and y are the original's once multiplied by the d and E that come with it.
     """
     R, heads = conic.cones.symmetries()
-    A, b = abs(R @ conic.A), abs(R @ conic.b)
+    A, b = sp.csr_array(abs(R @ conic.A)), abs(R @ conic.b)
     effect = abs(conic.c) / unit + np.sqrt(conic.P.diagonal() / unit)
     d, sizes = _reciprocal(effect) * ~weights, np.zeros(len(b))
 
@@ -105,6 +105,9 @@ def equilibrated(
     spread(A @ weights == 0, True)
     spread(b > 0, True)
 
+    # A score that its other rows hardly see is still no larger than its weights can make it.
+    most = A[scores].T @ (A[scores] @ (d * weights)) * ~weights
+    d = np.where(most > 0, np.minimum(d, most), d)
     d = np.maximum(np.where(d, d, 1), least)
     sizes = row_sizes()
     rows = sp.diags_array(1 / np.sqrt(np.where(sizes, sizes, 1))[heads].prod(axis=0))
