@@ -10,7 +10,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import blas, lapack
-from scipy.optimize import nnls
 
 from reference.dual.clock import Clock
 from reference.dual.multitask.gap import Pair, net_offset
@@ -79,6 +78,8 @@ def steps(model: Model, W: Floats, clock: Clock) -> Iterator[Pair]:
 
 def _step(J: Floats, r: Floats, eta: Floats) -> Floats:
     """Return η + δ for the δ that solves Jδ = r, as nearly as η + δ >= 0 allows."""
+    from scipy.optimize import nnls  # Loading this would slow every first solve by a tenth.
+
     L = _cholesky(J + np.diag(DAMPING * J.diagonal()))
     eta = eta + lapack.dpotrs(L, r, lower=True)[0]
     try:
