@@ -8,7 +8,8 @@ import scipy.sparse as sp
 
 import reference as ref
 from reference.dual.labeling import smoothing, solver, working_set
-from reference.dual.labeling.sweep import Sweep, marks
+from reference.dual.labeling.kernel import marks
+from reference.dual.labeling.sweep import Sweep
 from reference.solutions import LabelingSolution, SaturatedLabelingSolution
 
 

@@ -63,9 +63,9 @@ class Constraints:
         features = np.flatnonzero(abs(X).sum(axis=0))
         X = X[:, features].toarray() if sp.issparse(X) else X[:, features]
         basis = np.linalg.svd(X, full_matrices=False).Vh.T
-        sets = (np.arange(2**L)[:, None] >> np.arange(L)) % 2 == 1
+        sets = kernel.marks(np.arange(2**L), L)
         phi = kernel.coordinates(sets, problem.similarity)
-        truths = _numbers(problem.Y[samples])[:, None]
+        truths = kernel.numbers(problem.Y[samples])[:, None]
         rivals = truths ^ _flips(problem)
         U = phi[truths] - phi[rivals]
         U /= np.linalg.norm(U, axis=2, keepdims=True)
@@ -105,7 +105,7 @@ class Constraints:
         scores = start.scores(self.problem.X[self.samples], self.sets)
         images = np.linalg.lstsq(self.phi, scores.T)[0].T @ self.axes
         by_set, listed = np.zeros((len(self.problem.Y), len(self.sets))), start.multipliers
-        by_set[listed.rows, _numbers(listed.rivals)] = listed.values
+        by_set[listed.rows, kernel.numbers(listed.rivals)] = listed.values
         W = np.asarray(np.linalg.lstsq(self.Z, images)[0], float)
         return W, by_set[self.samples[:, None], self.rivals]
 
@@ -127,10 +127,6 @@ def _rounded(X: Floats, basis: Floats, V: Floats) -> Floats:
     for j in np.flatnonzero(abs(misses).max(axis=0) > HARMLESS):
         W[:, j] = floats.cancelling(W[:, j], X, misses[:, j], reach)
     return W
-
-
-def _numbers(sets: Bools) -> Ints:
-    return sets @ 2 ** np.arange(sets.shape[1])
 
 
 def _flips(problem: LabelingProblem) -> Ints:

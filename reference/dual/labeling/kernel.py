@@ -77,6 +77,16 @@ def coordinates(sets: Bools, similarity: str) -> Floats:
     return np.column_stack([sizes == 0, labels])
 
 
+def marks(numbers: Ints, L: int) -> Bools:
+    """Return the L lowest bits of each number."""
+    return (numbers[:, None] >> np.arange(L)) % 2 == 1
+
+
+def numbers(sets: Bools) -> Ints:
+    """Return the number of each label set, which has a bit for each label."""
+    return sets @ 2 ** np.arange(sets.shape[1])
+
+
 def members(sets: Bools) -> Matrix:
     """Return label sets (k, L) as sparse rows (k, L + 1), with the extra label in each ∅."""
     marks = np.column_stack([sets, ~sets.any(axis=1)])

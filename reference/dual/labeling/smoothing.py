@@ -23,7 +23,7 @@ import scipy.linalg
 from scipy.optimize import brentq
 
 from reference.dual.labeling import directions, kernel
-from reference.dual.labeling.sweep import Near, Sweep, marks
+from reference.dual.labeling.sweep import Near, Sweep
 from reference.problems import LabelingProblem
 from reference.problems.checks import Floats, Ints
 from reference.solutions import Multipliers, SaturatedLabelingSolution
@@ -154,7 +154,7 @@ class Smoothing:
         rows = self.samples if self.basis is None else slice(None)
         basis = np.linalg.pinv(self.X).T if self.basis is None else self.basis
         coefficients[rows, : W.shape[1]] = basis @ np.hstack([W[:, :1], *by_size])
-        listed = Multipliers(self.samples[keys >> L], marks(keys, L), alpha)
+        listed = Multipliers(self.samples[keys >> L], kernel.marks(keys, L), alpha)
         return SaturatedLabelingSolution(
             self.problem, listed, coefficients, stopped_by=self.stopped_by
         )

@@ -44,8 +44,8 @@ class Sweep:
 
     def __init__(self, Y: Bools, C: Floats, similarity: str, tick: Callable[[], None]) -> None:
         self.L = L = Y.shape[1]
-        self.truths, self.C, self.tick = Y @ 2 ** np.arange(L), C, tick
-        self.marks = marks(np.arange(2**L) + 2**L, L + 1)  # With a 1 in the last column.
+        self.truths, self.C, self.tick = kernel.numbers(Y), C, tick
+        self.marks = kernel.marks(np.arange(2**L) + 2**L, L + 1)  # The last column is all 1.
         self.sizes = self.marks[:, :L].sum(axis=1)
         self.by_size = np.argsort(self.sizes, kind="stable").astype(np.uint32)
         sets, columns = np.nonzero(self.marks)
@@ -97,11 +97,6 @@ class Sweep:
         places = U.indices + offsets.repeat(lengths)
         A = sp.csr_array((U.data, places, U.indptr), (len(keys), G.size))
         return Near(keys, rows, sizes, strides[sizes], U, A, G.ravel(), gain, strides.max() == 1)
-
-
-def marks(numbers: Ints, L: int) -> Bools:
-    """Return the L lowest bits of each number."""
-    return (numbers[:, None] >> np.arange(L)) % 2 == 1
 
 
 @compiled
