@@ -86,7 +86,9 @@ def by_clarabel(conic: Conic, tol: float, time_limit: float | None) -> Point:
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = eps
     # Its defaults suit 1e-8. For more digits, steps must be exact and keep clear of the boundary.
     settings.iterative_refinement_reltol = settings.iterative_refinement_abstol = 1e-15
-    settings.iterative_refinement_stop_ratio, settings.max_step_fraction = 1.5, 0.9
+    settings.iterative_refinement_stop_ratio = 1.5
+    is_curved = K.second_order or K.semidefinite or K.exponential or K.power
+    settings.max_step_fraction = 0.9 if is_curved else 0.99
     cones = [clarabel.ZeroConeT(K.zero), clarabel.NonnegativeConeT(K.nonnegative)]
     cones += map(clarabel.SecondOrderConeT, K.second_order)
     cones += map(clarabel.PSDTriangleConeT, K.semidefinite)
