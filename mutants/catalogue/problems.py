@@ -35,9 +35,9 @@ MISTAKES: Mistakes = {
             by_proof("code_penalty.programs"),
         ),
     ],
-    "problems/multitask.py": [
+    "problems/responses.py": [
         ("classes reversed", "2.0 * index[:, None]", "2.0 * index[::-1, None]", TARGETS),
-        ("values reversed", '(y, "y"))[:, None]', '(y, "y"))[::-1, None]', TARGETS),
+        ("values reversed", "None, values[:, None]", "None, values[::-1, None]", TARGETS),
     ],
     "problems/tree.py": [
         ("a grandparent is no ancestor", "c = parent_index[c]", "c = ROOT", TREE_ROUTES),

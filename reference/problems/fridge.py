@@ -44,10 +44,8 @@ class FSpaceRidgeProblem(WeightedRows):
     def __post_init__(self, rationals: Rationals | None) -> None:
         exact = taken(self, ("X", "ridge", "sample_weight"), rationals)
         X = checks.training_features(self.X)
-        object.__setattr__(self, "X", X)
-        object.__setattr__(self, "Y", label_matrix(self.Y, X))
-        object.__setattr__(self, "ridge", checks.number(self.ridge, "ridge"))
-        object.__setattr__(self, "sample_weight", sample_weights(self.sample_weight, X))
+        Y, weights = label_matrix(self.Y, X), sample_weights(self.sample_weight, X)
+        self._store(X=X, Y=Y, ridge=checks.number(self.ridge, "ridge"), sample_weight=weights)
         keep(self, exact)
 
     def __repr__(self) -> str:

@@ -61,10 +61,8 @@ class LabelingProblem(WeightedRows):
     def __post_init__(self, rationals: Rationals | None) -> None:
         exact = taken(self, ("X", "C", "sample_weight"), rationals)
         X = checks.training_features(self.X)
-        object.__setattr__(self, "X", X)
-        object.__setattr__(self, "Y", label_matrix(self.Y, X))
-        object.__setattr__(self, "C", checks.number(self.C, "C"))
-        object.__setattr__(self, "sample_weight", sample_weights(self.sample_weight, X))
+        Y, weights = label_matrix(self.Y, X), sample_weights(self.sample_weight, X)
+        self._store(X=X, Y=Y, C=checks.number(self.C, "C"), sample_weight=weights)
         checks.choice(self.similarity, "similarity", SIMILARITIES)
         checks.choice(self.rivals, "rivals", RIVALS)
         keep(self, exact)

@@ -5,10 +5,9 @@ from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from reference.errors import InputError
-from reference.problems import categories, checks, stack, structure
+from reference.problems import categories, checks, responses, stack, structure
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.rationals import Rationals, exactly, keep, taken
@@ -172,7 +171,8 @@ class MultiTaskProblem(Parameters, WeightedRows):
         X = stack.mapped(self.features, checks.training_features)
         y, tasks, c = self.y, self.tasks, sample_weights(self.sample_weight, X)
         if tasks is None:
-            X, y, tasks, rows = _stacked(X, y)
+            y, tasks, rows = responses.observed(y, X)
+            X = stack.stacked(X, rows)
             c = None if c is None else sample_weights(c[rows], X)
             exact |= {name: exact[name][rows] for name in exact.keys() & {"X", "sample_weight"}}
             if np.ndim(exact.get("y")) == 2:
@@ -184,35 +184,32 @@ class MultiTaskProblem(Parameters, WeightedRows):
             task_labels, task_index = checks.frozen(np.arange(tasks[-1] + 1)), tasks
         else:
             task_labels, task_index = categories.encode(tasks, "tasks", task_order)
-        classes, targets = READERS[self.loss_term.targets](y, class_order, self.loss)
+        classes, targets = responses.encoded(y, class_order, self.loss)
         # Exact rows that round alike may differ.
         X = checks.features(X[:]) if "X" in exact else stack.held(X, task_index, len(task_labels))
         shape = X.shape[1], len(task_labels) * targets.shape[1]
-        validated = parameters | {
-            "X": X,
-            "y": targets[:, 0] if classes is None else y,
-            "tasks": tasks,
-            "shared": None if self.shared is None else checks.number(self.shared, "shared"),
-            "sample_weight": c,
-            "loss_scale": checks.number(self.loss_scale, "loss_scale"),
-            "task_mean": flag(self.task_mean, "task_mean"),
-            "intercept": flag(self.intercept, "intercept"),
-            "task_order": categories.unless_sorted(task_labels),
-            "class_order": categories.unless_sorted(classes),
-            "edges": structure.edges(self.edges, task_labels),
-            "bounds": structure.bounds(self.bounds, shape),
-            "task_labels": task_labels,
-            "task_index": task_index,
-            "classes": classes,
-            "targets": targets,
-        }
-        for name, value in validated.items():
-            object.__setattr__(self, name, value)
+        self._store(
+            **parameters,
+            X=X,
+            y=targets[:, 0] if classes is None else y,
+            tasks=tasks,
+            shared=None if self.shared is None else checks.number(self.shared, "shared"),
+            sample_weight=c,
+            loss_scale=checks.number(self.loss_scale, "loss_scale"),
+            task_mean=flag(self.task_mean, "task_mean"),
+            intercept=flag(self.intercept, "intercept"),
+            task_order=categories.unless_sorted(task_labels),
+            class_order=categories.unless_sorted(classes),
+            edges=structure.edges(self.edges, task_labels),
+            bounds=structure.bounds(self.bounds, shape),
+            task_labels=task_labels,
+            task_index=task_index,
+            classes=classes,
+            targets=targets,
+        )
         keep(self, exact)
-        if self.intercept and self.loss_term.probabilities:
-            self._require_every_class_in_every_task()
-        if self.loss_term.log_link:
-            self._require_counts()
+        if self.intercept:
+            responses.require_finite_intercepts(self)
 
     @classmethod
     def mtfl(
@@ -331,72 +328,5 @@ class MultiTaskProblem(Parameters, WeightedRows):
             )
         return values
 
-    def _require_counts(self) -> None:
-        if (least := self.y.min()) < 0:
-            raise InputError(f"y holds {least:g}, but the {self.loss} loss takes nothing under 0")
-        weights, counts = (
-            np.bincount(self.task_index, self.row_weights * a) for a in (1, self.y > 0)
-        )
-        if self.intercept and (empty := self.task_labels[(weights > 0) & (counts == 0)]).size:
-            raise InputError(
-                f"the optimum is not attained: every y of task {categories.show(empty[:1])} is 0, "
-                f"so its intercept goes to minus infinity under the {self.loss} loss; drop the "
-                "task, or set intercept=False"
-            )
-
-    def _require_every_class_in_every_task(self) -> None:
-        classes, class_index = categories.encode(self.y, "y")
-        present = np.zeros((self.n_tasks, len(classes)), bool)
-        counted = self.row_weights > 0
-        present[self.task_index[counted], class_index[counted]] = True
-        lacking = ~present & present.any(axis=1, keepdims=True)
-        if lacking.any():
-            t, k = np.argwhere(lacking)[0]
-            row = "row" if counted.all() else "row with a weight above 0"
-            raise InputError(
-                f"the optimum is not attained: task {categories.show(self.task_labels[[t]])} has "
-                f"no {row} of class {categories.show(classes[[k]])}, so its intercept goes to "
-                f"infinity under the {self.loss} loss; add such a row, drop the task, or set "
-                "intercept=False"
-            )
-
 
 MultiTaskProblem.X = stack.Stacked()
-
-
-def _stacked(X: Matrix, y: Any) -> tuple[Matrix, Any, Ints, Ints]:
-    """Return X, y, tasks and the row it came from for each observed target, task by task."""
-    y = y.toarray() if sp.issparse(y) else y
-    Y = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
-    if Y.ndim != 2 or not Y.size or np.ma.is_masked(y):
-        return X, y, np.zeros(X.shape[0], np.intp), np.arange(X.shape[0])
-    checks.same_rows(Y, "y", X)
-    observed = categories.known(Y)
-    if (empty := np.flatnonzero(~observed.any(axis=0))).size:
-        raise InputError(f"column {empty[0]} of y has no observed target; drop that task")
-    tasks, rows = np.nonzero(observed.T)
-    y = Y.T[observed.T]  # Labels are read again as a list, in case they are all of one kind.
-    return stack.stacked(X, rows), y if y.dtype == float else y.tolist(), tasks, rows
-
-
-def _numbers(y: Labels, order: Any, loss: str) -> tuple[Labels | None, Floats]:
-    return None, checks.frozen(checks.real_array(y, "y"))[:, None]
-
-
-def _signs(y: Labels, order: Any, loss: str) -> tuple[Labels | None, Floats]:
-    classes, index = categories.encode_classes(y, order)
-    if len(classes) > 2:
-        raise InputError(
-            f"y holds {len(classes)} classes ({categories.show(classes)}), but the {loss} loss "
-            "takes two; use loss='multinomial'"
-        )
-    return classes, checks.frozen(2.0 * index[:, None] - 1)
-
-
-def _one_hot(y: Labels, order: Any, loss: str) -> tuple[Labels | None, Floats]:
-    classes, index = categories.encode_classes(y, order)
-    return classes, checks.frozen((index[:, None] == np.arange(len(classes))).astype(float))
-
-
-# From y, its classes if it has any, and its targets.
-READERS = {Targets.NUMBERS: _numbers, Targets.SIGNS: _signs, Targets.CLASSES: _one_hot}

@@ -25,6 +25,10 @@ class WeightedRows:
         """Return the problem with other arguments. Unlike `replace`, this forms no stack."""
         return replace(self, **{"X": self.features} | changes)  # type: ignore[type-var]
 
+    def _store(self, **validated: Any) -> None:
+        """Put validated arguments in place of those given, as the frozen problem is built."""
+        vars(self).update(validated)
+
     @property
     def row_weights(self) -> Floats:
         """The weight c_i of each row, as (n,): `sample_weight`, or ones without it."""

@@ -126,23 +126,21 @@ class WeightedMultiTaskProblem(WeightedRows):
                 "sample_weight is zero in every row that has a task, so stage 1 has no data; give "
                 "at least one of them a positive weight"
             )
-        validated = {
-            "X": X,
-            "y": y,
-            "tasks": tasks,
-            "lam": lam,
-            "refine": flag(self.refine, "refine"),
-            "parents": parents,
-            "sample_weight": weights,
-            "task_order": categories.unless_sorted(checks.frozen(labels)),
-            "class_order": categories.unless_sorted(classes),
-            "task_labels": checks.frozen(task_labels),
-            "membership": checks.frozen(membership),
-            "classes": classes,
-            "class_index": class_index,
-        }
-        for name, value in validated.items():
-            object.__setattr__(self, name, value)
+        self._store(
+            X=X,
+            y=y,
+            tasks=tasks,
+            lam=lam,
+            refine=flag(self.refine, "refine"),
+            parents=parents,
+            sample_weight=weights,
+            task_order=categories.unless_sorted(checks.frozen(labels)),
+            class_order=categories.unless_sorted(classes),
+            task_labels=checks.frozen(task_labels),
+            membership=checks.frozen(membership),
+            classes=classes,
+            class_index=class_index,
+        )
         keep(self, exact)
 
     @property

@@ -50,7 +50,7 @@ def test_bounds_that_bind_nothing_are_none():
         ({"bounds": (np.nan, 1)}, "NaN"),
         ({"bounds": (np.inf, None)}, "infinity"),
         ({"loss": "poisson", "y": [1, -2, 3]}, "holds -2"),
-        ({"loss": "poisson", "intercept": True}, "every y of task 'a' is 0"),
+        ({"loss": "poisson", "intercept": True}, "task 'a' has no row with a count above 0"),
     ],
 )
 def test_a_mistake_is_named(options, message):
