@@ -20,7 +20,7 @@ from reference.cli import main
 from reference.estimators import MultiTaskClassifier, MultiTaskRegressor
 from reference.problems.terms import LOSSES, MODELS, PARAMETERS, PENALTIES, Targets
 from reference.testing import check_solver
-from reference.validate.vectors import rows
+from tests import samples
 from tests.routes import assert_overlap, assert_the_routes_agree
 from tests.strategies import problems, share
 
@@ -35,8 +35,8 @@ every_term = pytest.mark.parametrize(("loss", "penalty"), TERMS)
 
 
 def data(loss):
-    shape = rows.Shape("", 4, (7, 9, 12), shuffled=True)
-    X, y, tasks = rows.tasks(shape, LOSSES[loss].targets, np.random.default_rng(0)).values()
+    random = np.random.default_rng(0)
+    X, y, tasks = samples.tasks(4, (7, 9, 12), LOSSES[loss].targets, random, shuffled=True)
     if LOSSES[loss].targets is Targets.NUMBERS:  # Outliers, so that a loss's tails count too.
         y = y + np.pad([9, -7], (0, len(y) - 2))
     return X, np.abs(y).round() if LOSSES[loss].log_link else y, tasks

@@ -130,7 +130,7 @@ def test_a_solver_may_overwrite_its_arguments():
     ("fit", "words"),
     [
         (lambda X, y, tasks, lam: 1 / 0, "ZeroDivisionError"),
-        (lambda X, y, tasks, lam: None, "W is missing"),
+        (lambda X, y, tasks, lam: None, "give W or alpha"),
         (lambda X, y, tasks, lam: ridge(X, y, tasks, lam).T, "looks transposed"),
         (lambda X, y, tasks, lam: {"w": 1}, "give W or alpha"),
     ],

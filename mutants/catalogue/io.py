@@ -26,8 +26,8 @@ MISTAKES: Mistakes = {
     "validate/results/graphs.py": [
         (
             "the multiple of I dropped",
-            "problem.ridge + weight * c",
-            "problem.ridge",
+            "ridge + weight * c",
+            "ridge",
             by_test(
                 "cli/test_structure", "a_matrix_penalty_is_the_graph_and_the_ridge_that_it_becomes"
             ),
@@ -36,8 +36,8 @@ MISTAKES: Mistakes = {
     "validate/results/saved.py": [
         (
             "a factor's levels are sorted",
-            "value.order for",
-            "np.sort(value.order) for",
+            "    return levels",
+            "    return None",
             by_test(WORKSPACES, "a_factors_levels_are_the_order_of_the_tasks"),
         ),
     ],

@@ -53,19 +53,19 @@ MISTAKES: Mistakes = {
             ),
         ),
     ],
-    "testing/solver.py": [
+    "testing/__init__.py": [
         (
             "any verdict passes a solver",
-            "bool(self.verdict and ",
-            "bool(self.verdict is not None and ",
+            "all(trial.verdict for",
+            "all(trial.verdict is not None for",
             _testing("an_undecided_answer_does_not_pass"),
         ),
     ],
     "testing/triggers.py": [
         (
             "any failure of a cut is taken for the same fault",
-            "tried[key].manner == trial.manner",
-            "not tried[key].passed",
+            "cuts[-1].manner == trial.manner",
+            "not cuts[-1].verdict",
             _limits("a_crash_shrinks_too_and_is_not_mixed_up_with_another_fault"),
         ),
     ],

@@ -17,9 +17,9 @@ def register(commands: Any) -> None:
     """Add the command."""
     summary = "tell whether another program's result is optimal, and if not, why"
     width = max(map(len, PRESETS))
-    names = {name: " ".join([*p.parameters, *p.extras]) for name, p in PRESETS.items()}
+    names = {name: " ".join({**p.parameters, **p.extras}) for name, p in PRESETS.items()}
     table = [f"  {name:{width}}  {parameters}" for name, parameters in names.items()]
-    table += ["", "A model's own preset also reads sample_weight, and wmtl reads parents."]
+    table += ["", "Our own presets also read sample_weight, and wmtl parents. ridge is fridge."]
     epilog = "\n".join(["presets, and their parameters:", *table])
     as_written = argparse.RawDescriptionHelpFormatter
     parser = command(commands, "check", summary, run, epilog=epilog, formatter_class=as_written)

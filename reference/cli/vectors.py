@@ -14,12 +14,10 @@ from reference.cli.options import add_options, command, positive, setting
 from reference.cli.output import EXITS, Exit, print_json, print_table
 from reference.errors import InputError
 from reference.training import progress
-from reference.validate.results.presets import PRESETS
-from reference.validate.vectors import cases
-from reference.validate.vectors.answers import Answers, Grade
+from reference.validate.results.presets import PRESETS, usual_name
+from reference.validate.vectors import answers, cases
 from reference.validate.vectors.export import WRITERS, export
-
-USUAL = [name for name, preset in PRESETS.items() if not preset.on_request]
+from reference.validate.verdict import Verdict
 
 
 def register(commands: Any) -> None:
@@ -31,7 +29,7 @@ def register(commands: Any) -> None:
     writer = command(actions, "export", "write the test problems to a folder", run_export)
     writer.add_argument("folder", metavar="FOLDER", help="a new or empty folder")
     writer.add_argument("--format", choices=WRITERS, default="json", help="default: json")
-    _add_selection(writer, ", ".join(USUAL))
+    _add_selection(writer, ", ".join(cases.USUAL))
 
     summary = "grade answers that are saved under the ids of their cases"
     grader = command(actions, "check", summary, run_check)
@@ -44,7 +42,7 @@ def register(commands: Any) -> None:
 
 def run_export(arguments: argparse.Namespace) -> int:
     """Write the chosen cases."""
-    chosen, folder = _chosen(arguments, USUAL), Path(arguments.folder).expanduser()
+    chosen, folder = _chosen(arguments, cases.USUAL), Path(arguments.folder).expanduser()
     export(chosen, folder, arguments.format)
     print(f"Wrote {len(chosen)} of the {len(cases.shipped())} cases to {folder}.")
     return Exit.DONE
@@ -52,23 +50,32 @@ def run_export(arguments: argparse.Namespace) -> int:
 
 def run_check(arguments: argparse.Namespace) -> int:
     """Grade the chosen cases. All of them must pass."""
-    answers = Answers(Path(arguments.answers).expanduser())
-    chosen = _chosen(arguments, [case.model for case in cases.shipped() if case.id in answers.ids])
-    grades = [answers.grade(case, arguments.tol) for case in progress.steps(chosen, "grading")]
-    counts = Counter(grade.status for grade in grades)
+    sources = answers.sources(Path(arguments.answers).expanduser())
+    chosen = _chosen(arguments, [case.model for case in cases.shipped() if case.id in sources])
+    records, verdicts = [], {}
+    for case in progress.steps(chosen, "grading"):
+        record = {"id": case.id, "status": "missing"}
+        try:
+            if parts := answers.read(case, sources.get(case.id, [])):
+                verdicts[case] = answers.judge(case, parts, arguments.tol)
+                record |= dataclasses.asdict(verdicts[case])
+        except (InputError, OSError) as error:
+            record |= {"status": "bad", "error": str(error)}
+        records.append(record)
+    counts = Counter(record["status"] for record in records)
     if set(counts) == {"missing"}:
         raise InputError(
-            f"{arguments.answers}: none of the {len(grades)} cases, such as {chosen[0].id}, has an "
+            f"{arguments.answers}: none of the {len(chosen)} cases, such as {chosen[0].id}, has an "
             "answer there; save each as a variable named W or, for mml, alpha"
         )
+    for record in records:
+        if "error" in record:
+            print(f"reference: error: {record['id']}: {record['error']}", file=sys.stderr)
     status = next(status for status in EXITS if counts[status])
-    for grade in grades:
-        if grade.error:
-            print(f"reference: error: {grade.case.id}: {grade.error}", file=sys.stderr)
     if arguments.json:
-        print_json({"status": status, "counts": counts, "cases": list(map(_record, grades))})
+        print_json({"status": status, "counts": counts, "cases": records})
     else:
-        _print(grades, counts)
+        _print(records, verdicts, counts)
     return EXITS[status]
 
 
@@ -76,7 +83,6 @@ def _add_selection(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--model",
         action="append",
-        choices=PRESETS,
         metavar="MODEL",
         help=f"one of {', '.join(PRESETS)}; may be repeated (default: {default})",
     )
@@ -99,7 +105,7 @@ def _condition(text: str) -> tuple[str, Any]:
 
 
 def _chosen(arguments: argparse.Namespace, default: Iterable[str]) -> list[cases.Case]:
-    models = list(arguments.model or default)
+    models = list(map(usual_name, arguments.model or default))
     allowed: dict[str, list[Any]] = {}
     for name, value in arguments.where:
         allowed.setdefault(name, []).append(value)
@@ -115,29 +121,19 @@ def _chosen(arguments: argparse.Namespace, default: Iterable[str]) -> list[cases
     return chosen
 
 
-def _record(grade: Grade) -> dict[str, Any]:
-    record = {"id": grade.case.id, "status": grade.status}
-    if grade.verdict is not None:
-        return record | dataclasses.asdict(grade.verdict)
-    return record | ({"error": grade.error} if grade.error else {})
-
-
-def _print(grades: list[Grade], counts: Counter[str]) -> None:
+def _print(
+    records: list[dict[str, Any]], verdicts: dict[cases.Case, Verdict], counts: Counter[str]
+) -> None:
     rows = [["case", "status", "suboptimality", "likeliest cause"]]
-    for grade in grades:
-        figure, causes = math.nan, [""]
-        if grade.verdict is not None:
-            figure, causes = grade.verdict.suboptimality, [*grade.verdict.causes, ""]
-        rows.append([grade.case.id, grade.status, "" if math.isnan(figure) else f"{figure:.1e}"])
-        rows[-1].append(causes[0])
+    for record in records:
+        figure, causes = record.get("suboptimality", math.nan), record.get("causes") or [""]
+        shown = "" if math.isnan(figure) else f"{figure:.1e}"
+        rows.append([record["id"], record["status"], shown, causes[0]])
     print_table(rows)
-    for status in ("fail", "undecided"):
-        if found := [grade for grade in grades if grade.status == status]:
-            least = min(found, key=lambda grade: grade.case.size)
-            print(f"\nThe smallest is {least.case.id}. {least.case.record['comment']}")
-            print(least.verdict)
-            break
+    if refused := [case for case, verdict in verdicts.items() if not verdict]:
+        least = min(refused, key=lambda case: (verdicts[case].status != "fail", case.size))
+        print(f"\nThe smallest is {least.id}. {least.record['comment']}\n{verdicts[least]}")
     tally = ", ".join(f"{counts[status]} {status}" for status in reversed(EXITS) if counts[status])
-    print(f"\nOf {len(grades)} cases: {tally}.")
+    print(f"\nOf {len(records)} cases: {tally}.")
     if counts["missing"]:
         print("Answer the missing cases, or leave them out with --model and --where.")

@@ -4,42 +4,16 @@ import fnmatch
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from reference.errors import Error, InputError
+from reference.errors import InputError
 from reference.problems import checks
-from reference.testing import report
-from reference.testing.solver import Solver, Trial
-from reference.testing.triggers import Inquest, investigate
-from reference.validate.results.presets import REQUIRED
+from reference.testing import failures
+from reference.testing.failures import SolverFailure
+from reference.testing.solver import Solver
+from reference.validate.results.presets import REQUIRED, usual_name
 from reference.validate.vectors import cases, generated
 from reference.validate.vectors.cases import Allowed, Case
-from reference.validate.verdict import Verdict
 
 __all__ = ["SolverFailure", "check_solver"]
-
-
-class SolverFailure(Error, AssertionError):
-    """A solver did not pass. The message holds the diagnosis, the triggers and the data.
-
-    Attributes
-    ----------
-    id : str
-    problem : a problem
-    verdict : Verdict or None
-        None if the solver raised an exception, or returned something that is not an answer.
-    smallest : a problem
-        `problem`, cut down as far as the solver was seen to fail in the same way.
-    triggers : tuple of str
-        Sentences on what brings the failure about. There may be none.
-    failures : tuple of SolverFailure
-        One for each problem that did not pass. The other attributes are those of the first.
-    """
-
-    id: str
-    problem: Any
-    verdict: Verdict | None
-    smallest: Any
-    triggers: tuple[str, ...]
-    failures: tuple["SolverFailure", ...]
 
 
 def check_solver(
@@ -109,27 +83,17 @@ def check_solver(
         raise InputError(f"seed is {seed!r}; give a whole number from 0")
     if not isinstance(fail_fast, bool):
         raise InputError(f"fail_fast is {fail_fast!r}; give True or False")
+    model = usual_name(model)
     solver = Solver(fit, model, tol)
     chosen = _chosen(model, _allowed(model, solver.names, settings), seed, skip)
-
     trials = []
     for case in chosen:
         trials.append(solver.attempt(case))
-        if fail_fast and not trials[-1].passed:
+        if fail_fast and not trials[-1].verdict:
             break
-    passes = [trial for trial in trials if trial.passed]
-    if len(passes) == len(trials):
-        return [trial.case.id for trial in trials]
-
-    inquests = [investigate(solver, trial, passes) for trial in trials if not trial.passed]
-    if fail_fast:
-        larger = _largest_failure(solver, chosen[len(trials) :])
-        message = report.first_failure(inquests[0], larger, len(passes), len(chosen))
-    else:
-        message = report.all_failures(inquests, len(chosen))
-    failure = _failure(message, inquests[0])
-    failure.failures = tuple(_failure(report.in_full(inquest), inquest) for inquest in inquests)
-    raise failure from inquests[0].trial.error
+    if all(trial.verdict for trial in trials):
+        return [case.id for case in chosen]
+    raise failures.report(solver, trials, untried=chosen[len(trials) :])
 
 
 def _chosen(model: str, allowed: Allowed, seed: int, skip: Any) -> list[Case]:
@@ -160,20 +124,3 @@ def _allowed(model: str, names: list[str] | None, settings: dict[str, Any]) -> A
     if any(allowed.get("refine", ())):
         raise InputError("stage 2 of wMTL is not convex, so no answer can pass; test stage 1")
     return allowed
-
-
-def _largest_failure(solver: Solver, untried: list[Case]) -> Trial | None:
-    """Look for a second diagnosis: on the very smallest problems, many mistakes look alike."""
-    for case in reversed([case for case in untried if not generated.is_large(case.id)]):
-        trial = solver.attempt(case)
-        if trial.verdict is not None and trial.verdict.status == "fail":
-            return solver.diagnosed(trial)
-    return None
-
-
-def _failure(message: str, inquest: Inquest) -> SolverFailure:
-    failure, trial = SolverFailure(message), inquest.trial
-    failure.id, failure.problem, failure.verdict = trial.case.id, trial.case.problem, trial.verdict
-    failure.smallest, failure.triggers = inquest.smallest.problem, inquest.triggers
-    failure.failures, failure.__cause__ = (), trial.error
-    return failure

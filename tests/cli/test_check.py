@@ -109,7 +109,7 @@ def test_a_verdict_prints_as_text_and_undecided_exits_with_3(mat, least, capsys)
         ({"W": "text"}, [], "W is not an array of real numbers"),
         ({"X": X}, [], "'Y' holds cells that are not strings"),
         ({"Y": cells(VALUES, lambda y: y[1:])}, [], "Y{1}"),
-        ({}, ["rho=1"], "'rho', which this preset does not have"),
+        ({}, ["rho=1"], "'rho', which this preset does not read"),
         ({}, ["rho1=-1"], "rho1 is -1"),
         ({}, ["rho1=ten"], "rho1 is 'ten'"),
     ],
@@ -133,7 +133,7 @@ def test_logistic_tools_need_signed_labels(check, mat):
     saved = {"X": cells(X), "Y": cells(SIGNS), "W": s.W, "C": s.intercept, "rho1": 0.1, "Lam1": 0.1}
     assert check(mat(saved), "malsar.Logistic_Trace")[0] == 0
     assert check(mat(saved), "rmtl.classification")[0] == 0
-    assert "C has shape" in check(mat(saved | {"C": [1, 2]}), "rmtl.classification")[1]
+    assert "intercept has shape" in check(mat(saved | {"C": [1, 2]}), "rmtl.classification")[1]
     wrong = saved | {"Y": cells((SIGNS + 1) / 2), "C": s.intercept + 1}
     assert check(mat(wrong), "malsar.Logistic_Trace")[1]["causes"][0] == "zero_one_labels"
 

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from sklearn.metrics import mean_poisson_deviance
 
 import reference as ref
-from reference.validate.results.files import as_cells
-from reference.validate.results.graphs import coupled
+from reference.validate.results import graphs
+from reference.validate.results.workspace import as_cells
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
 CHAIN = np.array([[1, 0], [-1, 2], [0, -2.0]])
@@ -97,7 +97,9 @@ def test_counts_are_searched_and_scored_by_deviance(table, random, train, apply)
 
 @pytest.mark.parametrize("R", MATRICES)
 def test_a_matrix_penalty_is_the_graph_and_the_ridge_that_it_becomes(R, random):
-    problem = coupled(ref.MultiTaskProblem(np.eye(3), [1, 2, 3], [0, 1, 2]), 0.7, R, "R")
+    problem = ref.MultiTaskProblem(
+        np.eye(3), [1, 2, 3], [0, 1, 2], **graphs.penalty(0.7, R, "R", 0)
+    )
     W = random.normal(size=(4, 3))
     graph = sum(weight * np.square(W[:, s] - W[:, t]).sum() for s, t, weight in problem.edges)
     found = problem.graph * graph + problem.ridge * np.square(W).sum()
@@ -149,7 +151,9 @@ def test_rmtls_graph_passes_at_the_minimum_of_its_own_objective(kind, random, ch
     code, verdict = check(*words, "G=Net", "Lam2=0.1")
     assert (code, verdict["objective"]) == (0, pytest.approx(found.fun))
     assert "optimal with --set Lam2=0.1." in check(*words, "G=Net")[1]["diagnosis"][0]
-    assert "the matrix G is missing" in check(*words)[1]
+    assert "G is missing" in check(*words)[1]
+    assert "G has 2 rows" in check(*words, "G=[[1], [-1]]")[1]
+    assert "does not read" in check(*words, "G=Net", "Regularization=Trace")[1]
     for G, cause in ("[[1], [1], [0]]", "is positive"), ("[[1], [-2], [0]]", "different sums"):
         code, error = check(*words, f"G={G}")
         assert (code, cause in error, "ref.program" in error) == (2, True, True)

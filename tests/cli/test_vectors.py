@@ -59,7 +59,7 @@ def test_answers_pass_as_the_keys_of_one_file(run, tmp_path):
 def test_the_models_on_request_are_exported_by_name_only_and_are_graded(run, tmp_path):
     assert run("vectors", "export", tmp_path / "all").code == 0
     assert {path.stem for path in (tmp_path / "all").glob("*-*")} == {
-        case.id for case in cases.shipped() if not cases.preset_of(case.model).on_request
+        case.id for case in cases.shipped() if case.model in cases.USUAL
     }
     answers = {id: VECTORS[id].record["expected_W"] for id in VECTORS if id.startswith("tree")}
     np.savez(tmp_path / "answers.npz", **answers)
@@ -88,8 +88,9 @@ def test_the_formats_hold_the_same_numbers(run, tmp_path):
             table = (tmp_path / "csv" / id / f"closed_form_{name}.csv").read_text().splitlines()
             rows = np.reshape(form, (len(form), -1)).tolist()
             assert [[x.item() for x in row] for row in saved] == list(csv.reader(table)) == rows
+        structure = {name: record[name] for name in case.structure}
         expected = {name: record[name] for name in record["proved_unique"]}
-        for name, array in (case.data() | case.space() | case.structure | expected).items():
+        for name, array in (case.data() | case.space() | structure | expected).items():
             array = np.array(array)
             table = np.loadtxt(tmp_path / "csv" / id / f"{name}.csv", delimiter=",", ndmin=2)
             assert mat[name].dtype == float
@@ -154,8 +155,8 @@ def test_the_exit_code_is_that_of_the_worst_case(run, tmp_path, second, code, st
     ],
 )
 def test_bad_input_is_named(run, tmp_path, names, options, words):
-    for name in names:
-        write_csv(tmp_path / name, [[1.0]])
+    for value, name in enumerate(names):
+        write_csv(tmp_path / name, [[value + 0.5]])
     result = run("vectors", "check", tmp_path, *options)
     assert result.code == 2
     assert words in result.err

@@ -73,13 +73,14 @@ def solver(model, bug=None):
 
     def fit(*data, **parameters):
         by_name = {k: parameters.pop(k) for k in ("sample_weight", *STRUCTURE) if k in parameters}
-        arguments = preset.arguments(**parameters) | by_name
-        if "edges" in arguments:
-            arguments["R"] = solvers.incidence(arguments.pop("edges"), data[2].max() + 1, bug)
+        arguments = preset.arguments(preset.defaults | parameters | by_name) | by_name
+        edges = arguments.pop("edges", None)
+        if "edges" in by_name:
+            arguments["R"] = solvers.incidence(edges, data[2].max() + 1, bug)
         elif "G" in arguments:
-            arguments |= {"R": arguments.pop("G"), "graph": parameters["Lam1"]}
+            arguments |= {"R": arguments.pop("G"), "ridge": parameters["Lam2"]}
         elif "R" in arguments:
-            arguments["graph"] = parameters["rho1"]
+            arguments["ridge"] = parameters["rho_L2"]  # The solver takes all of R itself.
         if preset.problem is ref.LabelingProblem:
             return {"alpha": solvers.labeling(*data, **arguments, bug=bug)}
         if preset.problem is ref.FSpaceRidgeProblem:
@@ -107,7 +108,7 @@ def suboptimality(case, bug):
         above, below = bounds.upper - upper, case.record["lower"] - bounds.lower
         is_feasible = (alpha.values <= problem.C * problem.row_weights[alpha.rows]).all()
         return (min(above, below) if is_feasible else above) / (upper - bounds.constant)
-    if case.is_labeling:
+    if "Y" in case.record:
         _, phi, truth = solvers.label_space(case.data()["Y"], "dice")
         residuals = phi[truth] - problem.X @ answer["W"].T
         loss = problem.row_weights @ np.square(residuals).sum(axis=1)

@@ -52,7 +52,7 @@ def path(case):
 
 def fingerprint(case):
     problem = [case.model, case.parameters, [a.tolist() for a in case.data().values()]]
-    problem += case.structure.values()
+    problem += [case.record[key] for key in case.structure]
     return hashlib.sha256(json.dumps(problem, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -108,11 +108,11 @@ def enclosed(case):
     assert exact.reaches(DIGITS), case.id
     # In a score. The step also covers the rounding of the cosine's square roots.
     reach = None if exact.radius is None else exact.radius * math.ceil(abs(X).sum()) + STEP
-    if case.is_labeling:
+    if "Y" in case.record:
         return exact, {"expected_scores": (exact.scores(X, case.space()["label_sets"]), reach)}
     arrays = {"expected_W": (exact.W, exact.radius)}
     if getattr(problem, "intercept", False):
-        is_shown = reach and case.targets is not Targets.CLASSES
+        is_shown = reach and case.loss.targets is not Targets.CLASSES
         is_shown = is_shown and has_best_intercepts(problem, exact)
         arrays["expected_intercept"] = exact.intercept, reach if is_shown else None
     return exact, arrays
@@ -125,7 +125,7 @@ def closed_forms(case):
     except ref.NoClosedFormError as error:
         return {}, str(error).removesuffix(closed.INSTEAD).strip()
     forms = {"optimum": form.objective}
-    if case.is_labeling:
+    if "Y" in case.record:
         forms["expected_scores"] = form.scores(case.data()["X"], case.space()["label_sets"])
     else:
         forms["expected_W"] = form.W
@@ -150,7 +150,7 @@ def solved(case):
     record["lower"] = outwards(min(exact.lower, floats.lower), -1)
     record["upper"] = outwards(max(exact.upper, floats.upper), 1)
     record["optimum"] = written(exact.upper, exact.upper - exact.lower)
-    if case.is_labeling:
+    if "Y" in case.record:
         record["label_sets"] = case.space()["label_sets"].tolist()
     for key, (values, radius) in arrays.items():
         if radius is None and forms:  # Of several optima, give the one that has the closed form.

@@ -108,7 +108,7 @@ def test_a_cut_leaves_every_task_its_classes():
     assert triggers(found) == ["It fails from 11 classes"]
 
 
-@pytest.mark.parametrize("model", [name for name, p in PRESETS.items() if p.generated])
+@pytest.mark.parametrize("model", list(filter(generated.shapes, PRESETS)))
 def test_the_large_problems_are_past_the_usual_limits(model):
     problems = {
         c.id.removeprefix("generated-many-"): c.problem for c in generated.generate(model, {}, 0)

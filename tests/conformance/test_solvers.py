@@ -11,7 +11,7 @@ from reference.validate.results.presets import MODELS, PRESETS
 from reference.validate.vectors import answers, cases, generated
 from tests.conformance import mistakes, solvers
 
-ON_REQUEST = [name for name, p in PRESETS.items() if p.on_request and p.generated]
+ON_REQUEST = [name for name in PRESETS if name not in cases.USUAL and generated.shapes(name)]
 ON_REQUEST = [name for name in ON_REQUEST if "malsar" not in name]
 ON_REQUEST += ["malsar.Least_L21", "malsar.Logistic_Lasso"]
 WRONG = [

@@ -9,7 +9,7 @@ import sympy
 import reference as ref
 from reference.validate import wording
 from reference.validate.multitask import linear
-from reference.validate.results.presets import PRESETS, usual_name
+from reference.validate.results.presets import PRESETS
 from reference.validate.vectors import cases, generated
 from tests.conformance import mistakes, regenerate
 
@@ -42,7 +42,7 @@ ON_PAPER = {
 
 def test_there_are_sixty_small_vectors_that_cover_every_preset():
     assert len(VECTORS) >= 60
-    assert {case.model for case in VECTORS.values()} == set(map(usual_name, PRESETS))
+    assert {case.model for case in VECTORS.values()} == set(PRESETS)
     assert all(regenerate.path(case).stat().st_size < 5000 for case in VECTORS.values())
 
 
@@ -106,7 +106,7 @@ def test_a_fresh_exact_solve_proves_the_shipped_digits(id):
             assert_rounds_to(digits, value - radius, value + radius)
 
     assert shipped["formula"] == wording.formula(case.problem)
-    if case.is_labeling:
+    if "Y" in case.record:
         assert shipped["label_sets"] == case.space()["label_sets"].tolist()
     else:
         W = np.array(case.record["expected_W"])
@@ -160,9 +160,8 @@ def test_every_mistake_is_exposed_by_several_vectors():
 
 
 def test_a_model_that_is_exported_unasked_has_no_field_that_a_program_may_not_know():
-    usual = [name for name, preset in PRESETS.items() if not preset.on_request]
-    assert len(cases.select(usual, {})) == 81
-    for model in usual:
+    assert len(cases.select(cases.USUAL, {})) == 81
+    for model in cases.USUAL:
         for case in [*cases.select([model], {}), *generated.generate(model, {}, 0)]:
             fields = "l21", "l1", "l21_squared", "graph", "bounds", "shared", "parents"
             assert not any(np.any(getattr(case.problem, f, 0)) for f in (*fields, "sample_weight"))

@@ -14,10 +14,10 @@ import reference as ref
 from reference.io.binary import guard, r
 from reference.io.tables import matrix
 from reference.problems.terms import LOSSES, PARAMETERS
-from reference.validate.results import parameters
-from reference.validate.results.files import Result
-from reference.validate.results.presets import PRESETS, Preset
+from reference.validate.results.parameters import Parameters
+from reference.validate.results.presets import PRESETS
 from reference.validate.results.saved import check_file
+from reference.validate.results.workspace import Workspace
 
 FILES = Path(__file__).with_name("files")
 RIDGE = {"X": [[1.0], [1.0]], "y": [1.0, 5.0], "lam": 1, "W": [[2.0]]}
@@ -166,9 +166,8 @@ def test_every_declared_parameter_can_be_set():
 
 @pytest.mark.parametrize(
     ("settings", "bounds"),
-    [({}, [0, 1]), ({"bounds": "[0, null]"}, [0, None]), ({"bounds": "0, None"}, (0, None))],
+    [({}, [0, 1]), ({"bounds": "[0, null]"}, [0, None]), ({"bounds": "0, inf"}, [0, np.inf])],
 )
-def test_a_parameter_may_be_a_list(write, settings, bounds):
-    preset = Preset(ref.MultiTaskProblem, {}, {}, extras={"bounds": ()})
-    result = Result(write("r.json", '{"bounds": [0, 1]}'))
-    assert parameters.read(preset, result, settings) == {"bounds": bounds}
+def test_a_parameter_may_be_a_list(settings, bounds):
+    given = Parameters(PRESETS["multitask"], Workspace({"bounds": [0, 1]}), settings, [0])
+    assert given["bounds"] == bounds

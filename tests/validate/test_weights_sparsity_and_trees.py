@@ -8,13 +8,14 @@ import pytest
 import reference as ref
 from reference.problems.terms import Targets
 from reference.validate.multitask import linear
-from reference.validate.vectors import generated, rows
+from reference.validate.vectors import generated
+from tests import samples
 from tests.conformance import mistakes, solvers
 
 random = np.random.default_rng(3)
-DATA = rows.tasks(rows.Shape("", 5, (9, 10, 11)), Targets.NUMBERS, random).values()
-CLASSES = rows.tasks(rows.Shape("", 3, (9, 10, 11)), Targets.CLASSES, random).values()
-LABELS = rows.labels(rows.Shape("", 3, (12,), 3), random).values()
+DATA = samples.tasks(5, (9, 10, 11), Targets.NUMBERS, random)
+CLASSES = samples.tasks(3, (9, 10, 11), Targets.CLASSES, random)
+LABELS = samples.labels(3, 12, 3, random)
 WEIGHTS = np.resize([2, 0.5, 1, 3, 0, 1.5, 4], 30)
 TREE = ref.WeightedMultiTaskProblem(*CLASSES, 0.3, parents={0: 3, 1: 3})
 WEIGHED = {

@@ -1,7 +1,8 @@
 """Why a particular tool's results fail. Each cause is tested on the result before it is stated."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,10 @@ from reference.problems import MultiTaskProblem, checks
 from reference.problems.checks import Floats
 from reference.solutions import MultiTaskSolution
 from reference.validate.checking import examine
-from reference.validate.verdict import Finding, Verdict, explained, findings_of
+from reference.validate.verdict import Finding, Verdict, explained, findings_of, restated
 
 STEP = 1e-5  # Of a central difference: near the cube root of the rounding error, which is best.
 SAME = 1e-9  # Two objectives agree to rounding, if W was saved with 12 digits or more.
-PLAIN = 1e-2  # A difference between objectives that is too large to come from rounding W.
 STILL = 1e-6  # An iteration that gains under this share of what is left to gain has stalled.
 
 
@@ -38,6 +38,9 @@ class Failure:
         return checks.floats(self.parts["W"], "W").reshape(self.problem.features.shape[1], -1)
 
 
+Cause = Callable[[Verdict, Failure], Verdict]
+
+
 def needs_signed_labels(verdict: Verdict, failure: Failure) -> Verdict:
     """The tool multiplies by y as it stands, so any labels but -1 and +1 explain a failure."""
     classes = failure.problem.classes
@@ -53,24 +56,11 @@ def rmtl_unstored_ridge(verdict: Verdict, failure: Failure) -> Verdict:
         return verdict
     opening, ridge = "RMTL never stores Lam2, so 0 was assumed.", _stationary_ridge(failure)
     for value in dict.fromkeys(f"{ridge:.{digits}g}" for digits in (2, 3, 6) if ridge > 0):
-        problem = failure.problem.but(ridge=failure.problem.ridge + float(value))
-        other, faults = examine(
-            problem, failure.parts, verdict.tol, failure.time_limit, diagnose=False
-        )
-        if other.status == "pass":
+        other = failure.problem.but(ridge=failure.problem.ridge + float(value))
+        if examine(other, failure.parts, verdict.tol, failure.time_limit, diagnose=False)[0]:
             sentence = f"{opening} This result is optimal with --set Lam2={value}."
-            return _led_by(
-                verdict, Finding("ridge", sentence), *["reported_objective"] * (not faults)
-            )
+            return _led_by(verdict, Finding("ridge", sentence), "reported_objective")
     sentence = f"{opening} If the run had another, give it with --set Lam2=VALUE."
-    excess = failure.history[-1] - verdict.objective if len(failure.history) else 0.0
-    is_open = "other_norm" not in verdict.causes[:1]  # Another norm would change the log too.
-    if excess > PLAIN * verdict.objective and failure.W.any() and is_open:
-        is_miscounted = failure.problem.loss_term.of_residual and failure.problem.trace
-        counts = failure.problem.n_tasks if is_miscounted else 1
-        logged = excess / (counts * np.square(failure.W).sum())
-        sentence += f" Its log, Obj, is above the objective by what Lam2={logged:.6g} would add."
-        return _led_by(verdict, Finding("assumed_parameter", sentence), "reported_objective")
     return explained(verdict, [Finding("assumed_parameter", sentence)])
 
 
@@ -112,6 +102,5 @@ def _stationary_ridge(failure: Failure) -> float:
 
 
 def _led_by(verdict: Verdict, first: Finding, *superseded: str) -> Verdict:
-    rest = findings_of(verdict)
-    findings = [first, *(f for f in rest if f.cause not in (first.cause, *superseded))]
-    return explained(replace(verdict, diagnosis=(), causes=()), findings)
+    rest = [f for f in findings_of(verdict) if f.cause not in (first.cause, *superseded)]
+    return restated(verdict, [first, *rest])

@@ -1,8 +1,7 @@
 """A preset's parameters: from the user's settings, or else from the file."""
 
-import ast
 import json
-import re
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,92 +10,86 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError
+from reference.io import edges
 from reference.io.arrays import dense
-from reference.io.names import listed, shown
+from reference.io.names import shown
 from reference.io.tables import cells
 from reference.problems import checks
-from reference.validate.results.files import Result
-from reference.validate.results.presets import REQUIRED, Preset
+from reference.validate.results.presets import REQUIRED, SPELLINGS, Preset
+from reference.validate.results.workspace import Workspace
+
+TABLES = ("edges", "bounds", "R", "G")  # Every other parameter is one value.
 
 
-def read(preset: Preset, result: Result, settings: Mapping[str, str]) -> dict[str, Any]:
-    """Return, under the tool's own names, the parameters that are set or stored."""
-    for name, wanted in preset.only.items():
-        found = result.find([name])
-        if found and found[1].dtype.kind == "U" and (used := _scalar(*found)) != wanted:
-            raise InputError(f"{name} is {shown(used)}, but this preset is for {shown(wanted)}")
-    values: dict[str, Any] = {}
-    for name, default in {**preset.parameters, **preset.extras}.items():
-        if name in preset.read_if and name not in settings and not preset.read_if[name](values):
-            continue
-        if isinstance(default, tuple):
-            values |= _table(name, result, settings)
-        elif name in settings:
-            values[name] = _typed(settings[name], name, default)
-        elif found := result.find(preset.spellings.get(name, name).split()):
-            values[name] = _typed(_scalar(*found), name, default)
-        elif default is REQUIRED:
+class Parameters(dict[str, Any]):
+    """The parameters that have been looked up. `assumed` names those left at their defaults."""
+
+    def __init__(
+        self, preset: Preset, workspace: Workspace, settings: Mapping[str, str], tasks: list[Any]
+    ) -> None:
+        self.defaults, self.workspace, self.settings = preset.defaults, workspace, settings
+        self.tasks = tasks
+        self.assumed: set[str] = set()
+
+    def __missing__(self, name: str) -> Any:
+        value = self._table(name) if name in TABLES else self._scalar(name)
+        if value is None:
+            value = self.defaults[name]
+            self.assumed.add(name)
+        if value is REQUIRED:
             raise InputError(f"the parameter {name} is missing; give it with --set {name}=VALUE")
-    return values
-
-
-def require_known(preset: Preset, settings: Mapping[str, str]) -> None:
-    """Refuse a setting that would have no effect, such as a misspelt one."""
-    variables = [names.split()[0] for names in {**preset.variables, **preset.optional}.values()]
-    parameters = [*preset.parameters, *preset.extras]
-    for name in settings:
-        if name not in parameters and name not in variables:
-            raise InputError(
-                f"--set names {shown(name)}, which this preset does not have; its parameters are "
-                f"{listed(parameters)}, and its variables {listed(variables)}"
-            )
-
-
-def _scalar(name: str, value: Any) -> Any:
-    if not isinstance(value, np.ndarray) or value.size != 1 or value.dtype.kind not in "biufU":
-        raise InputError(f"{name} is not one value; give the one that was used, with --set")
-    return value.item()
-
-
-def _typed(value: Any, name: str, default: Any) -> Any:
-    """Return a value in the type of the default, which is a number if there is none."""
-    if isinstance(default, str):
+        self[name] = value
         return value
-    number = cells.number(value, ".") if isinstance(value, str) else float(value)
-    if not isinstance(default, bool):
-        return checks.number(value if number is None else number, name, zero=True)
-    if number not in (0, 1):
-        raise InputError(f"{name} is {value!r}; give true or false")
-    return bool(number)
+
+    def _scalar(self, name: str) -> Any:
+        """Return a value in the type of its default, which is a number if there is none."""
+        value: Any = self.settings.get(name)
+        if value is None:
+            found = self.workspace.find(SPELLINGS.get(name, [name]))
+            if found is None:
+                return None
+            if found.value.size != 1 or found.value.dtype.kind not in "biufU":
+                raise InputError(f"{found.name} is not one value; give the one used, with --set")
+            value = dense(found.value).flat[0].item()
+        if isinstance(self.defaults[name], str):
+            return value
+        number = cells.number(value, ".") if isinstance(value, str) else float(value)
+        if not isinstance(self.defaults[name], bool):
+            return checks.number(value if number is None else number, name, zero=True)
+        if number not in (0, 1):
+            raise InputError(f"{name} is {value!r}; give true or false")
+        return bool(number)
+
+    def _table(self, name: str) -> Any:
+        """Return a list that is stored, or is set to a variable, or is written out."""
+        text = self.settings.get(name, name)
+        if name == "edges":  # They hold words, so a file of them has its own reader.
+            path = self.workspace.variables.get(text, Path(text) if text != name else None)
+            if isinstance(path, Path) and os.path.isfile(path):
+                return edges.read([str(path)], self.tasks)
+        found = self.workspace.find([text], outermost=True)
+        if found is None and name not in self.settings:
+            return None
+        rows = _lists(np.atleast_1d(dense(found.value))) if found else _written(text, name)
+        if name == "edges":
+            return edges.named(rows, self.tasks)
+        if name == "bounds":
+            return rows[0] if len(rows) == 1 else rows  # MATLAB saves a pair as 1 x 2.
+        if len(rows) != len(self.tasks):
+            raise InputError(f"{name} has {len(rows)} rows; give one for each task")
+        return rows
 
 
-def _table(name: str, result: Result, settings: Mapping[str, str]) -> dict[str, Any]:
-    """Return a list under its name, if it is stored, or is set to a variable or written out.
-
-    Edges hold words, so a file of them is left as its path for their own reader.
-    """
-    text = settings.get(name, name)
-    if name == "edges" and isinstance(result.everything.get(text), Path):
-        return {name: str(result.everything[text])}
-    if found := result.find([text], outermost=True):
-        rows = _lists(np.atleast_1d(dense(found[1])))
-        return {name: rows[0] if name == "bounds" and len(rows) == 1 else rows}  # MATLAB's 1 x 2.
-    if name not in settings:
-        return {}
-    for parse in (json.loads, ast.literal_eval, _numbers):
-        with suppress(ValueError, SyntaxError, TypeError):
-            if isinstance(value := parse(text), list | tuple):
-                return {name: value}
-    if name == "edges" and Path(text).is_file():
-        return {name: text}
+def _written(text: str, name: str) -> list[Any]:
+    with suppress(ValueError):
+        return [float(word) for word in text.strip("[]()").split(",")]
+    with suppress(ValueError):
+        if text.startswith("["):
+            return json.loads(text)
     raise InputError(
-        f"{name} is {shown(text)}; name a variable, or write a list as JSON or Python does, such "
-        'as [0, null] or [["a", "b"]]'
+        f"{name} is {shown(text)}; name a variable, or write a list as JSON does, such as "
+        '[0, null] or [["a", "b"]]'
     )
-
-
-def _numbers(text: str) -> list[float]:
-    return list(map(float, re.split(r"[,\s]+", text.strip("[]() "))))
 
 
 def _lists(value: Any) -> Any:

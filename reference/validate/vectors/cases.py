@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 
 from reference.errors import InputError
-from reference.problems import MultiTaskProblem, checks
+from reference.problems import WeightedMultiTaskProblem
 from reference.problems.terms import LOSS_PARAMETERS, LOSSES, Loss, Targets
 from reference.validate.labeling import embeddings
-from reference.validate.results.presets import PRESETS, Preset, usual_name
+from reference.validate.results.presets import MODELS, PRESETS, TOOLS
 
 DATA = Path(__file__).with_name("data")
 SCHEMA = Path(__file__).with_name("schema.json")
+# The other models are exported only by name, since a program may not know their terms.
+USUAL = [name for name in TOOLS if not name.endswith(("L21", "Lasso", "SRMTL", "graph"))]
+USUAL += MODELS
 
 Allowed = Mapping[str, Collection[Any]]  # For some parameters, the values that they may take.
 # What a case may hold beside its rows, and the form in which a solver is given it.
@@ -48,61 +51,58 @@ class Case:
         return self.record["parameters"]
 
     @property
-    def is_labeling(self) -> bool:
-        return "Y" in PRESETS[self.model].variables
+    def structure(self) -> dict[str, Any]:
+        """The record's tree, graph or bounds, under their keys."""
+        return {
+            key: read(self.record[key]) for key, read in STRUCTURE.items() if key in self.record
+        }
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
         """The problem's keyword arguments, but for its data."""
-        return PRESETS[self.model].arguments(**self.parameters)
+        preset = PRESETS[self.model]
+        return preset.arguments(preset.defaults | self.parameters | self.structure)
 
     @property
-    def targets(self) -> Targets | None:
-        """What y holds. A labeling case has no y, and wMTL's holds classes."""
-        if PRESETS[self.model].problem is MultiTaskProblem:
-            return loss_of(self.arguments).targets
-        return None if self.is_labeling else Targets.CLASSES
+    def loss(self) -> Loss | None:
+        """The loss that reads y. A labeling case has no y, and wMTL's holds classes."""
+        preset = PRESETS[self.model]
+        if preset.problem is WeightedMultiTaskProblem:
+            return LOSSES["multinomial"]
+        return None if preset.is_labeling else LOSSES[self.arguments.get("loss", "squared")]
+
+    @property
+    def has_classes(self) -> bool:
+        return self.loss is not None and self.loss.targets is not Targets.NUMBERS
 
     def data(self) -> dict[str, np.ndarray]:
         """Return fresh arrays: X and Y, or X, y and tasks, and any weights. Labels are integers."""
-        y = float if self.targets is Targets.NUMBERS else int
+        y = int if self.has_classes else float
         types = {"X": float, "Y": int, "y": y, "tasks": int, "sample_weight": float}
         return {k: np.array(self.record[k], type) for k, type in types.items() if k in self.record}
 
-    @property
-    def structure(self) -> dict[str, Any]:
-        """The record's tree, graph or bounds, under their keys."""
-        return {key: self.record[key] for key in STRUCTURE if key in self.record}
+    def with_data(self, data: Mapping[str, np.ndarray]) -> "Case":
+        """Return the case with these arrays in place of its own."""
+        return Case(self.record | {key: (a + 0).tolist() for key, a in data.items()})  # No -0.0.
 
     def call(self, function: Callable[..., Any], /, **named: Any) -> Any:
-        """Call a function with the data. Any weights and any structure go by name."""
+        """Call a solver with the data. Any weights and any structure go by name."""
         data = self.data()
-        named |= {key: data.pop(key) for key in ("sample_weight",) if key in data}
-        named |= {key: STRUCTURE[key](value) for key, value in self.structure.items()}
-        return function(*data.values(), **named)
-
-    def with_data(self, data: Mapping[str, np.ndarray]) -> "Case":
-        """Return a case with other data, and nothing that was worked out from this one's."""
-        head = {key: self.record[key] for key in ("id", "model", "comment", "parameters")}
-        head |= self.structure
-        return Case(head | {k: (a + 0).tolist() for k, a in data.items()})  # No -0.0.
+        if "sample_weight" in data:
+            named["sample_weight"] = data.pop("sample_weight")
+        return function(*data.values(), **named, **self.structure)
 
     def space(self) -> dict[str, np.ndarray]:
         """Return every label set and an exact embedding of it, if this is a labeling case."""
-        if not self.is_labeling:
+        if "Y" not in self.record:
             return {}
         sets, phi = embeddings.exact(self.problem)
         return {"label_sets": sets.astype(int), "embedding": phi}
 
     @cached_property
     def problem(self) -> Any:
-        preset = PRESETS[self.model]
-
-        def made(*data: Any, **named: Any) -> Any:
-            tools = {key: named.pop(key) for key in ("R", "G") if key in named}
-            return preset.joined(preset.problem(*data, **named), self.parameters | tools)
-
-        return self.call(made, **self.arguments)
+        tree = {"parents": self.structure["parents"]} if "parents" in self.record else {}
+        return PRESETS[self.model].problem(**self.data(), **tree, **self.arguments)
 
     @property
     def size(self) -> int:
@@ -113,8 +113,7 @@ class Case:
 @cache
 def shipped() -> tuple[Case, ...]:
     """Return every vector, in the order of the ids."""
-    paths = sorted(DATA.glob("*.json"))
-    return tuple(Case(json.loads(path.read_bytes())) for path in paths)
+    return tuple(Case(json.loads(path.read_bytes())) for path in sorted(DATA.glob("*.json")))
 
 
 def as_written(id: str) -> dict[str, Any]:
@@ -122,32 +121,27 @@ def as_written(id: str) -> dict[str, Any]:
     return json.loads((DATA / f"{id}.json").read_bytes(), parse_float=Decimal)
 
 
-def loss_of(arguments: Mapping[str, Any]) -> Loss:
-    """Return the declaration of the loss that a multi-task problem with these arguments has."""
-    return LOSSES[checks.choice(arguments.get("loss", MultiTaskProblem.loss), "loss", LOSSES)]
+def held(model: str) -> set[str]:
+    """Return what a model's cases give a solver by name, beside the parameters."""
+    return select([model], {})[0].record.keys() & {"sample_weight", *STRUCTURE}
 
 
-def preset_of(model: Any) -> Preset:
-    """Return the preset with this name."""
-    return PRESETS[usual_name(model)]
-
-
-def parameters_of(model: Any) -> dict[str, Any]:
+def parameters_of(model: str) -> dict[str, Any]:
     """Return a model's parameters with their defaults. A choice of loss brings the losses' own."""
-    parameters = dict(preset_of(model).parameters)
+    parameters = dict(PRESETS[model].parameters)
     return parameters | LOSS_PARAMETERS if "loss" in parameters else parameters
 
 
 def select(models: Iterable[str], allowed: Allowed) -> list[Case]:
     """Return these models' vectors, less those that have a parameter at a value not allowed."""
-    presets = list(map(usual_name, models))
-    known = dict.fromkeys(name for model in presets for name in parameters_of(model))
+    models = list(models)
+    known = dict.fromkeys(name for model in models for name in parameters_of(model))
     if unknown := [name for name in allowed if name not in known]:
         raise InputError(f"there is no parameter {unknown[0]!r}; choose from {', '.join(known)}")
     return [
         case
         for case in shipped()
-        if case.model in presets
+        if case.model in models
         and all(value in allowed.get(name, [value]) for name, value in case.parameters.items())
     ]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.io.atomic import filling
-from reference.validate.results.files import as_cells
+from reference.validate.results.workspace import as_cells
 from reference.validate.vectors.cases import SCHEMA, Case, as_json, as_written
 
 INDEX = ("id", "model", "lower", "upper", "comment", "optimum")
