@@ -7,7 +7,7 @@ from typing import Any
 from reference.errors import InputError, TooLargeError
 from reference.io import atomic, files
 from reference.saving import archive, records
-from reference.saving.fields import Record
+from reference.saving.codec import Record, record_of
 
 
 def save(obj: Any, path: str | os.PathLike[str]) -> None:
@@ -15,7 +15,7 @@ def save(obj: Any, path: str | os.PathLike[str]) -> None:
 
     The file holds the training data too. It appears whole or not at all.
     """
-    record = next((record for record in _records() if record.holds(obj)), None)
+    record = next((record for record in _records() if record is record_of(obj)), None)
     if record is None:
         raise InputError(
             f"obj is a {type(obj).__name__}, which cannot be saved; give a problem, a solution, "
@@ -56,7 +56,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _records() -> Iterator[Record]:
-    yield from records.RECORDS
+    yield from records.SAVED
     from reference.saving import model_records  # This loads scikit-learn.
 
-    yield from model_records.RECORDS
+    yield from model_records.SAVED

@@ -19,6 +19,12 @@ class Refusal(InputError):
     """The file cannot be loaded, for a reason other than damage."""
 
 
+def require(condition: Any, fault: str) -> None:
+    """Report a fault in a file."""
+    if not condition:
+        raise ValueError(fault)
+
+
 def require_small(size: int, record_size: int = 0) -> None:
     """Refuse a size in bytes that is past its limit. Call this before taking the memory."""
     for what, n, limit in ("content", size, MAX_BYTES), (RECORD, record_size, MAX_RECORD_BYTES):
@@ -75,9 +81,8 @@ class Reader:
         top = json.loads(self._bytes(RECORD))
         if not isinstance(top, dict) or top.get("format") != FORMAT:
             raise Refusal("it is another program's file; give a file that this package saved")
-        version = top.get("version")
-        if type(version) is not int or version < 1:
-            raise ValueError("it has no valid version number")
+        version = top.get("version", 0)
+        require(type(version) is int and version >= 1, "it has no valid version number")
         if version > VERSION:
             raise Refusal(
                 f"it has format version {version}, but this release reads up to version {VERSION}; "
@@ -86,15 +91,16 @@ class Reader:
         require_small(size)
         self.content = top["content"]
 
-    def array(self, entry: Any, kind: str, ndim: int) -> NDArray[Any]:
+    def array(self, entry: Any, kind: str) -> NDArray[Any]:
         """Return the array that `Writer.add` described."""
-        shape = entry["shape"]
-        if entry["type"] != kind or len(shape) != ndim or entry["order"] not in ("C", "F"):
-            raise ValueError(f"it is not an array of {kind} with {ndim} dimensions")
-        if not all(type(n) is int and 0 <= n <= MAX_BYTES for n in shape):
-            raise ValueError("its shape is not valid")
-        if _size(entry) != self._archive.getinfo(entry["member"]).file_size:
-            raise ValueError("its shape does not match its size")
+        shape, size = entry["shape"], self._archive.getinfo(entry["member"]).file_size
+        require(
+            entry["type"] == kind and entry["order"] in ("C", "F"), f"it is not an array of {kind}"
+        )
+        require(
+            all(type(n) is int and 0 <= n <= MAX_BYTES for n in shape), "its shape is not valid"
+        )
+        require(_size(entry) == size, "its shape does not match its size")
         flat = np.frombuffer(self._bytes(entry["member"]), TYPES[kind])
         return flat.astype(kind).reshape(shape, order=entry["order"])
 

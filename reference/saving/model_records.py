@@ -1,50 +1,36 @@
-"""The records of estimators and trained models."""
+"""The records of estimators and trained models, and what must hold of each that is loaded."""
 
-from collections.abc import Callable
+import dataclasses
 from typing import Any
 
 import numpy as np
 
-from reference import estimators
+from reference import estimators, solutions
 from reference.estimators.kernels import KERNELS, KernelMap
-from reference.saving import fields, records
-from reference.saving.fields import (
-    FLAG,
-    INDICES,
-    INTEGER,
-    LABELS,
-    NAMES,
-    NUMBER,
-    SETTING,
-    TABLE,
-    TEXT,
-    VECTOR,
-    Field,
-    Record,
-    added,
-    one_of,
-    optional,
-)
+from reference.saving import fields
+from reference.saving.codec import Record, declare, nested
+from reference.saving.fields import FLAG, LABELS, NAMED, SETTING, Field, added, optional
 from reference.training.features import Features, Terms
 from reference.training.model import Source, TrainedModel
 
-KERNEL_MAP = Record(
-    "kernel-map",
-    KernelMap,
-    {"kernel": TEXT, "gamma": NUMBER, "degree": INTEGER, "coef0": NUMBER, "floor": added(NUMBER)}
-    | {"X": optional(fields.FEATURES), "projection": optional(fields.MATRIX)},
-)
-_COLUMNS = Field(NAMES.write, lambda names, reader: np.array(NAMES.read(names, reader), object))
+# The parameters that estimators' records had from the start. Any other is `added`.
+_ORIGINAL = """tol time_limit warm_start C similarity rivals lam penalty lam2 fit_intercept
+    task_column normalizer refine rule""".split()  # noqa: SIM905
+_INPUTS = {
+    "n_features_in_": fields.INTEGER,
+    "feature_names_in_": optional(fields.sequence(fields.TEXT, lambda x: np.array(x, object))),
+    "kernel_map_": added(nested(KernelMap)),
+}
 
 
-def _estimator(
-    kind: str, cls: type, settings: str, fits: Callable[[Any], bool], **listed: Field | Record
-) -> Record:
-    """Return an estimator's record. `settings` are the parameters that version 1 always holds."""
-    listed |= dict.fromkeys([*settings.split(), "tol", "time_limit"], SETTING)
-    listed |= {"n_features_in_": INTEGER, "feature_names_in_": optional(_COLUMNS)}
-    listed |= {"kernel_map_": added(KERNEL_MAP)}
-    return Record(kind, cls, listed, lambda estimator: _inputs_fit(estimator) and fits(estimator))
+def _estimator(kind: str, cls: type, fits: Any, **own: Field) -> Record:
+    """Return an estimator's record, which keeps its parameters as they were given."""
+    parameters = {
+        field.name: SETTING if field.name in _ORIGINAL else added(NAMED.get(field.name, SETTING))
+        for field in dataclasses.fields(cls)
+    }
+    types: dict[str, Any] = parameters | own | _INPUTS
+    return Record(kind, cls, _inputs_fit, fits, **types)
 
 
 def _inputs_fit(estimator: Any) -> bool:
@@ -78,83 +64,58 @@ def _model_fits(model: TrainedModel) -> bool:
     )
 
 
-_LABELER: dict[str, Any] = {"classes_": LABELS, "multilabel_": FLAG}
-_TASKS: dict[str, Any] = {"solution_": records.MULTITASK_SOLUTION, "multi_output_": added(FLAG)}
-_TASKS |= {"selects_features_": added(FLAG), **records.STRUCTURE}
-_LINEAR = "lam penalty lam2 fit_intercept task_column warm_start"
-ESTIMATORS = (
+_LABELER = {"classes_": LABELS, "multilabel_": FLAG}
+_MULTITASK = {
+    "solution_": nested(solutions.MultiTaskSolution),
+    "multi_output_": added(FLAG),
+    "selects_features_": added(FLAG),
+}
+_ESTIMATORS = (
     _estimator(
         "mml-labeler",
         estimators.MaximalMarginLabeler,
-        "C similarity rivals warm_start",
         _labels_fit,
-        solution_=one_of(*records.MML_SOLUTIONS),
+        solution_=nested(solutions.LabelingSolution),
         **_LABELER,
     ),
     _estimator(
         "ridge-labeler",
         estimators.FSpaceRidge,
-        "ridge",
         _labels_fit,
-        solution_=records.RIDGE_SOLUTION,
-        ridges_=VECTOR,
+        ridge=SETTING,
+        solution_=nested(solutions.FSpaceRidgeSolution),
+        ridges_=fields.VECTOR,
         loo_errors_=fields.array("float64", 1, finite=False),
         **_LABELER,
     ),
     _estimator(
         "multitask-regressor",
         estimators.MultiTaskRegressor,
-        _LINEAR,
         lambda estimator: estimator.solution_.problem.classes is None,
-        **_TASKS,
+        **_MULTITASK,
     ),
     _estimator(
         "multitask-classifier",
         estimators.MultiTaskClassifier,
-        f"{_LINEAR} loss",
         lambda estimator: estimator.solution_.problem.classes is not None,
-        class_weight=added(TABLE),
-        **_TASKS,
+        loss=SETTING,
+        **_MULTITASK,
     ),
     _estimator(
         "weighted-classifier",
         estimators.WeightedMultiTaskClassifier,
-        "lam penalty normalizer refine rule task_column warm_start",
         _nodes_fit,
-        solution_=records.WEIGHTED_SOLUTION,
+        solution_=nested(solutions.WeightedSolution),
         tasks_=LABELS,
         inner_tasks_=added(LABELS),
-        parents=added(TABLE),
-        class_weight=added(TABLE),
     ),
 )
-
-TERMS = Record("terms", Terms, {"analyzer": TEXT, "shortest": INTEGER, "longest": INTEGER})
-FEATURES = Record(
-    "features",
-    Features,
-    {"width": INTEGER, "names": optional(NAMES), "terms": optional(TERMS), "unit_rows": FLAG}
-    | {"idf": optional(VECTOR), "means": added(VECTOR), "scales": added(VECTOR)}
-    | {"bias": added(NUMBER), "columns": added(INDICES)},
+_ANY_ESTIMATOR = nested(*(record.cls for record in _ESTIMATORS))
+SAVED = (*_ESTIMATORS, Record("trained-model", TrainedModel, _model_fits, estimator=_ANY_ESTIMATOR))
+declare(
+    *SAVED,
+    Record("kernel-map", KernelMap),
+    Record("features", Features),
+    Record("terms", Terms),
+    Record("source", Source),
 )
-SOURCE = Record(
-    "source",
-    Source,
-    dict.fromkeys(("text", "labels", "label_separator", "targets", "task"), SETTING)
-    | {"has_tasks": FLAG, "ignored_labels": NAMES, "digest": TEXT, "rows": INDICES}
-    | {"units": added(INDICES)},
-)
-TRAINED_MODEL = Record(
-    "trained-model",
-    TrainedModel,
-    {
-        "name": TEXT,
-        "estimator": one_of(*ESTIMATORS),
-        "features": FEATURES,
-        "label_names": optional(NAMES),
-        "source": SOURCE,
-    },
-    _model_fits,
-)
-
-RECORDS = (*ESTIMATORS, TRAINED_MODEL)

@@ -1,46 +1,30 @@
-"""The records of problems and solutions."""
+"""The records of problems and solutions, and what must hold of each that is loaded."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from reference import problems, solutions
 from reference.problems.stack import Stack
-from reference.saving import fields
-from reference.saving.archive import Writer
-from reference.saving.fields import (
-    FLAG,
-    INDICES,
-    LABELS,
-    MATRIX,
-    NUMBER,
-    SETS,
-    TEXT,
-    VECTOR,
-    Field,
-    Record,
-    added,
-    optional,
-    within,
-)
+from reference.saving.archive import Writer, require
+from reference.saving.codec import Record, declare
+from reference.saving.fields import INDICES, NAMED, VECTOR, added, within
 from reference.solutions.exact import Space
 
 
 class _SharingRows(Record):
     """A problem's record, in which `rows`, if it is there, has the row of X for each target."""
 
-    def made(self, **parts: Any) -> Any:
-        if (rows := parts.pop("rows")) is not None:
-            fields.require(within(rows, 0, parts["X"].shape[0]), "rows: an index is outside X")
-            parts["X"] = Stack(parts["X"], rows)
-        return super().made(**parts)
+    def write(self, obj: Any, writer: Writer, **instead: Any) -> dict[str, Any]:
+        if isinstance(obj.features, Stack):
+            return super().write(obj, writer, X=obj.features.table, rows=obj.features.rows)
+        return super().write(obj, writer)
 
-    def write(self, obj: Any, writer: Writer) -> dict[str, Any]:
-        X = obj.features
-        shared = {"X": X.table, "rows": X.rows} if isinstance(X, Stack) else {}
-        held = {name: getattr(obj, name, None) for name in self.fields.keys() - shared}
-        return super().write(SimpleNamespace(**held, **shared), writer)
+    def made(self, parts: dict[str, Any]) -> Any:
+        if (rows := parts.pop("rows")) is not None:
+            require(within(rows, 0, parts["X"].shape[0]), "rows: an index is outside X")
+            parts["X"] = Stack(parts["X"], rows)
+        return super().made(parts)
 
 
 def _multipliers_fit(solution: Any) -> bool:
@@ -74,136 +58,44 @@ def _coefficients_fit(solution: Any) -> bool:
     return inside and solution.coefficients.shape == shape
 
 
-_ROWS = {"X": fields.FEATURES, "sample_weight": added(VECTOR), "rationals": added(fields.RATIONALS)}
-_TARGETS = _ROWS | {"y": fields.TARGETS, "task_order": added(LABELS), "class_order": added(LABELS)}
-STRUCTURE = {"edges": added(fields.EDGES), "bounds": added(fields.BOUNDS)}
-MML_PROBLEM = Record(
-    "mml-problem",
-    problems.LabelingProblem,
-    _ROWS | {"Y": SETS, "C": NUMBER, "similarity": TEXT, "rivals": TEXT},
-)
-RIDGE_PROBLEM = Record(
-    "ridge-problem", problems.FSpaceRidgeProblem, _ROWS | {"Y": SETS, "ridge": NUMBER}
-)
-MULTITASK_PROBLEM = _SharingRows(
-    "multitask-problem",
-    problems.MultiTaskProblem,
-    {**_TARGETS, "tasks": LABELS, "loss": TEXT, "task_mean": FLAG, "intercept": FLAG}
-    | dict.fromkeys(("trace_squared", "trace", "ridge", "loss_scale"), NUMBER)
-    | {**STRUCTURE, "rows": added(INDICES)},
-)
-WEIGHTED_PROBLEM = Record(
-    "weighted-problem",
-    problems.WeightedMultiTaskProblem,
-    {**_TARGETS, "tasks": fields.TASKS, "lam": NUMBER, "penalty": TEXT, "normalizer": TEXT}
-    | {"refine": FLAG, "parents": added(fields.TABLE)},
-)
+def _stages_fit(solution: Any) -> bool:
+    return solution.stage1 is None or solution.stage1.stage1 is None
 
-_BOUNDS = "lower", "upper", "gap", "constant", "net_lower", "net_upper"
-_CONSEQUENCES = fields.tuples(
-    intercept_radii=NUMBER, possible_features=fields.INTEGER, ranks=fields.INTEGER
-)
-CERTIFICATE = Record(
-    "certificate",
-    solutions.Certificate,
-    dict.fromkeys(_BOUNDS, NUMBER)
-    | {"truncated": FLAG, "radius": added(NUMBER), "consequences": added(_CONSEQUENCES)},
-)
-MULTIPLIERS = Record(
-    "multipliers", solutions.Multipliers, {"rows": INDICES, "rivals": SETS, "values": VECTOR}
-)
 
-SPACE = Record("space", Space, {"similarity": TEXT, "n_labels": fields.INTEGER})
-EXACT = Record(
-    "exact",
-    solutions.Exact,
-    {"proof": fields.LONG_TEXT, "space": optional(SPACE)},
-    lambda exact: exact.lower <= exact.upper,
-)
+def _program_fits(solution: Any) -> bool:
+    if hasattr(solution.problem, "Y"):
+        return _embedding_fits(solution)
+    return callable(solution.predict)  # Asking for it checks the shapes of W and its intercepts.
 
-_Fields = dict[str, Field | Record]
-_CERTIFIED: _Fields = {"certificate": optional(CERTIFICATE), "exact": added(EXACT)}
-_EXPLICIT: _Fields = {"W": MATRIX, "label_sets": SETS, "embedding": MATRIX}
-_DUAL: _Fields = {"dual": optional(MATRIX)}
 
-MML_SOLUTION = Record(
-    "mml-solution",
-    solutions.LabelingSolution,
-    {"problem": MML_PROBLEM, "multipliers": MULTIPLIERS, **_CERTIFIED, "stopped_by": added(TEXT)},
-    _multipliers_fit,
+# Problems, and the solutions that have no checks here, check their own fields when they are made.
+_RATIONALS: dict[str, Any] = {"rationals": added(NAMED["rationals"])}
+SAVED = (
+    Record("mml-problem", problems.LabelingProblem, **_RATIONALS),
+    Record("ridge-problem", problems.FSpaceRidgeProblem, **_RATIONALS),
+    _SharingRows("multitask-problem", problems.MultiTaskProblem, **_RATIONALS, rows=added(INDICES)),
+    Record("weighted-problem", problems.WeightedMultiTaskProblem, **_RATIONALS),
+    Record("mml-solution", solutions.LabelingSolution, _multipliers_fit),
+    Record(
+        "mml-explicit-solution",
+        solutions.ExplicitLabelingSolution,
+        _multipliers_fit,
+        _embedding_fits,
+    ),
+    Record(
+        "mml-saturated-solution", solutions.SaturatedLabelingSolution, _saturated_fits, version=3
+    ),
+    Record("ridge-solution", solutions.FSpaceRidgeSolution, _coefficients_fit),
+    Record("ridge-explicit-solution", solutions.ExplicitFSpaceRidgeSolution, _explicit_ridge_fits),
+    Record("multitask-solution", solutions.MultiTaskSolution, intercept=VECTOR),
+    Record("weighted-solution", solutions.WeightedSolution, _stages_fit),
+    Record("program-solution", solutions.ProgramSolution, _program_fits, version=3),
 )
-MML_EXPLICIT_SOLUTION = Record(
-    "mml-explicit-solution",
-    solutions.ExplicitLabelingSolution,
-    {**MML_SOLUTION.fields, **_EXPLICIT},
-    lambda solution: _multipliers_fit(solution) and _embedding_fits(solution),
-)
-MML_SATURATED_SOLUTION = Record(
-    "mml-saturated-solution",
-    solutions.SaturatedLabelingSolution,
-    {**MML_SOLUTION.fields, "coefficients": MATRIX},
-    _saturated_fits,
-    version=3,
-)
-MML_SOLUTIONS = MML_SOLUTION, MML_EXPLICIT_SOLUTION, MML_SATURATED_SOLUTION
-RIDGE_SOLUTION = Record(
-    "ridge-solution",
-    solutions.FSpaceRidgeSolution,
-    {
-        "problem": RIDGE_PROBLEM,
-        "coefficients": MATRIX,
-        "sizes": INDICES,
-        "features": optional(INDICES),
-        **_CERTIFIED,
-    },
-    _coefficients_fit,
-)
-RIDGE_EXPLICIT_SOLUTION = Record(
-    "ridge-explicit-solution",
-    solutions.ExplicitFSpaceRidgeSolution,
-    {"problem": RIDGE_PROBLEM, **_EXPLICIT, **_DUAL, **_CERTIFIED},
-    _explicit_ridge_fits,
-)
-MULTITASK_SOLUTION = Record(
-    "multitask-solution",
-    solutions.MultiTaskSolution,
-    {"problem": MULTITASK_PROBLEM, "W": MATRIX, "intercept": VECTOR, **_DUAL, **_CERTIFIED}
-    | {"v": added(MATRIX), "parts": added(fields.by_name(MATRIX))},
-)
-WEIGHTED_SOLUTION = Record(
-    "weighted-solution",
-    solutions.WeightedSolution,
-    {"problem": WEIGHTED_PROBLEM, "W": MATRIX, **_DUAL, **_CERTIFIED}
-    | {"stationarity": optional(NUMBER)},
-    lambda solution: solution.stage1 is None or solution.stage1.stage1 is None,
-)
-WEIGHTED_SOLUTION.fields["stage1"] = optional(WEIGHTED_SOLUTION)
-
-PROGRAM_CERTIFICATE = Record(
-    "program-certificate",
-    solutions.ProgramCertificate,
-    {**CERTIFICATE.fields, "rests_on": TEXT, "origin": optional(NUMBER)},
-)
-PROGRAM_SOLUTION = Record(
-    "program-solution",
-    solutions.ProgramSolution,
-    {
-        "problem": fields.one_of(MML_PROBLEM, RIDGE_PROBLEM, MULTITASK_PROBLEM, WEIGHTED_PROBLEM),
-        "program": TEXT,
-        "variables": fields.ARRAYS,
-        "certificate": PROGRAM_CERTIFICATE,
-        "label_sets": optional(SETS),
-        "embedding": optional(MATRIX),
-    },
-    # Asking for `predict` checks the shapes of W and its intercepts.
-    lambda s: _embedding_fits(s) if hasattr(s.problem, "Y") else callable(s.predict),
-    version=3,
-)
-
-RECORDS = (
-    *(MML_PROBLEM, *MML_SOLUTIONS),
-    *(RIDGE_PROBLEM, RIDGE_SOLUTION, RIDGE_EXPLICIT_SOLUTION),
-    *(MULTITASK_PROBLEM, MULTITASK_SOLUTION),
-    *(WEIGHTED_PROBLEM, WEIGHTED_SOLUTION),
-    PROGRAM_SOLUTION,
+declare(
+    *SAVED,
+    Record("certificate", solutions.Certificate),
+    Record("program-certificate", solutions.ProgramCertificate),
+    Record("multipliers", solutions.Multipliers),
+    Record("exact", solutions.Exact, lambda exact: exact.lower <= exact.upper),
+    Record("space", Space),
 )

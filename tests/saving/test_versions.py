@@ -11,8 +11,9 @@ import pytest
 
 import reference as ref
 from reference.io.dataset import Dataset
+from reference.problems.checks import Floats
 from reference.problems.terms import PARAMETERS
-from reference.saving import archive, fields, model_records, records
+from reference.saving import archive, codec, model_records, records
 from reference.training.model import digest
 
 FOLDER = Path(__file__).parent / "version1"
@@ -40,18 +41,16 @@ def test_a_stored_file_opens_and_predicts_the_same(name, behaviour):
 
 
 def test_every_kind_of_record_has_a_file():
-    kinds = {record.kind for record in (*records.RECORDS, *model_records.RECORDS)}
+    kinds = {record.kind for record in (*records.SAVED, *model_records.SAVED)}
     assert {top(FOLDER.parent / name)["content"]["kind"] for name in EXPECTED} == kinds
 
 
 @pytest.mark.parametrize(
-    ("field", "default", "other"),
-    [(fields.VECTOR, None, np.ones(2)), (fields.NUMBER, 0.0, 2.0)],
+    ("annotation", "default", "other"), [(Floats | None, None, np.ones((1, 2))), (float, 0.0, 2.0)]
 )
-def test_an_added_field_changes_only_the_files_that_use_it(field, default, other, tmp_path):
-    old = fields.Record("thing", make_dataclass("Old", ["a"]), {"a": fields.NUMBER})
-    gained = make_dataclass("New", ["a", ("b", object, default)])
-    new = fields.Record("thing", gained, {**old.fields, "b": fields.added(field)})
+def test_an_added_field_changes_only_the_files_that_use_it(annotation, default, other, tmp_path):
+    old = codec.Record("thing", make_dataclass("Old", [("a", float)]))
+    new = codec.Record("thing", make_dataclass("New", [("a", float), ("b", annotation, default)]))
 
     def passed(writing, reading, b):
         writer = archive.Writer()
@@ -87,7 +86,7 @@ def test_a_trained_model_still_recognises_its_training_data():
 
 def test_the_specification_names_every_kind_and_field():
     page = (Path(__file__).parents[2] / "docs" / "saved-files.md").read_text(encoding="utf-8")
-    for record in (*records.RECORDS, *model_records.RECORDS, model_records.FEATURES):
+    for record in codec.RECORDS.values():
         names = {record.kind, *record.fields} - PARAMETERS.keys()  # One sentence covers the terms.
         assert [name for name in names if f"`{name}`" not in page] == []
 
