@@ -26,10 +26,10 @@ def saturated(name: str) -> Check:
 MISTAKES: Mistakes = {
     "validate/labeling/candidates.py": [
         (
-            "a distance from multipliers that gave no lower bound",
-            "if optimum.lower:",
-            "if True:",
-            saturated("optimal_multipliers_are_not_called_distant_by_a_solve_that_was_cut_short"),
+            "a distance from the listed multipliers alone",
+            "if type(ours) is not LabelingSolution:",
+            "if False:",
+            saturated("multipliers_are_judged_without_listing_ours"),
         ),
     ],
     "validate/labeling/predictions.py": [

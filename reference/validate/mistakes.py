@@ -65,9 +65,7 @@ MISTAKES = [  # The simplest first.
     Mistake(mml.other_C, MML, subtle=True),
     Mistake(mml.misread, MML),
     Mistake(mml.one_margin, MML, fitted=1),
-    Mistake(mml.unused_rivals, MML, fitted=1),
-    Mistake(mml.margins_by_similarity, (Multiplied,), fitted=2),
-    Mistake(mml.bias, (Multiplied,), fitted=2),
+    Mistake(mml.missing_rivals, MML, fitted=1),
     Mistake(mml.other_problems, (LabelingSolution,)),
 ]
 WITHIN_TOLERANCE = Finding(

@@ -190,20 +190,16 @@ def _rotated(program: Program, own: embeddings.Embedded, tol: float) -> Floats |
     ours = _rows(program, own.sets)
     if np.array_equal(ours, own.phi) or not arrays.usable(own.W):
         return own.W if own.W.shape == program.W.shape else np.full(program.W.shape, math.nan)
-    error = abs(own.phi @ own.phi.T - ours @ ours.T).max() / np.square(ours).sum(axis=1).max()
+    error = own.error(ours) / np.square(ours).sum(axis=1).max()
     if not error <= tol:
         sentence = (
             f"The embedding's inner products are up to {error:.2g} from the program's similarity."
         )
         return Finding("embedding", sentence)
-    U, sigma, Vt = np.linalg.svd(ours.T @ own.phi, full_matrices=False)
-    seen = sigma > 1e-12 * sigma[0]
-    unseen = own.W - Vt[seen].T @ (Vt[seen] @ own.W)
-    if np.square(unseen).sum() > tol * np.square(own.W).sum():
-        return Finding(
-            "embedding", "W has a part that is orthogonal to every label set. Remove it."
-        )
-    return U[:, seen] @ Vt[seen] @ own.W
+    W = own.rotated(ours)
+    if np.square(W[-1]).sum() > tol * np.square(own.W).sum():
+        return Finding("embedding", "W has a part that no label set sees. Remove it.")
+    return W[:-1]
 
 
 def _from_multipliers(

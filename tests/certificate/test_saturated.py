@@ -152,6 +152,15 @@ def test_optimal_multipliers_are_not_called_distant_by_a_solve_that_was_cut_shor
     assert (verdict.status, verdict.distance_bounds[0]) == ("undecided", 0)
 
 
+def test_multipliers_are_judged_without_listing_ours(noisy, monkeypatch):
+    alpha, problem = noisy[0].alpha, noisy[0].problem
+    monkeypatch.setattr(SaturatedLabelingSolution, "all_multipliers", None)
+    halved = {key: value / 2 for key, value in alpha.items()}
+    for given, status, distance in (alpha, "pass", 0), (halved, "fail", 0.5):
+        verdict = ref.check(problem, alpha=given, optimum=noisy[1], diagnose=False)
+        assert (verdict.status, verdict.distance) == (status, pytest.approx(distance, abs=1e-6))
+
+
 def test_predictions_are_judged_without_listing_the_multipliers(noisy, monkeypatch):
     monkeypatch.setattr(SaturatedLabelingSolution, "all_multipliers", None)
     solution, problem = noisy[1], noisy[1].problem

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from scipy.optimize import minimize
 
 import reference as ref
@@ -143,6 +144,12 @@ def test_a_part_of_W_that_no_label_set_sees_still_counts():
     W, phi = fit()[1]["W"], np.c_[factored(), np.zeros(8)]
     verdict = ref.check(PROBLEM, W=np.r_[W, np.ones((1, 5))], embedding=phi, label_sets=SETS)
     assert verdict.objective - verdict.upper == pytest.approx(5 / 2)
+
+
+def test_a_sparse_alpha_past_the_limit_is_refused_before_it_is_formed():
+    problem = ref.LabelingProblem(np.eye(2), np.eye(2, 40))
+    with pytest.raises(ref.TooLargeError, match="above the limit"):
+        ref.check(problem, alpha=sp.coo_array((2, 2**40)))
 
 
 def test_nan_fails():

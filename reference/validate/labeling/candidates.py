@@ -2,37 +2,36 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from reference import api
 from reference.certificate.labeling import formulas, weights
 from reference.certificate.labeling import multipliers as mml_multipliers
-from reference.errors import InputError
+from reference.errors import InputError, TooLargeError
 from reference.problems import LabelingProblem, checks
 from reference.problems.checks import Bools, Floats
 from reference.solutions import LabelingSolution, Multipliers
 from reference.solutions.decoding import all_sets
-from reference.validate import arrays
+from reference.validate import arrays, wording
+from reference.validate.labeling.embeddings import exact_W
 from reference.validate.optimum import Excess, Optimum
-from reference.validate.verdict import Finding
+from reference.validate.verdict import Finding, Verdict, restated
 
 AT_BOUND = 1e-3  # A multiplier this close to C may be C, rounded.
-
-
-class Score(NamedTuple):
-    """How good multipliers are by eq. (4), and by eq. (5)."""
-
-    primal: float
-    by_primal: Excess
-    dual: float
-    by_dual: Excess
+MAX_ENTRIES = 10**8
 
 
 def read(problem: LabelingProblem, alpha: Any, label_sets: Any = None) -> Multipliers:
     """Read a mapping, a table, or a matrix over `label_sets`. A value may be NaN."""
     if not isinstance(alpha, Mapping):
+        if math.prod(getattr(alpha, "shape", ())) > MAX_ENTRIES:  # Even if it is sparse.
+            raise TooLargeError(
+                f"alpha has shape {alpha.shape}, above the limit of {MAX_ENTRIES:,} entries; give "
+                "only the multipliers that are not 0, as a mapping, or give predictions"
+            )
         return _from_array(problem, checks.floats(alpha, "alpha"), label_sets)
     keys = Multipliers.from_dict(dict.fromkeys(alpha, 0.0), *problem.Y.shape)
     values = arrays.shaped(list(alpha.values()), "alpha", (len(alpha),), "a number a key")
@@ -47,77 +46,74 @@ def outside_the_box(alpha: Multipliers, problem: LabelingProblem) -> list[Findin
     bounds = problem.C * c[given.rows]
     units = bounds.clip(AT_BOUND * problem.C * np.median(c[c > 0]))  # A bound may be 0.
     beyond = np.maximum(given.values - bounds * is_rival, -given.values) / units
-    count = int((beyond > AT_BOUND).sum())
-    if not count:
+    if not (beyond > AT_BOUND).any():
         return []
-    p = int(beyond.argmax())
-    value, labels = given.values[p], np.flatnonzero(given.rivals[p]).tolist()
-    bound = "C" if problem.sample_weight is None else "C c_i"
-    how = "negative" if value < 0 else f"above {bound} = {bounds[p]:.6g}"
-    how = how if is_rival[p] else "for a set that is not one of its rivals"
+    p, bound = beyond.argmax(), "C" if problem.sample_weight is None else "C c_i"
+    how = "negative" if given.values[p] < 0 else f"above {bound} = {bounds[p]:.6g}"
     sentence = (
-        f"The multiplier of sample {given.rows[p]} and label set {labels} is {value:.6g}, "
-        f"which is {how}. Eq. (5) needs 0 <= alpha <= {bound}, and {count} of them are "
-        "outside."
+        f"The multiplier of sample {given.rows[p]} and label set "
+        f"{np.flatnonzero(given.rivals[p]).tolist()} is {given.values[p]:.6g}, which is "
+        f"{how if is_rival[p] else 'for a set that is not one of its rivals'}. In all, "
+        f"{(beyond > AT_BOUND).sum()} are outside the constraints of eq. (5)."
     )
     return [Finding("infeasible", sentence)]
 
 
-def score(given: Multipliers, optimum: Optimum) -> Score:
-    """Score α both ways. Rounding α moves eq. (4) in the first order, but not eq. (5).
+def judge(alpha: Multipliers, optimum: Optimum, tol: float) -> tuple[Verdict, list[float]]:
+    """Return the verdict of the bounds, by eq. (4) or by eq. (5), and the values of those.
 
-    Eq. (5) is taken at a feasible point α' near α. As ½‖W(α') - W*‖² ≤ optimum - D(α'), and
-    the way there is charged at ½‖W(α) - W(α')‖², a pass puts W(α) near W* too.
+    Both count, since rounding α moves eq. (4) in the first order, but not eq. (5).
     """
-    problem = optimum.problem
-    bounds = api.certify(problem, LabelingSolution(problem, given))
-    by_primal = optimum.excess(bounds.net_upper)
-    listed = _effective(given, problem)
-    clipped = mml_multipliers.feasible(listed, problem)
-    snapped = _snapped(clipped.values, problem.C * problem.row_weights[clipped.rows])
-    duals = []
-    for near in (clipped, Multipliers(clipped.rows, clipped.rivals, snapped)):
-        value = api.certify(problem, LabelingSolution(problem, near)).net_lower
-        duals.append(value - _squared_distance(listed, near, problem) / 2)
-    dual = max(duals)
+    problem, far = optimum.problem, distance(alpha, optimum)
+    solution = LabelingSolution(problem, alpha)
+    bounds, dual = api.certify(problem, solution), _dual_value(alpha, problem)
+    primal, by_primal = bounds.net_upper, optimum.excess(bounds.net_upper)
     by_dual = optimum.relative(optimum.lower - dual, optimum.upper - dual)
     if bounds.truncated:  # Eq. (4) is then known only through ½‖W - W*‖².
-        far = math.sqrt(_squared_distance(listed, _best(optimum), problem) / 2)
-        least = max(0, far - math.sqrt(optimum.upper - optimum.lower)) ** 2
-        by_primal = Excess(optimum.relative(least, least).low, by_primal.high)
-    return Score(math.nan if bounds.truncated else bounds.net_upper, by_primal, dual, by_dual)
+        least = max(0, far.apart / math.sqrt(2) - math.sqrt(optimum.upper - optimum.lower)) ** 2
+        primal, by_primal = math.nan, Excess(optimum.relative(least, least).low, by_primal.high)
+    best = Excess(min(by_primal.low, by_dual.low), min(by_primal.high, by_dual.high))
+    by_eq_4 = best.status(tol) == "fail" or by_primal.status(tol) == "pass"
+    if by_eq_4 or outside_the_box(alpha, problem):
+        verdict = optimum.verdict(best, primal, tol, far, solution)
+        verdict = restated(replace(verdict, suboptimality=by_primal.low), [])
+    else:
+        verdict = optimum.verdict(best, dual, tol, far, solution)
+        verdict = replace(verdict, formula=wording.dual_formula(problem))
+    return verdict, [value for value in (primal, dual) if not math.isnan(value)]
+
+
+def _dual_value(alpha: Multipliers, problem: LabelingProblem) -> float:
+    """Return eq. (5) at a feasible point α' near α, less ½‖W(α) - W(α')‖² for the way there.
+
+    As ½‖W(α') - W*‖² ≤ optimum - D(α'), a pass then puts W(α) near W* too.
+    """
+    clipped = mml_multipliers.feasible(_effective(alpha, problem), problem)
+    snapped = _snapped(clipped.values, problem.C * problem.row_weights[clipped.rows])
+    return max(
+        api.certify(problem, LabelingSolution(problem, near)).net_lower
+        - _apart(alpha, near, problem) ** 2 / 2
+        for near in (clipped, replace(clipped, values=snapped))
+    )
 
 
 def distance(alpha: Multipliers, optimum: Optimum) -> arrays.Distance:
-    """Return the distance of its W from ours."""
-    problem, best = optimum.problem, _best(optimum)
-    squares = _squared_distance(alpha, best, problem), _norm_squared(best, problem)
-    return arrays.Distance(*map(math.sqrt, squares))
-
-
-def _best(optimum: Optimum) -> Multipliers:
-    """Return the α that gives our lower bound, for only its W is known to be near the optimal one.
-
-    A bound of 0 is that of α = 0, which a certificate takes if the solution's α is worth less.
-    """
-    if optimum.lower:
-        return optimum.solution.all_multipliers()
-    return Multipliers.from_dict({}, *optimum.problem.Y.shape)
+    """Return the distance of its W from ours, with no more multipliers listed than are held."""
+    problem, ours = optimum.problem, optimum.solution
+    if type(ours) is not LabelingSolution:  # It has a W of its own, and few labels.
+        return arrays.Distance.between(LabelingSolution(problem, alpha).W, exact_W(ours))
+    none = Multipliers.from_dict({}, *problem.Y.shape)
+    return arrays.Distance(*(_apart(a, ours.multipliers, problem) for a in (alpha, none)))
 
 
 def _snapped(values: Floats, bounds: Floats) -> Floats:
-    """Return the values, with each that is a rounding of its bound put at that bound."""
-    near, values = np.flatnonzero((values < bounds) & (values >= (1 - AT_BOUND) * bounds)), +values
-    roundings = {bound: _roundings(bound) for bound in set(bounds[near].tolist())}
-    at = [p for p in near if values[p] in roundings[bounds[p]]]
-    values[at] = bounds[at]
-    return values
-
-
-def _roundings(C: float) -> list[float]:
-    """Return what C becomes when it is printed to three or more digits, or held in 32 bits."""
-    printed = [float(f"{C:.{digits}e}") for digits in range(2, 16)]
-    return [value for value in (*printed, float(np.float32(C))) if abs(value - C) <= AT_BOUND * C]
+    """Put at its bound each value that is the bound to three or more digits, or in 32 bits."""
+    snapped = values.copy()
+    near = np.flatnonzero((values < bounds) & (values >= (1 - AT_BOUND) * bounds))
+    for C in np.unique(bounds[near]):
+        roundings = [float(np.float32(C)), *(float(f"{C:.{digits}e}") for digits in range(2, 16))]
+        snapped[near[(bounds[near] == C) & np.isin(values[near], roundings)]] = C
+    return snapped
 
 
 def _from_array(problem: LabelingProblem, alpha: Floats, label_sets: Any) -> Multipliers:
@@ -161,15 +157,12 @@ def _column_order(problem: LabelingProblem, alpha: Floats) -> Bools:
     return (fits or orders)[0]
 
 
-def _norm_squared(alpha: Multipliers, problem: LabelingProblem) -> float:
-    """Return ‖W‖² for the W that multipliers of either sign stand for."""
-    return weights.images(_effective(alpha, problem), problem).norm_squared
-
-
 def _effective(alpha: Multipliers, problem: LabelingProblem) -> Multipliers:
     return mml_multipliers.effective(alpha, problem.Y, abs(problem.X).sum(axis=1) > 0)
 
 
-def _squared_distance(a: Multipliers, b: Multipliers, problem: LabelingProblem) -> float:
+def _apart(a: Multipliers, b: Multipliers, problem: LabelingProblem) -> float:
+    """Return ‖W(a) - W(b)‖."""
     rows, rivals = np.concatenate([a.rows, b.rows]), np.concatenate([a.rivals, b.rivals])
-    return _norm_squared(Multipliers(rows, rivals, np.concatenate([a.values, -b.values])), problem)
+    difference = Multipliers(rows, rivals, np.concatenate([a.values, -b.values]))
+    return math.sqrt(weights.images(_effective(difference, problem), problem).norm_squared)

@@ -1,14 +1,15 @@
 """The optimality conditions of MML, pair by pair, under a reading of eq. (4) of Kazawa et al.
 
-A pair of a sample and a rival has α = 0 if its margin is above 1, and α = C if it is below. And
-W = Σ α (φ(L_i) - φ(ω)) x_iᵀ / ‖φ(L_i) - φ(ω)‖. Given α, the second fixes the margins and the first
-is checked. Given W, the first fixes most multipliers, and least squares finds the rest.
+A slack variable serves one pair of a sample and a rival, or all the pairs of a sample. Only those
+of its pairs that need the whole slack have multipliers. These sum to at most C, and to C if the
+slack is not 0. And W = Σ α (φ(L_i) - φ(ω)) x_iᵀ / ‖φ(L_i) - φ(ω)‖. Given α, the last condition
+fixes the margins, and the others are checked. Given W, the others fix most multipliers, and least
+squares finds the rest.
 
 Every table here has a row for each sample and a column for each label set.
 """
 
 import math
-from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -29,14 +30,6 @@ AT_MARGIN = 1e-4
 MAX_PAIRS, MAX_UNKNOWNS, MAX_ENTRIES = 2_000_000, 1500, 10**7
 
 
-class Slacks(Enum):
-    """What the slacks cost."""
-
-    PER_PAIR = "C·ξ for each pair"
-    PER_SAMPLE = "C·ξ once for each sample"
-    SQUARED = "C·ξ² for each pair"
-
-
 class Reading(NamedTuple):
     """One way to write the problem: lead / divisor ≥ target - ξ for each pair that is a rival.
 
@@ -51,15 +44,19 @@ class Reading(NamedTuple):
     target: Any
     C: float | None
     weights: Floats
-    slacks: Slacks = Slacks.PER_PAIR
+    one_slack: bool = False  # For each sample, and not for each pair.
+    squared: bool = False  # A slack costs C·ξ².
+
+    def by_slack(self, table: Floats) -> Floats:
+        """Return a table with a row for each slack variable."""
+        return table if self.one_slack else table.reshape(-1, 1)
 
 
 class Fit(NamedTuple):
-    """The residual of the conditions, with the C and the multipliers per weight that leave it."""
+    """The residual of the conditions, with the C that leaves it."""
 
     residual: Floats
     C: float
-    alpha: Floats
 
     @property
     def left(self) -> float:
@@ -76,31 +73,26 @@ class Pairs:
         Y, (m, L) = problem.Y, problem.Y.shape
         if L > MAX_LABELS or m * 2**L > MAX_PAIRS:
             raise Unaffordable
-        self.problem, self.given, is_embedded = problem, given, isinstance(given, Embedded)
-        self.sets = sets = given.sets if is_embedded else all_sets(L)
+        self.problem, self.given = problem, given
+        self.sets = sets = given.sets if isinstance(given, Embedded) else all_sets(L)
         self.sizes = sets.sum(axis=1)
         self.counts = shared, s, t = 1.0 * sets @ sets.T, self.sizes[:, None], self.sizes
-        self.apart = (Y.sum(axis=1)[:, None] + self.sizes - 2.0 * Y @ sets.T).astype(np.intp)
+        self.apart = Y.sum(axis=1)[:, None] + self.sizes - 2.0 * Y @ sets.T
         self.truth, c = self.apart.argmin(axis=1), problem.row_weights[:, None]
         # An embedding may lack ∅, and so some samples' truth. All-zero rows do not move W.
         self.live = np.c_[(self.apart.min(axis=1) == 0) & (lengths(problem.X) > 0)]
-        rivals = (
-            self.live & (c > 0) & is_rival(shared[self.truth], s[self.truth], t, problem.rivals)
-        )
-        if is_embedded:
+        rivals = is_rival(shared[self.truth], s[self.truth], t, problem.rivals)
+        if isinstance(given, Embedded):
             F = given.phi @ given.phi.T
         else:
             F = 1 - distance_squared(shared, s, t, problem.similarity) / 2
+        rivals &= self.live & (c > 0)
         self.right = Reading(problem.X, F, rivals, self.distances(F), 1.0, problem.C, c)
 
     def distances(self, F: Floats) -> Floats:
         """Return ‖φ(L_i) - φ(ω)‖ under these inner products, or 1 where that is 0."""
         squares = F.diagonal()[self.truth, None] + F.diagonal() - 2 * F[self.truth]
         return np.sqrt(np.where(squares > 1e-12, squares, 1))
-
-    def labels(self, column: int | np.integer) -> list[int]:
-        """Return the labels of a column's set."""
-        return np.flatnonzero(self.sets[column]).tolist()
 
     def margins(self, reading: Reading) -> Floats:
         """Return lead / divisor for each pair."""
@@ -109,8 +101,7 @@ class Pairs:
 
     def slack(self, reading: Reading) -> Floats:
         """Return by how much each margin is short of its target, or -∞ if it is no rival's."""
-        short = np.nan_to_num(reading.target - self.margins(reading))
-        return np.where(reading.is_rival, short, -np.inf)
+        return np.where(reading.is_rival, reading.target - self.margins(reading), -np.inf)
 
     def by_set(self, amounts: Floats) -> Floats:
         """Return each sample's Σ_ω amount·(L_i - ω), as a coefficient on each label set."""
@@ -129,11 +120,9 @@ class Multiplied(Pairs):
 
     @cached_property
     def alpha(self) -> Floats:
-        column, alpha = (
-            {A.tobytes(): k for k, A in enumerate(self.sets)},
-            np.zeros(self.apart.shape),
-        )
-        alpha[self.given.rows, [column[A.tobytes()] for A in self.given.rivals]] = self.given.values
+        bits, alpha = 2 ** np.arange(self.sets.shape[1]), np.zeros(self.apart.shape)
+        columns = np.argsort(self.sets @ bits)[self.given.rivals @ bits]
+        alpha[self.given.rows, columns] = self.given.values
         return alpha * self.live * (self.apart > 0)
 
     def per_weight(self, reading: Reading) -> Floats:
@@ -146,26 +135,17 @@ class Multiplied(Pairs):
 
     def fit(self, reading: Reading) -> Fit:
         """Return how far one projected gradient step on the dual would move each multiplier."""
-        alpha, slack = self.per_weight(reading), self.slack(reading)
-        size = abs(alpha).max()
-        if reading.slacks is Slacks.SQUARED:
-            hinge = 2 * slack.clip(0)
-            C = reading.C or np.vdot(alpha, hinge) / (np.vdot(hinge, hinge) or 1)
-            return Fit((alpha - C * hinge) / size, C, alpha)
-        if reading.slacks is Slacks.PER_SAMPLE:  # Only the most violated rivals count, with Σα = C.
-            total, top = alpha.sum(axis=1, keepdims=True), slack.max(axis=1, keepdims=True).clip(0)
-            C = reading.C or total.max()
-            within = alpha - (alpha + size * (slack - top)).clip(0)
-            between = total - (total + size * top).clip(0, C)
-            return Fit(np.hstack([within, between]) / size, C, alpha)
-        C = reading.C or size
-        return Fit((alpha - (alpha + size * slack).clip(0, C)) / size, C, alpha)
-
-    def usage(self, reading: Reading, groups: Ints) -> Floats:
-        """Return, for each group of pairs, its greatest multiplier as a share of the greatest."""
-        used = np.zeros(groups.max() + 1)
-        np.maximum.at(used, groups, abs(self.per_weight(reading)))
-        return used / used.max()
+        alpha, slack = map(reading.by_slack, (self.per_weight(reading), self.slack(reading)))
+        step, xi = abs(alpha).max(), slack.max(axis=1, keepdims=True).clip(0)
+        total = alpha.sum(axis=1, keepdims=True)
+        if reading.squared:
+            C = reading.C or np.vdot(total, xi) / (2 * np.vdot(xi, xi) or 1)
+            moves = alpha - 2 * C * xi
+        else:
+            C = reading.C or abs(total).max()
+            of_total = total - (total + step * xi).clip(0, C)
+            moves = np.minimum(alpha, step * (xi - slack)) + of_total / math.sqrt(alpha.shape[1])
+        return Fit(moves.reshape(self.alpha.shape) / step, C)
 
 
 class Weighted(Pairs):
@@ -178,47 +158,26 @@ class Weighted(Pairs):
 
     def fit(self, reading: Reading) -> Fit:
         """Return W less the nearest W of multipliers that its margins allow, over its norm."""
-        slack, w = self.slack(reading), self.given.W.ravel()
-        near = AT_MARGIN * np.broadcast_to(reading.target, slack.shape)
-        fixed, free = {
-            Slacks.PER_PAIR: (1.0 * (slack > near), abs(slack) <= near),
-            Slacks.PER_SAMPLE: (0.0 * near, abs(slack - np.c_[slack.max(axis=1).clip(0)]) <= near),
-            Slacks.SQUARED: (2 * slack.clip(0), np.zeros(slack.shape, bool)),
-        }[reading.slacks]
-        # Each free pair, or each sample's free pairs together, may have up to C.
-        rows, sets = np.nonzero(free)
-        owners = rows if reading.slacks is Slacks.PER_SAMPLE else np.arange(len(rows))
-        _, first, group = np.unique(owners, return_index=True, return_inverse=True)
-        may_spare = (slack <= near)[rows[first], sets[first]]
-        base, atoms = self._weights(reading, fixed), self._atoms(reading, rows, sets)
-        C, values = _mixture(w, base, atoms, group, may_spare, reading.C)
-        alpha = C * fixed
-        alpha[rows, sets] = values
-        return Fit((w - self._weights(reading, alpha)) / np.linalg.norm(w), C, alpha)
-
-    def usage(self, reading: Reading, groups: Ints) -> Floats:
-        """Return, for each group of pairs, the share of C that its violated pairs seem to have."""
-        slack, w = self.slack(reading), self.given.W.ravel()
-        free = self._atoms(reading, *np.nonzero(abs(slack) <= AT_MARGIN))
-        violated, shares = slack > AT_MARGIN, np.ones(groups.max() + 1)
-        present = np.unique(groups[violated])
-        if len(present) * max(slack.size, w.size) > MAX_ENTRIES:
-            raise Unaffordable
-        parts = [self._weights(reading, 1.0 * (violated & (groups == g))) for g in present]
-        amounts = _nonnegative(np.vstack([*parts, free]).T, w)
-        shares[present] = amounts[: len(present)] / (reading.C or 1)
-        return shares
-
-    def _weights(self, reading: Reading, alpha: Floats) -> Floats:
-        sums = self.by_set(reading.weights * alpha / reading.divisor)
-        return (reading.X.T @ (sums @ self.given.phi)).T.ravel()
+        slack, w = reading.by_slack(self.slack(reading)), self.given.W.ravel()
+        xi, near = slack.max(axis=1, keepdims=True).clip(0), AT_MARGIN * np.max(reading.target)
+        may_have = slack >= xi - near
+        is_at_C = may_have & (xi > near) & (may_have.sum(axis=1, keepdims=True) == 1)
+        known, is_free = 1.0 * is_at_C, may_have & ~is_at_C
+        if reading.squared:
+            known, is_free = 2 * xi, np.zeros_like(is_free)
+        sums = self.by_set(reading.weights * known.reshape(self.apart.shape) / reading.divisor)
+        base = (reading.X.T @ (sums @ self.given.phi)).T.ravel()
+        atoms = self._atoms(reading, *np.nonzero(is_free.reshape(self.apart.shape)))
+        slacks, group = np.unique(np.nonzero(is_free)[0], return_inverse=True)
+        C, alpha = _mixture(w, base, atoms, group, xi[slacks, 0] <= near, reading.C)
+        return Fit((w - C * base - alpha @ atoms) / np.linalg.norm(w), C)
 
     def _atoms(self, reading: Reading, rows: Ints, sets: Ints) -> Floats:
         """Return the flat W of a unit multiplier on each of these pairs."""
         phi, size = self.given.phi, self.given.W.size
         if len(rows) > MAX_UNKNOWNS or len(rows) * size > MAX_ENTRIES:
             raise Unaffordable
-        divisors = np.broadcast_to(reading.divisor, reading.is_rival.shape)[rows, sets]
+        divisors = np.broadcast_to(reading.divisor, self.apart.shape)[rows, sets]
         u = (phi[self.truth[rows]] - phi[sets]) / divisors[:, None] * reading.weights[rows]
         return (u[:, :, None] * dense(reading.X[rows])[:, None, :]).reshape(len(rows), size)
 
@@ -227,12 +186,12 @@ def _mixture(
     w: Floats, base: Floats, atoms: Floats, group: Ints, may_spare: Bools, C: float | None
 ) -> tuple[float, Floats]:
     """Return C and α ≥ 0 with w ≈ C·base + α·atoms, where each group's α and its spare sum to C."""
+    if math.inf == C:  # Then no margin may be short.
+        return 0.0, np.zeros(len(atoms)) if base.any() else _nonnegative(atoms.T, w)
     n, stiffness = len(may_spare), np.linalg.norm(atoms, axis=1).max(initial=0)
     sums = np.column_stack([-np.ones(n), np.eye(n)[:, group], np.eye(n)[:, may_spare]])
     fits = np.column_stack([base, atoms.T, np.zeros((len(w), may_spare.sum()))])
     A, b = np.vstack([fits, stiffness * sums]), np.r_[w, np.zeros(n)]
-    if math.inf == C:
-        return (0.0, _nonnegative(atoms.T, w)) if not base.any() else (0.0, np.zeros(len(atoms)))
     found = _nonnegative(A, b) if C is None else np.r_[C, _nonnegative(A[:, 1:], b - C * A[:, 0])]
     C, alpha = found[0], found[1 : 1 + len(atoms)]
     totals = np.bincount(group, alpha, n)  # The sums must hold exactly.
@@ -241,9 +200,7 @@ def _mixture(
 
 
 def _nonnegative(A: Floats, b: Floats) -> Floats:
-    if not A.shape[1]:
-        return np.zeros(0)
     try:
-        return nnls(A, b, maxiter=30 * A.shape[1])[0]
+        return nnls(A, b, maxiter=30 * A.shape[1])[0] if A.shape[1] else np.zeros(0)
     except RuntimeError as error:
         raise Unaffordable from error

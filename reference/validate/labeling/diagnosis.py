@@ -1,7 +1,7 @@
 """Find out why a candidate for Maximal Margin Labeling is not optimal."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -9,18 +9,17 @@ import numpy as np
 
 from reference import api
 from reference.problems import LabelingProblem
-from reference.problems.checks import Bools, Floats, Ints
+from reference.problems.checks import Bools, Floats
 from reference.solutions import LabelingSolution, Multipliers
 from reference.validate.hypotheses import EXACT, ZERO, Claim, Hypothesis, Inquiry, Unaffordable
 from reference.validate.labeling import misreadings
-from reference.validate.labeling.conditions import Multiplied, Reading, Weighted
+from reference.validate.labeling.conditions import Multiplied, Weighted
 from reference.validate.labeling.embeddings import Embedded
 from reference.validate.multitask.variants import REVERSED_LABELS
 from reference.validate.verdict import Verdict
-from reference.validate.wording import figures, some
+from reference.validate.wording import some
 
 UNUSED = 1e-4  # A multiplier below this share of the greatest counts as 0.
-MAX_BIASES = 256
 
 Answer = Multiplied | Weighted
 
@@ -40,11 +39,7 @@ def inquiry(verdict: Verdict, problem: LabelingProblem, given: Multipliers | Emb
     right, true = here.right, here.fit(here.right)
     if not verdict and here.sizes.min() > 0 and true.left <= EXACT[0]:
         return Inquiry(verdict, evident=[misreadings.NO_EMPTY_SET.stated()])
-    # After one step from 0, all margins are short or all α equal.
-    is_first = bool((here.slack(right)[right.is_rival] > UNUSED).all())
-    if isinstance(here, Multiplied) and right.is_rival.any():
-        alphas = here.alpha[right.is_rival], true.alpha[right.is_rival]
-        is_first |= any(np.ptp(alpha) <= UNUSED * alpha.max() for alpha in alphas)
+    is_first = _is_first_step(here)
     if verdict and (is_first or abs(here.fit(right._replace(C=None)).C / problem.C - 1) < 2e-3):
         return Inquiry(verdict)
     found = Inquiry(verdict, here, true.residual / max(1, true.left), is_first_step=is_first)
@@ -53,18 +48,21 @@ def inquiry(verdict: Verdict, problem: LabelingProblem, given: Multipliers | Emb
     return found
 
 
+def _is_first_step(here: Answer) -> bool:
+    """After one step from 0, all margins are short or all multipliers are equal."""
+    rivals = here.right.is_rival
+    if (here.slack(here.right)[rivals] > UNUSED).all():
+        return True
+    tables = (here.alpha, here.per_weight(here.right)) if isinstance(here, Multiplied) else ()
+    return any(np.ptp(alpha[rivals]) <= UNUSED * alpha[rivals].max() for alpha in tables)
+
+
 def _locate(here: Answer, residual: Floats) -> str:
     """Say for which samples or label sets the conditions fail."""
     if isinstance(here, Weighted):
         return f"W is {np.linalg.norm(residual):.2g} of its norm from any that its margins allow."
     broken = abs(residual) > 1e-3 * abs(residual).max()
-    samples, columns = map(np.unique, np.nonzero(broken))
-    if len(samples) <= len(broken) / 4:
-        return f"The optimality conditions fail only for samples {some(samples)}."
-    if len(columns) <= min(len(here.sets) / 4, 12):
-        rivals = some(map(here.labels, columns))
-        return f"The optimality conditions fail only for the rivals {rivals}."
-    return f"The optimality conditions fail for {broken.sum()} pairs of a sample and a rival."
+    return f"The optimality conditions fail for {_words(here, broken)}."
 
 
 def other_problems(here: LabelingSolution) -> Iterator[Hypothesis]:
@@ -112,88 +110,44 @@ def misread(here: Answer) -> Iterator[Hypothesis]:
 def one_margin(here: Answer) -> Iterator[Hypothesis]:
     """Yield the margin that most pairs sit at, in place of 1."""
     remark = "The margin, its normaliser or the scale of W is off by a constant."
-    for what, reading in _divided_or_not(here.right).items():
+    for what, divisor in ("margins", here.right.divisor), ("undivided margins", 1.0):
+        reading = here.right._replace(divisor=divisor)
         margins = here.margins(reading)[reading.is_rival]
         margins = np.sort(margins[margins > 0])
         ties = np.searchsorted(margins, margins * (1 + 1e-5)) - np.arange(len(margins))
         if ties.max(initial=0) < 3:
             continue
         level = margins[ties.argmax() + ties.max() // 2]
-        for value in (reading.C, None):
-            fit = here.fit(reading._replace(target=level, C=value))
+        for C in (reading.C, None):
+            fit = here.fit(reading._replace(target=level, C=C))
             how = f"for {what} of {level:.4g} instead of 1, and C={fit.C:.4g}"
             yield Hypothesis(Claim("margin", how, remark, level < 1), fit.left, 1)
 
 
-def margins_by_similarity(here: Multiplied) -> Iterator[Hypothesis]:
-    """Yield the function of F that the margins are where 0 < α < C."""
-    free, F = _free(here), here.right.F[here.truth].round(9)
-    values = np.unique(F[free])
-    if not 1 < len(values) <= free.sum() - 3:
-        return
-    for what, reading in _divided_or_not(here.right).items():
-        margins, target = here.margins(reading), np.full(F.shape, np.nan)
-        levels = [np.median(margins[free & (value == F)]) for value in values]
-        for value, level in zip(values, levels, strict=True):
-            target[value == F] = level
-        how = f"for {what} of {figures(levels)} where F is {figures(values)}"
-        claim = Claim("margin", how, "The margin or its normaliser is another function of F.")
-        yield Hypothesis(claim, here.fit(reading._replace(target=target, C=None)).left, len(values))
-
-
-def bias(here: Multiplied) -> Iterator[Hypothesis]:
-    """Yield a constant in each label, or each label set, that brings the free margins to 1."""
-    claim = Claim("intercept", "for scores with a bias term", "Eq. (5) has no equality constraint.")
-    right, (rows, columns) = here.right, np.nonzero(_free(here))
-    short = ((1 - here.margins(right)) * right.divisor)[rows, columns]
-    for marks in (1.0 * here.sets, right.F[:, :MAX_BIASES]):
-        b, _, rank, _ = np.linalg.lstsq(marks[here.truth[rows]] - marks[columns], short)
-        target = 1 - ((marks @ b)[here.truth, None] - marks @ b) / right.divisor
-        yield Hypothesis(claim, here.fit(right._replace(target=target)).left, max(2, int(rank)))
-
-
-def _free(here: Multiplied) -> Bools:
-    alpha = here.per_weight(here.right)
-    return (alpha > UNUSED * alpha.max()) & (alpha < (1 - UNUSED) * alpha.max())
-
-
-def _divided_or_not(right: Reading) -> dict[str, Reading]:
-    return {"margins": right, "undivided margins": right._replace(divisor=1.0)}
-
-
-def unused_rivals(here: Answer) -> Iterator[Hypothesis]:
-    """Yield the samples or the label sets whose violated pairs have no multiplier."""
-    right, violated = here.right, here.slack(here.right) > UNUSED
-    for numbers, words in _groupings(here):
-        groups = np.broadcast_to(numbers, violated.shape)
-        unused = np.flatnonzero(here.usage(right, groups) <= UNUSED)
-        unused = np.intersect1d(unused, groups[violated])
-        if len(unused):
-            kept = right._replace(is_rival=right.is_rival & ~np.isin(groups, unused))
+def missing_rivals(here: Answer) -> Iterator[Hypothesis]:
+    """Yield the usual groups of pairs as left out, and the violated pairs with no multiplier."""
+    right, omissions = here.right, dict(misreadings.omissions(here))
+    is_violated = here.slack(right) > UNUSED
+    if isinstance(here, Multiplied):
+        alpha = abs(here.per_weight(right))
+        unused = is_violated & (alpha <= UNUSED * alpha.max())
+        omissions[_words(here, unused)] = unused
+    for words, omitted in omissions.items():
+        if (omitted & is_violated).any():
             # A solver that adds violated rivals in rounds passes through such points.
-            how, remark = f"without {words(unused)}", "They are violated, and do not move W."
-            claim = Claim("missing_rivals", how, remark, on_the_way=True)
+            remark = "Some of those pairs are violated, and do not move W."
+            claim = Claim("missing_rivals", f"without {words}", remark, on_the_way=True)
+            kept = right._replace(is_rival=right.is_rival & ~omitted)
             yield Hypothesis(claim, here.fit(kept).left, 1)
 
 
-def _groupings(here: Answer) -> Iterator[tuple[Ints, Callable[[Ints], str]]]:
-    """Yield ways to number the pairs by group, each with the words for some of its groups."""
-    (m, n_sets), L = here.apart.shape, here.sets.shape[1]
-
-    def by_label(label: int, groups: Ints) -> str:
-        return f"the rivals {'with' if groups[0] else 'without'} label {label}"
-
-    def by_pair(groups: Ints) -> str:
-        sample, column = divmod(groups[0], n_sets)
-        return f"{len(groups)} violated pairs, such as sample {sample} with {here.labels(column)}"
-
-    is_seen = 1 * np.isin(np.arange(n_sets), here.truth)
-    yield is_seen, lambda g: f"the rivals that {'some' if g[0] else 'no'} sample has as its set"
-    yield here.sizes, lambda g: f"the rivals with {some(g)} labels"
-    yield here.apart, lambda g: f"the rivals that differ from the truth in {some(g)} labels"
-    for label in range(L):
-        yield 1 * here.sets[:, label], partial(by_label, label)
-    yield np.c_[:m], lambda g: f"sample{'s' if len(g) > 1 else ''} {some(g)}, counted from 0"
-    yield np.arange(n_sets), lambda g: f"the rival label sets {some(map(here.labels, g))}"
-    if isinstance(here, Multiplied):
-        yield np.arange(m * n_sets).reshape(m, n_sets), by_pair
+def _words(here: Answer, pairs: Bools) -> str:
+    """Describe some pairs, by their samples or their label sets if those are few."""
+    samples, columns = map(np.unique, np.nonzero(pairs))
+    words = f"{pairs.sum()} pairs of a sample and a rival"
+    if len(samples) <= len(pairs) / 4:
+        return f"{words}, all among the samples {some(samples)}"
+    if len(columns) <= len(here.sets) / 4:
+        rivals = (np.flatnonzero(A).tolist() for A in here.sets[columns])
+        return f"{words}, all among the rivals {some(rivals)}"
+    return words

@@ -10,15 +10,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from reference.problems import LabelingProblem
+from reference.problems.checks import Bools
 from reference.problems.labeling import SIMILARITIES
 from reference.validate import weights
 from reference.validate.hypotheses import Claim
-from reference.validate.labeling.conditions import Pairs, Slacks, Weighted
+from reference.validate.labeling.conditions import Pairs, Weighted
 from reference.validate.multitask.objectives import with_ones
 from reference.validate.multitask.variants import preparations, unit_rows
 
 Misreadings = Iterator[tuple[Claim, dict[str, Any]]]  # With the fields of a reading that differ.
 
+FEW = 32  # Up to so many samples or label sets, each is tried as the one that was left out.
 DISTANCE = "||phi(L_i) - phi(A)||"
 NO_EMPTY_SET = Claim(
     "no_empty_set",
@@ -71,8 +73,8 @@ def readings(pairs: Pairs) -> Misreadings:
     yield from _margins(pairs)
     how = "for one slack for each sample, as in a structured SVM"
     remark = "Eq. (4) has one for each sample and wrong label set."
-    yield Claim("one_slack", how, remark), {"slacks": Slacks.PER_SAMPLE}
-    yield Claim("loss", "for squared slacks"), {"slacks": Slacks.SQUARED}
+    yield Claim("one_slack", how, remark), {"one_slack": True}
+    yield Claim("loss", "for squared slacks"), {"squared": True}
     X = pairs.problem.X
     yield Claim("preprocessed", "for rows of X that are scaled to length 1"), {"X": unit_rows(X)}
     for name, (shift, scale) in () if sp.issparse(X) else preparations(X).items():
@@ -85,26 +87,38 @@ def readings(pairs: Pairs) -> Misreadings:
         yield from _similarities(pairs)
 
 
+def omissions(pairs: Pairs) -> Iterator[tuple[str, Bools]]:
+    """Yield the pairs that a solver may have left out, after the words for them."""
+    (m, K), L = pairs.apart.shape, pairs.sets.shape[1]
+    yield "the rivals that no sample has as its set", ~np.isin(range(K), pairs.truth)
+    for k in range(2, L + 1):
+        yield f"the rivals with {k} labels or more", pairs.sizes >= k
+        yield f"the rivals that differ from the truth in {k} labels or more", pairs.apart >= k
+    for label in range(L):
+        yield f"the rivals with label {label}", pairs.sets[:, label]
+    for sample in range(m) if m <= FEW else (0, m - 1):
+        yield f"sample {sample}, counted from 0", np.c_[:m] == sample
+    for k in range(K) if K <= FEW else ():
+        yield f"the rival {np.flatnonzero(pairs.sets[k]).tolist()}", np.arange(K) == k
+
+
 def _margins(pairs: Pairs) -> Misreadings:
-    distance, remark = (
-        pairs.right.divisor,
-        "Eq. (4) of Kazawa et al. divides each by that distance.",
-    )
+    distance, F = pairs.right.divisor, pairs.right.F[pairs.truth]
+    remark = f"Eq. (4) of Kazawa et al. divides each by {DISTANCE} = sqrt(2 (1 - F))."
     for cause, how, divisor in [
-        ("no_normalizer", f"not divided by {DISTANCE}", 1.0),
-        ("margin", f"divided by the square of {DISTANCE}", distance**2),
-        ("margin", f"divided by sqrt(1 - F), not {DISTANCE} = sqrt(2 (1 - F))", distance / 2**0.5),
+        ("no_normalizer", "not divided by the distance", 1.0),
+        ("margin", "divided by the square of the distance", distance**2),
+        ("margin", "divided by sqrt(1 - F)", distance / math.sqrt(2)),
     ]:
         yield Claim(cause, f"for margins that are {how}", remark), {"divisor": divisor}
 
-    F = pairs.right.F[pairs.truth]
     targets = {"1 - F": 1 - F, "the Hamming distance": pairs.apart, DISTANCE: distance}
     divisors = {"undivided margins": 1.0, "margins": distance}
-    slacks = {"": Slacks.PER_PAIR, ", with one slack for each sample": Slacks.PER_SAMPLE}
+    slacks = {"": False, ", with one slack for each sample": True}
     remark = "That is margin rescaling, as in a structured SVM."
-    for target, margins, more in product(targets, divisors, slacks):
-        changes = {"target": targets[target], "divisor": divisors[margins], "slacks": slacks[more]}
-        yield Claim("margin", f"for {margins} of {target}{more}", remark), changes
+    for target, how, more in product(targets, divisors, slacks):
+        changes = {"target": targets[target], "divisor": divisors[how], "one_slack": slacks[more]}
+        yield Claim("margin", f"for {how} of {target}{more}", remark), changes
 
 
 def _similarities(pairs: Pairs) -> Misreadings:

@@ -17,7 +17,6 @@ from reference.certificate.labeling.formulas import distance_squared, is_rival
 from reference.errors import InputError
 from reference.problems import LabelingProblem, checks
 from reference.problems.checks import Bools, Floats, Matrix
-from reference.solutions import SaturatedLabelingSolution
 from reference.solutions.certainty import lengths
 from reference.solutions.expansion import dense
 from reference.validate.labeling import embeddings, misreadings
@@ -139,9 +138,9 @@ def _refuted(optimum: Optimum, X: Matrix, predicted: Bools, leads: Floats, tol: 
         same = (alpha.rivals == predicted[alpha.rows]).all(axis=1)
         spent = np.bincount(alpha.rows[same], alpha.values[same], len(Y))
         spare = problem.C * problem.row_weights - spent
-        if isinstance(optimum.solution, SaturatedLabelingSolution):
-            is_unlisted = np.bincount(alpha.rows[same], minlength=len(Y)) == 0
-            spare[is_unlisted & (_leads(optimum.solution, X, predicted, Y) < 1)] = 0
+        # A violated pair that our solution does not list may be at its bound.
+        is_unlisted = np.bincount(alpha.rows[same], minlength=len(Y)) == 0
+        spare[is_unlisted & (_leads(optimum.solution, X, predicted, Y) < 1)] = 0
         counts = (Y & predicted).sum(axis=1), Y.sum(axis=1), predicted.sum(axis=1)
         refuted |= is_rival(*counts, problem.rivals) & (h > 0) & (spare - gap > tol * optimum.scale)
     return refuted
