@@ -150,21 +150,30 @@ MISTAKES: Mistakes = {
         ),
         (
             "the intercepts' equality not restored",
-            "g = loss.balanced(y, g, task, c)",
-            "pass",
+            "part.feasible()",
+            "part.g",
             by_test(
                 "certificate/test_multitask", "balancing_the_classes_costs_the_square_of_the_error"
             ),
         ),
         (
             "conjugate's domain not restored",
-            "loss.into_domain(y, loss.gradient",
-            "(loss.gradient",
+            "s, loss.into_domain(y, g)",
+            "s, g",
             NO_FALSE_BOUND,
         ),
     ],
     "certificate/multitask/regulariser.py": [
-        ("the dual gains nothing from v", " + of_v)", ")", ANY_PENALTY),
+        ("v costs nothing", "(self.shared * v * v)", "(0 * v * v)", ANY_PENALTY),
+    ],
+    "certificate/multitask/conjugate.py": [
+        (
+            "tasks' parts of N pooled by size",
+            "abs(N.value.sum(axis=1))",
+            "abs(N.value).sum(axis=1)",
+            by_proof("code_sparse.shared"),
+        ),
+        ("the dual gains nothing from v", " + t * t * of_v)", ")", ANY_PENALTY),
         ("bounds charge nothing", ") + support)", "))", ANY_SUM),
         ("flows cost nothing", "squares += graph.conjugate(F).sum()", "pass", ANY_SUM),
     ],
@@ -235,15 +244,6 @@ MISTAKES: Mistakes = {
             by_test("certificate/test_losses", "the_witness_is_exactly_feasible"),
         ),
     ],
-    "certificate/multitask/shared.py": [
-        (
-            "tasks' parts of M pooled by size",
-            "abs(M.value.sum(axis=1))",
-            "abs(M.value).sum(axis=1)",
-            by_proof("code_sparse.shared"),
-        ),
-        ("v costs nothing", "(shared * v * v)", "(0 * v * v)", ANY_PENALTY),
-    ],
     "certificate/multitask/losses.py": [
         (
             "a hinge that is not squared",
@@ -281,16 +281,16 @@ MISTAKES: Mistakes = {
     ],
     "certificate/multitask/penalties.py": [
         (
-            "ℓ2,1 without its square",
-            ".sum() * lengths(sizes).sum()",
-            ".sum()",
+            "a norm without its square",
+            "total * total",
+            "total",
             by_proof("variations.squared_mixed_norm"),
         ),
-        ("ℓ2,1 over columns", "* lengths(sizes))", "* lengths(sizes.T))", ANY_PENALTY),
+        ("ℓ2,1 over columns", ".at(lengths(sigma))", ".at(lengths(sigma.T))", ANY_PENALTY),
         (
             "ℓ1 without its absolute value",
-            "weight * abs(sizes)",
-            "weight * sizes",
+            "l1 * abs(sigma)",
+            "l1 * sigma",
             by_proof("sparse.one_row"),
         ),
         (
@@ -313,8 +313,8 @@ MISTAKES: Mistakes = {
         ),
         (
             "Frobenius for spectral norm",
-            "quadratic_conjugate(m[:1], self.weight)",
-            "quadratic_conjugate(m, self.weight)",
+            "u.max(keepdims=True), self.square",
+            "u, self.square",
             TIGHT_BOUNDS,
         ),
     ],

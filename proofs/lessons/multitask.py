@@ -8,7 +8,7 @@ import reference as ref
 from proofs.lessons.writing import close, expect, figure, fill, table
 from proofs.multitask.penalties import spectral_sum
 from reference.certificate.multitask.losses import LOSSES
-from reference.certificate.multitask.penalties import Sum, singular_values
+from reference.certificate.multitask.penalties import Rowwise, singular_values
 from reference.solutions import MultiTaskSolution
 
 
@@ -260,7 +260,7 @@ def optimum(problem: ref.MultiTaskProblem, W: np.ndarray) -> float:
 def sparse() -> str:
     Y, found = np.array([[3, 4], [0.5, 2], [0.3, 0.4]]), []
     for l21, l1 in (2, 0), (0, 2):
-        found.append(Sum.of({"l21": l21, "l1": l1}).prox(Y, 1 / 2))
+        found.append(Rowwise(norm=l21, l1=l1).prox(Y, 1 / 2))
         optimum(ref.MultiTaskProblem(np.eye(3), Y, l21=l21, l1=l1), found[-1])
     expect([found[0][1, 0] > 0, found[1][1, 0] == 0], "only ℓ1 splits the second feature")
     expect([not W[2].any() for W in found], "both drop the third feature")

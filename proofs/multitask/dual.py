@@ -22,7 +22,7 @@ from reference.certificate.multitask import losses, penalties
 M = np.array([sympy.Integer(8), sympy.Integer(6)])  # Singular values.
 
 
-@check(calls=[penalties.Sum.at, penalties.Sum.scale])
+@check(calls=[penalties.Family.at, penalties.Family.scale])
 def scaling() -> Steps:
     """A dual point can be scaled down."""
     R, sigma = spectral_sum(0, sympy.Integer(2), 0), array("sigma", 2, positive=True)
@@ -30,7 +30,7 @@ def scaling() -> Steps:
     yield AtLeast(r"R(W) \ge -\theta\,\langle M, W \rangle", R.at(sigma), R.scale(M) * M @ sigma)
 
 
-@check(calls=[penalties.Sum.best_multiple])
+@check(calls=[penalties.Family.best_multiple])
 def three_scales() -> Steps:
     """The certificate takes the best of three scales. Each wins for one of these c."""
     R, theta = spectral_sum(*map(sympy.Integer, (1, 2, 0))), sympy.Rational(1, 4)
@@ -38,7 +38,7 @@ def three_scales() -> Steps:
     curves: list[Any] = [lambda t: t**2 - 40 * t, lambda t: 16 * t * (t - 1), lambda t: t**2 + t]
     yield Equal(
         "-c(1) - R^*(-M)",
-        [symbolic(penalties.Sum.best_multiple)(R, M, c) for c in curves],
+        [symbolic(penalties.Family.best_multiple)(R, M, c) for c in curves],
         [-curves[0](1) - star, -curves[1](theta), 0],
     )
 
@@ -48,7 +48,7 @@ def bounds_meet(tex: str, loss: Any, y: Any, z: Any) -> Equal:
     g = on_row(loss.gradient, y, z)
     m, sigma = (np.array([sympy.sqrt(np.dot(v, v))]) for v in (3 * g, z))
     R = spectral_sum(0, m[0] / 2, m[0] / (4 * sigma[0]))
-    lower = symbolic(penalties.Sum.best_multiple)(
+    lower = symbolic(penalties.Family.best_multiple)(
         R, m, lambda theta: 3 * on_row(loss.conjugate, y, theta * g)
     )
     upper = 3 * on_row(loss.value, y, z) + R.at(sigma)
@@ -60,7 +60,7 @@ def bounds_meet(tex: str, loss: Any, y: Any, z: Any) -> Equal:
         losses.Squared.conjugate,
         losses.Hinge.conjugate,
         losses.Logistic.conjugate,
-        penalties.Sum.best_multiple,
+        penalties.Family.best_multiple,
     ]
 )
 def scalar_duality() -> Steps:
@@ -70,13 +70,15 @@ def scalar_duality() -> Steps:
         yield bounds_meet(tex, loss, 1, log(2))
 
 
-@check(calls=[losses.Multinomial.value, losses.Multinomial.conjugate, penalties.Sum.best_multiple])
+@check(
+    calls=[losses.Multinomial.value, losses.Multinomial.conjugate, penalties.Family.best_multiple]
+)
 def softmax_duality() -> Steps:
     """The same holds for softmax losses of any widths."""
     yield bounds_meet("y_i + G_i / s_i", losses.Multinomial(), [0, 1], np.array([-1, 1]) * log(2))
 
 
-@check(calls=[losses.Squared.conjugate, penalties.Sum.conjugate])
+@check(calls=[losses.Squared.conjugate, penalties.Family.conjugate])
 def example() -> Steps:
     """A worked example of MTFL."""
     sigma, m = np.array(sympy.sympify([[4, 0], [8, 6]]))

@@ -17,13 +17,13 @@ from proofs.multitask import paper
 from proofs.multitask.penalties import spectral_sum
 from proofs.multitask.priors import surprise
 from reference.certificate.multitask import losses
-from reference.certificate.multitask.penalties import Sum
+from reference.certificate.multitask.penalties import Family
 from reference.solutions import factors
 
 R = sympy.Rational
 
 
-@check(calls=[Sum.at])
+@check(calls=[Family.at])
 def mixed_norm() -> Steps:
     """The mixed norm must run over rows."""
 

@@ -14,7 +14,7 @@ from proofs.algebra import cleared
 from proofs.multitask import paper
 from proofs.multitask.evaluated.code_model import shipped
 from proofs.multitask.penalties import spectral_sum
-from reference.certificate.multitask.penalties import Sum
+from reference.certificate.multitask.penalties import Family
 from reference.solutions.weighted import gate_and_experts
 
 R = sympy.Rational
@@ -46,7 +46,7 @@ def offsets() -> Steps:
     )
 
 
-@check(calls=[gate_and_experts, Sum.at])
+@check(calls=[gate_and_experts, Family.at])
 def not_convex() -> Steps:
     """The objective of wMTL is not convex."""
     p = [

@@ -15,7 +15,7 @@ from proofs.algebra import cleared, log
 from proofs.multitask.losses import on_row
 from proofs.multitask.penalties import spectral_sum
 from reference.certificate.multitask import losses
-from reference.certificate.multitask.penalties import Sum
+from reference.certificate.multitask.penalties import Family
 
 
 @check(calls=[losses.Logistic.value])
@@ -31,7 +31,7 @@ def logistic_loss() -> Steps:
         )
 
 
-@check(calls=[Sum.at])
+@check(calls=[Family.at])
 def ridge() -> Steps:
     """A Gaussian prior gives the ridge penalty."""
     w, lam = array("w", 3), sympy.Symbol("lambda", positive=True)

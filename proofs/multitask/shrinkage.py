@@ -16,7 +16,7 @@ M = np.array([sympy.Integer(m) for m in (9, 7, 3, 1)])  # Singular values.
 WEIGHTS = [sympy.Rational(1, 10), sympy.Integer(1), sympy.Integer(12)]  # They give every rank.
 
 
-@check(calls=[certificate.Sum.at, certificate.quadratic_conjugate])
+@check(calls=[certificate.Family.at, certificate.quadratic_conjugate])
 def any_threshold() -> Steps:
     """Every threshold bounds the conjugate of the penalty. The difference is a sum of squares."""
     alpha, beta, gamma, tau = sympy.symbols("alpha beta gamma tau", positive=True)
@@ -44,18 +44,18 @@ def level() -> Steps:
         )
 
 
-@check(calls=[certificate.Sum.conjugate, certificate.best_level])
+@check(calls=[certificate.Family.conjugate, certificate.best_level])
 def conjugate() -> Steps:
     """The conjugate of the penalty."""
     cases = [(a, b, c) for a, b, c in product([0, *WEIGHTS], (0, 2, 10), [0, *WEIGHTS]) if a or c]
     yield Equal(
         "R^*(M)",
-        [symbolic(certificate.Sum.conjugate)(spectral_sum(*weights), M) for weights in cases],
+        [symbolic(certificate.Family.conjugate)(spectral_sum(*weights), M) for weights in cases],
         [paper.penalty_conjugate(M, *weights) for weights in cases],
     )
 
 
-@check(calls=[certificate.Sum.conjugate, certificate.Sum.at])
+@check(calls=[certificate.Family.conjugate, certificate.Family.at])
 def ridge_alone() -> Steps:
     """Ridge alone needs no decomposition."""
     m, w, gamma = sympy.symbols("m w gamma", positive=True)
@@ -67,7 +67,7 @@ def ridge_alone() -> Steps:
     )
 
 
-@check(calls=[certificate.Sum.at, certificate.best_level])
+@check(calls=[certificate.Family.at, certificate.best_level])
 def proximal() -> Steps:
     """The proximal step shrinks singular values."""
     alpha, beta, gamma, rho = map(sympy.Integer, (1, 3, 2, 5))

@@ -16,7 +16,12 @@ MU, NU, GAMMA = map(sympy.Rational, ("3/2", "2", "5/4"))
 R = sparse_sum(MU, NU, GAMMA)
 M = sympy.Integer(1) * np.array([[5, -6, 1], [-2, 3, 0], [-14, 1, 7]], dtype=object)
 EXCESS = np.array([5 - MU, 0, 13 - MU])
-CALLS = [shipped.Sum.at, shipped.Sum.excess, shipped.Ridge.conjugate]
+CALLS = [shipped.Rowwise.at, shipped.Rowwise.excess, shipped.Family.conjugate]
+
+
+def maximiser(M: Any) -> Any:
+    """Return the W of greatest `gain`."""
+    return R.shrunk(M, GAMMA) / (2 * GAMMA)
 
 
 def gain(M: Any, W: Any) -> Any:
@@ -31,29 +36,29 @@ def one_row() -> Steps:
     with exactly(shipped):
         printed = MU * sympy.sqrt(squares(w)) + NU * abs(w).sum() + GAMMA * squares(w)
         yield Equal("R(w)", R.at(w), printed)
-        star = symbolic(shipped.Sum.conjugate)(R, abs(M[2:]))
+        star = symbolic(shipped.Family.conjugate)(R, abs(M[2:]))
         yield Equal(r"e^2 / 4\gamma", star, EXCESS[2] ** 2 / (4 * GAMMA))
         gains = [gain(M[2:], np.array([row])) for row in product((-1, 0, 1), repeat=3)]
         yield AtLeast(r"\langle M, w \rangle - R(w) \le e^2 / 4\gamma", [star] * len(gains), gains)
 
 
-@check(calls=[shipped.Sum.at, shipped.Sum.maximiser])
+@check(calls=[shipped.Rowwise.at, shipped.Rowwise.shrunk])
 def reached() -> Steps:
     """Two shrinkages reach that bound."""
     with exactly(shipped):
-        gains = [gain(row, R.maximiser(row, GAMMA)) for row in M[:, None]]
+        gains = [gain(row, maximiser(row)) for row in M[:, None]]
     yield Equal(r"\langle M, w \rangle - R(w) = e^2 / 4\gamma", gains, EXCESS**2 / (4 * GAMMA))
 
 
-@check(calls=[*CALLS, shipped.Sum.maximiser])
+@check(calls=[*CALLS, shipped.Rowwise.shrunk])
 def conjugate() -> Steps:
     """The conjugate of the sparse penalties."""
     with exactly(shipped):
-        both = [R.conjugate(abs(M)), gain(M, R.maximiser(M, GAMMA))]
+        both = [R.conjugate(abs(M)), gain(M, maximiser(M))]
     yield Equal(r"R^*(M) = \sum_j e_j^2 / 4\gamma", both, [squares(EXCESS) / (4 * GAMMA)] * 2)
 
 
-@check(calls=[shipped.Sum.prox, shipped.Sum.at])
+@check(calls=[shipped.Family.prox, shipped.Rowwise.at])
 def proximal() -> Steps:
     """The proximal step shrinks entries and then rows."""
     rho = sympy.Integer(3)
@@ -84,7 +89,7 @@ def feasible() -> Steps:
 def duality() -> Steps:
     """Every dual point bounds the sparse optimum. With X = I and the squared loss, they meet."""
     with exactly(shipped):
-        W = R.maximiser(-M, GAMMA)
+        W = maximiser(-M)
         Y = W - M / 2  # So that M is the gradient of the loss at W.
         lower = -(M * Y + M**2 / 4).sum() - R.conjugate(abs(M))
         least, *others = (squares(Y - V) + R.at(V) for V in [W, *neighbours(W)])

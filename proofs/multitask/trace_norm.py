@@ -6,7 +6,7 @@ from reference.certificate.multitask import penalties as certificate
 from reference.dual.multitask import penalties as dual
 
 
-@check(calls=[certificate.Sum.at, dual.Part.value])
+@check(calls=[certificate.Family.at, dual.Part.value])
 def trace_forms() -> Steps:
     """The best covariance gives the squared trace norm."""
     sigma = array("sigma", 3, positive=True)

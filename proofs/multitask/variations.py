@@ -19,7 +19,7 @@ from proofs.lessons.multitask import optimum
 from proofs.lessons.writing import fill
 from reference.certificate.multitask import equations
 from reference.certificate.multitask.losses import Poisson, SquaredHinge
-from reference.certificate.multitask.penalties import L21Squared
+from reference.certificate.multitask.penalties import Family, Rowwise
 from reference.certificate.multitask.structure import Box, Graph
 from reference.certificate.multitask.uncovered import settled
 from reference.certificate.rounding import Enclosure
@@ -89,14 +89,14 @@ def poisson() -> Steps:
     yield Equal("e^z", _gap(Poisson, y, z, -y), sympy.exp(z))
 
 
-@check(calls=[L21Squared.at, L21Squared.conjugate])
+@check(calls=[Rowwise.at, Family.conjugate])
 def squared_mixed_norm() -> Steps:
     """The conjugate of the squared mixed norm."""
     sigma, (alpha, tau) = array("s", 3, 1, positive=True), array("a", 2, positive=True)
-    term, total = L21Squared(alpha), sigma.sum()
+    term, total = Rowwise(square=alpha), sigma.sum()
     yield Equal(
         r"\alpha \Big( \sum_j \sigma_j - \frac{\tau}{2\alpha} \Big)^2",
-        term.at(sigma) + term.conjugate(np.array([tau])) - tau * total,
+        term.at(sigma) + term.conjugate(np.array([[tau]])) - tau * total,
         alpha * (total - tau / (2 * alpha)) ** 2,
     )
 

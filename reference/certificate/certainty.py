@@ -16,14 +16,7 @@ import scipy.sparse as sp
 
 from reference.certificate import weighted
 from reference.certificate.multitask import bounds, fenchel
-from reference.certificate.multitask.penalties import (
-    L1,
-    Penalty,
-    Ridge,
-    Sum,
-    lengths,
-    singular_values,
-)
+from reference.certificate.multitask.penalties import Family, Rowwise, lengths, singular_values
 from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.multitask.scores import Scores
 from reference.certificate.rounding import TINY, UNIT
@@ -75,7 +68,7 @@ def _modulus(problem: Any, solution: Any, gap: float) -> float:
     """Return an m for which the objective less m‖W‖² is convex."""
     if isinstance(problem, LabelingProblem | FSpaceRidgeProblem):
         return 1 / 2 if isinstance(problem, LabelingProblem) else problem.ridge
-    m = Regulariser.of(problem).sum.ridge
+    m = Regulariser.of(problem).ridge
     if not isinstance(problem, MultiTaskProblem):
         return m
     if problem.shared:  # The ridge is on W less v, and v has a weight of its own.
@@ -91,8 +84,8 @@ def _modulus(problem: Any, solution: Any, gap: float) -> float:
 def _consequences(problem: Any, solution: Any, gap: float, radius: float) -> dict[str, tuple]:
     is_linear, R = isinstance(problem, MultiTaskProblem), Regulariser.of(problem)
     has_intercepts = is_linear and problem.intercept and radius < math.inf
-    has_kinks = (R.box or _kinked(R)) and not (is_linear and problem.shared)
-    blocks = [bounds.block(problem, solution)] if is_linear else weighted.blocks(problem, solution)
+    has_kinks = (R.box or any(f.l1 or f.norm or f.square for f in R.families)) and not R.shared
+    blocks = weighted.blocks_of(problem, solution)
     if not (blocks and (has_kinks or has_intercepts)):
         return {}
     balls, intercepts = zip(*(_ball(block, gap, radius) for block in blocks), strict=True)
@@ -137,9 +130,9 @@ def _spread(block: fenchel.Block, rows: Ints) -> tuple[Floats, float]:
 
 def _ball(block: fenchel.Block, gap: float, radius: float) -> tuple[Ball, Floats]:
     """Return the ball of a block's columns, and the radius of each task's intercepts."""
-    loss, X, y, task, c, scales, W, _, b, *_ = block
-    (n, d), T, K, s = X.shape, len(scales), y.shape[1], scales[task] * c
-    A, rounding = Scores(X, task, T), 8 * (n + d) * UNIT
+    loss, y, task, W, b, s = block.loss, block.y, block.task, block.W, block.b, block.s
+    (n, d), (T, K) = block.X.shape, block.columns.shape
+    A, rounding = Scores(block.X, task, T), 8 * (n + d) * UNIT
     z, error = A.enclosed(W.reshape(d * T, K), accurate=False)
     z = z if b is None else z + b[task]
     error, g, squared = error + 4 * UNIT * abs(z), loss.gradient(y, z), A.sizes(2)
@@ -203,16 +196,15 @@ def _screened(R: Regulariser, W: Floats, radius: float, ball: Ball) -> dict[str,
 
     Each other term adds to ⟨N_j, W_j⟩ in a row j whose bounds allow 0, so they only help.
     """
-    terms, found = _kinked(R), dict[str, Any]()
-    rowwise = [t for t in terms if not t.spectral and not isinstance(t, L1)]
-    l1 = sum(t.weight for t in terms if isinstance(t, L1))
-    is_alone = len(R.pieces) == 1 and not (R.sum.ridge or R.box)  # No size of N passes the level.
-    if R.box or l1 or rowwise:
+    rowwise, found = next((f for f in R.families if isinstance(f, Rowwise)), None), dict[str, Any]()
+    is_alone = len(R.pieces) == 1 and not (R.ridge or R.box)  # No size of N passes the level.
+    if R.box or rowwise:
+        rowwise = rowwise or Rowwise()
         lower, upper = R.box or (-math.inf, math.inf)
         pull = np.maximum(
             np.where(upper > 0, ball.N, -np.inf), np.where(lower < 0, -ball.N, -np.inf)
         )
-        most, least = (pull + way * ball.entries - l1 / SAFE**way for way in (1, -1))
+        most, least = (pull + way * ball.entries - rowwise.l1 / SAFE**way for way in (1, -1))
         level = _level(rowwise, lengths(abs(W)), radius, is_alone * lengths(least.clip(0)).max())
         is_out = (most < 0).all(axis=1) | (lengths(most.clip(0)) < level)
         is_out &= np.broadcast_to((lower <= 0) & (upper >= 0), W.shape).all(axis=1)
@@ -221,18 +213,13 @@ def _screened(R: Regulariser, W: Floats, radius: float, ball: Ball) -> dict[str,
     elif len(R.pieces) == 1:  # N then shares the singular vectors of W.
         sigma = singular_values(ball.N)
         top = sigma[0] / SAFE - ball.radius
-        level = _level(terms, singular_values(W), radius, is_alone * top)
-        is_nonzero = top > SAFE * sum(t.weight for t in R.sum.norms)
+        level = _level(R.families[0], singular_values(W), radius, is_alone * top)
+        is_nonzero = top > SAFE * R.families[0].norm
         found["ranks"] = int(is_nonzero), int((~(SAFE * sigma + ball.radius < level)).sum())
     return found
 
 
-def _kinked(R: Regulariser) -> list[Penalty]:
-    return [term for term in R.sum.terms if not isinstance(term, Ridge)]
-
-
-def _level(terms: list[Penalty], sizes: Floats, radius: float, known: float) -> float:
+def _level(R: Family, sizes: Floats, radius: float, known: float) -> float:
     """Bound from below the derivative of a norm and its square at the optimum."""
-    total, both = max(0, sizes.sum() / SAFE - math.sqrt(len(sizes)) * radius), Sum(tuple(terms))
-    level = sum(t.weight for t in both.norms) + 2 * total * sum(t.weight for t in both.squares)
-    return max(level, known) / SAFE
+    total = max(0, sizes.sum() / SAFE - math.sqrt(len(sizes)) * radius)
+    return max(R.norm + 2 * R.square * total, known) / SAFE

@@ -33,6 +33,10 @@ class Enclosure(NamedTuple):
     value: Floats
     error: Floats
 
+    def reshape(self, shape: tuple[int, ...]) -> "Enclosure":
+        """Return the same numbers in another shape."""
+        return Enclosure(self.value.reshape(shape), self.error.reshape(shape))
+
 
 class Bounds(NamedTuple):
     """Two bounds, and how far rounding has made the lower fall and the upper rise."""

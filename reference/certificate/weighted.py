@@ -14,9 +14,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
-from reference.certificate.multitask import fenchel
+from reference.certificate.multitask import bounds, fenchel
+from reference.certificate.multitask.conjugate import Near
 from reference.certificate.multitask.losses import Multinomial
-from reference.certificate.multitask.penalties import Sum
+from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.reading import checked, counted_rows
 from reference.certificate.rounding import product, widened
 from reference.problems import WeightedMultiTaskProblem
@@ -37,9 +38,14 @@ def certify(
     The upper bound is the objective at its W. The lower bound is the Fenchel dual at its dual
     point, or at the loss's gradient if it has none, once that is made feasible.
     """
-    parts, R = blocks(problem, solution), Sum.of(problem.penalties)
-    penalty = R.upper_bound(np.asarray(solution.W, float))
-    return widened(partial(fenchel.bounds, parts, R, penalty), problem.X, seconds)
+    parts, near = blocks(problem, solution), Near(Regulariser.of(problem), solution.W)
+    return widened(partial(fenchel.bounds, parts, near), problem.X, seconds)
+
+
+def blocks_of(problem: Any, solution: Any) -> list[fenchel.Block]:
+    """Return the blocks of either linear model."""
+    is_weighted = isinstance(problem, WeightedMultiTaskProblem)
+    return blocks(problem, solution) if is_weighted else [bounds.block(problem, solution)]
 
 
 def blocks(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> list[fenchel.Block]:
@@ -55,7 +61,7 @@ def blocks(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> lis
             own = None if G is None else G[rows[:, None], columns[task]]
             scales, weights = np.ones(len(columns)), W[:, columns.ravel()]
             A = X if np.array_equal(rows, np.arange(X.shape[0])) else X[rows]
-            found.append(fenchel.Block(Multinomial(), A, y, task, c, scales, weights, own))
+            found.append(fenchel.Block(Multinomial(), A, y, task, c, scales, columns, weights, own))
     return found
 
 
@@ -90,12 +96,12 @@ class Stage2(NamedTuple):
 def stage2(problem: WeightedMultiTaskProblem, W: Floats) -> Stage2:
     """Measure W for stage 2 (§5.2). These are plain floating-point values, and bound no optimum."""
     checked(W, "W", (problem.X.shape[1], problem.n_columns))
-    rows, penalty = counted_rows(problem.row_weights), Sum.of(problem.penalties)
+    rows, (penalty,) = counted_rows(problem.row_weights), Regulariser.of(problem).families
     X, c = problem.X[rows], problem.row_weights[rows]
     Z, error = product(X, W, accurate=False)
     if BLURRED < error.max() < math.inf:
         Z = product(X, W, accurate=True).value
-    loss, G = _mixture(problem, Z, problem.class_index[rows])
+    loss, G = mixture(problem, Z, problem.class_index[rows])
     M, R = X.T @ (c[:, None] * G), penalty.value(W)
     objective = float(c @ loss + R)
     slack = float(R + penalty.conjugate(penalty.sizes(M)) + np.vdot(M, W))
@@ -103,7 +109,7 @@ def stage2(problem: WeightedMultiTaskProblem, W: Floats) -> Stage2:
     return Stage2(objective, max(slack, 0) / objective if is_known else math.inf)
 
 
-def _mixture(problem: WeightedMultiTaskProblem, Z: Floats, y: Ints) -> tuple[Floats, Floats]:
+def mixture(problem: WeightedMultiTaskProblem, Z: Floats, y: Ints) -> tuple[Floats, Floats]:
     """Return each row's -ln p(y | x), and its derivative by the scores Z."""
     N, T, K, n = problem.n_nodes, problem.n_tasks, problem.n_classes, len(Z)
     nested, paths = IS_NESTED[problem.normalizer], sp.csr_array(problem.paths[:T], dtype=float)

@@ -9,9 +9,11 @@ import pytest
 from scipy.optimize import root
 
 from reference.certificate.multitask import fenchel
+from reference.certificate.multitask.conjugate import Near
 from reference.certificate.multitask.domains import ScalarLoss
 from reference.certificate.multitask.losses import LOSSES
-from reference.certificate.multitask.penalties import Sum
+from reference.certificate.multitask.penalties import Family
+from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.rounding import widened
 from reference.problems import terms
 
@@ -114,11 +116,11 @@ def test_a_new_loss_is_certified_with_intercepts_and_weights():
         G = C * loss.gradient(y, X @ w[:2, None] + w[2])
         return np.append(X.T @ G + 2 * w[:2, None], G.sum())
 
-    best, R = root(gradient, [0, 0, 2.5], tol=1e-13).x, Sum.of({"ridge": 1})
+    best, R = root(gradient, [0, 0, 2.5], tol=1e-13).x, Regulariser((Family(ridge=1),))
     optimum = C[:, 0] @ loss.value(y, X @ best[:2, None] + best[2]) + best[:2] @ best[:2]
     for miss, gap in (1e-7, 1e-12), (1, 2), (100, 2):
         W, b = best[:2, None] + miss, best[2:, None] + miss
-        block = fenchel.Block(loss, X, y, one, C[:, 0], np.ones(1), W, None, b, of_residual=True)
-        bounds = widened(partial(fenchel.bounds, [block], R, R.upper_bound(W)), X, 1)
+        block = fenchel.Block(loss, X, y, one, C[:, 0], np.ones(1), one[:1, None], W, None, b, True)
+        bounds = widened(partial(fenchel.bounds, [block], Near(R, W)), X, 1)
         assert bounds.lower <= optimum <= bounds.upper
         assert bounds.gap < gap

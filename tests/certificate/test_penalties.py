@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import reference as ref
-from reference.certificate.multitask.penalties import Sum
+from reference.certificate.multitask.conjugate import best_shared
+from reference.certificate.multitask.regulariser import Regulariser
 from reference.solutions import (
     MultiTaskSolution,
 )
@@ -57,15 +58,18 @@ def test_a_dual_point_outside_the_ball_is_scaled_into_it(l21, l1, optimum, scale
 @pytest.mark.parametrize("weights", [*PENALTIES, {"trace": 0.3, "trace_squared": 0.2, "ridge": 1}])
 def test_the_proximal_step_meets_the_conjugate(weights):
     """U = prox(Y) just if M = (Y - U) / step is a subgradient at U: R(U) + R*(M) = ⟨M, U⟩."""
-    R, Y = Sum.of(weights), X[:5, :3]
+    (R,), Y = Regulariser.of(None, weights).families, X[:5, :3]
     U = R.prox(Y, 0.7)
     M = (Y - U) / 0.7 * (1 - 1e-12)
     assert U.any()
     assert R.value(U) + R.conjugate(R.sizes(M)) == pytest.approx(np.vdot(M, U), rel=1e-9)
 
 
-def test_a_sum_with_no_known_split_has_a_value_but_no_bound():
-    R = Sum.of({"trace": 1, "l1": 2})
-    assert R.value(np.eye(2)) == pytest.approx(6)
-    with pytest.raises(ref.InputError, match="no split"):
-        R.sizes(np.eye(2))
+@pytest.mark.parametrize("weights", [*PENALTIES, {"trace": 1, "l1": 2}, {"l21_squared": 1}])
+@pytest.mark.parametrize("spread", [1, 1e-6])
+def test_the_least_cost_of_shared_weights_is_enclosed(weights, spread):
+    R = Regulariser.of(None, weights | {"shared": 0.03})
+    W = (X[:5, :1] + spread * X[:5, 1:]) * np.c_[[1, 0, 1e-3, 50, 1]]
+    found = best_shared(R, W, 1)
+    cost = R.upper_bound(W, found.v)
+    assert (1 - 1e-8) * cost < found.lower <= cost

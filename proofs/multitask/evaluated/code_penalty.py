@@ -146,7 +146,7 @@ def _square(S: Any) -> Any:
 @check(
     calls=[
         certificate.best_level,
-        certificate.Sum.conjugate,
+        certificate.Family.conjugate,
         dual.Part.shrink,
         dual.Part.conjugate,
         dual.Regulariser.dual_value,
@@ -157,7 +157,7 @@ def evaluated() -> Steps:
     """The dual route and the certificate compute that conjugate."""
     m, mixes = np.array(sympy.sympify([9, 8, 2])), sympy.sympify(MIXES)
     values = [paper.penalty_conjugate(m, *mix) for mix in mixes]
-    certified = symbolic(certificate.Sum.conjugate)
+    certified = symbolic(certificate.Family.conjugate)
     # At m = (9, 8, 2), for mixes of the three weights, we compare with a search by rank:
     yield Equal(
         r"R^*(M) = \max_{\sigma \ge 0} \; \langle m, \sigma \rangle - R(\sigma)",

@@ -15,7 +15,8 @@ from proofs import (
 from proofs.algebra import floats
 from proofs.multitask import paper
 from reference.certificate.multitask import bounds, penalties
-from reference.certificate.multitask.shared import conjugate, split
+from reference.certificate.multitask.conjugate import best_shared, shared_conjugate
+from reference.certificate.multitask.regulariser import Regulariser
 from reference.solutions import (
     MultiTaskSolution,
 )
@@ -28,7 +29,7 @@ def both_bounds(certificate: ref.Certificate) -> list[float]:
     return [certificate.lower, certificate.upper]
 
 
-@check(calls=[bounds.certify, penalties.Sum.dual_value, penalties.feasible_scale], quoted=False)
+@check(calls=[bounds.certify, penalties.Family.dual_value, penalties.feasible_scale], quoted=False)
 def sparse() -> Steps:
     """The certificate evaluates the sparse bounds."""
     for mix in (["1/2", 0, 0], [0, "1/2", 0], ["1/4", "1/8", 0], ["1/4", "1/8", 3]):
@@ -38,7 +39,7 @@ def sparse() -> Steps:
         )
 
 
-@check(calls=[bounds.certify, conjugate, split], quoted=False)
+@check(calls=[bounds.certify, shared_conjugate, best_shared], quoted=False)
 def shared() -> Steps:
     """The certificate evaluates the bounds with shared weights."""
     # With a ridge, and then with the \ell_1 norm alone, for which G is scaled:
@@ -47,8 +48,8 @@ def shared() -> Steps:
     # A W may come with no v. The certificate then searches for the best. Any v gives a true upper
     # bound, so the search needs no proof. For W = (1, 2, 7) and \kappa = 1/4 under the \ell_1 norm,
     # the least cost is at the median:
-    W, penalty = np.array([[1.0, 2, 7]]), penalties.Sum.of({"l1": 2})
-    v = split(penalty, 1 / 4, W, 1)[0]
+    W, penalty = np.array([[1.0, 2, 7]]), Regulariser((penalties.Rowwise(l1=2),), shared=1 / 4)
+    v = best_shared(penalty, W, 1).v
     yield Agrees(r"v = 2 \quad \text{for } \nu = 2", v[0, 0], 2, tolerance=1e-9)
 
 

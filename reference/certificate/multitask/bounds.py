@@ -2,13 +2,15 @@
 
 import dataclasses
 import math
+import time
 from functools import partial
 
 import numpy as np
 
-from reference.certificate.multitask import fenchel, shared, uncovered
+from reference.certificate.multitask import fenchel, uncovered
+from reference.certificate.multitask.conjugate import Near, best_shared
 from reference.certificate.multitask.losses import LOSSES
-from reference.certificate.multitask.regulariser import Conjugate, Regulariser
+from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.multitask.structure import Box, Graph
 from reference.certificate.reading import checked, counted_rows
 from reference.certificate.rounding import Bounds, widened
@@ -37,8 +39,7 @@ def certify(
     """
     rows, R = block(problem, solution), Regulariser.of(problem)
     if R.coercive:
-        near = conjugate(problem, R, solution, seconds)
-        bounds_at = partial(fenchel.bounds, [rows], near, near.penalty)
+        bounds_at = partial(fenchel.bounds, [rows], near(problem, solution, seconds))
     else:
         search = uncovered.Search(rows, *structure(problem, R))
         bounds_at = partial(_above, search, R.value(rows.W), search.point(seconds, tol).lower)
@@ -50,18 +51,13 @@ def structure(problem: MultiTaskProblem, R: Regulariser) -> tuple[Graph, Box]:
     return R.graph or Graph(0, problem.links, problem.n_tasks), Box(*problem.box)
 
 
-def conjugate(
-    problem: MultiTaskProblem,
-    R: Regulariser,
-    solution: MultiTaskSolution,
-    seconds: float = math.inf,
-) -> Conjugate:
-    """Return what bounds R and its conjugate at the solution."""
-    v = shared_weights(problem, solution, seconds) if problem.shared else None
-    near = Conjugate(problem, R, solution.W, v, seconds)
+def near(problem: MultiTaskProblem, solution: MultiTaskSolution, seconds: float = math.inf) -> Near:
+    """Return what the solution gives for bounding the conjugate of R."""
+    R, W, parts = Regulariser.of(problem), solution.W, None
+    v = shared_weights(problem, solution, seconds) if R.shared else None
     if solution.parts and solution.dual is not None:
-        near.start_from({k: checked(a, "parts", near.W.shape) for k, a in solution.parts.items()})
-    return near
+        parts = R.by_piece({k: checked(A, "parts", W.shape) for k, A in solution.parts.items()})
+    return Near(R, W, v, parts, time.monotonic() + seconds)
 
 
 def _above(search: uncovered.Search, penalty: float, lower: float, accurate: bool) -> Bounds:
@@ -84,6 +80,7 @@ def block(problem: MultiTaskProblem, solution: MultiTaskSolution) -> fenchel.Blo
         task=problem.task_index[rows],
         c=problem.row_weights[rows],
         scales=_task_scales(problem),
+        columns=np.arange(T * K).reshape(T, K),
         W=W,
         G=None if solution.dual is None else checked(solution.dual, "dual", (n, K))[rows],
         b=b.reshape(T, K) if problem.intercept else None,
@@ -96,8 +93,7 @@ def shared_weights(
 ) -> Floats:
     """Return the solution's own v, to which it is held, or else the best that is found."""
     if solution.v is None and problem.shared:
-        R = Regulariser.of(problem).sum  # Neither the graph nor the box depends on v.
-        return shared.split(R, problem.shared, solution.W, problem.n_outputs, seconds)[0]
+        return best_shared(Regulariser.of(problem), solution.W, problem.n_outputs, seconds).v
     return checked(solution.v, "v", (len(solution.W), problem.n_outputs))
 
 

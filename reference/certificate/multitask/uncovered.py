@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from reference.certificate.multitask import equations, fenchel
-from reference.certificate.multitask.regulariser import CLOSE
+from reference.certificate.multitask.conjugate import CLOSE
 from reference.certificate.multitask.structure import Box, Graph
 from reference.certificate.rounding import ALLOWANCE, SMALL, TINY, UNIT, Enclosure
 from reference.problems.checks import Bools, Floats
@@ -52,7 +52,7 @@ class Search:
     def __init__(self, block: fenchel.Block, graph: Graph, box: Box) -> None:
         self.block, self.graph, self.loss = block, graph, block.loss
         self.scored = fenchel.scored(block, accurate=False)
-        self.A, self.y, s, self.g, self.upper, _ = self.scored
+        _, self.A, self.y, s, self.g, self.upper, _ = self.scored
         self.g = np.where(np.isfinite(s[:, None] * self.g).all(), self.g, 0)
         self.sizes = self.A.sizes().adjoint
         self.s, self.d, self.upper = s[:, None], len(block.W), self.upper + graph.value(block.W)

@@ -23,6 +23,11 @@ def finite(array: Any) -> Any:
     return array
 
 
+def fractions(array: Any) -> Any:
+    """Return finite floats, of any precision, as an array of fractions."""
+    return np.vectorize(lambda x: Fraction(*x.as_integer_ratio()), [object])(finite(array))
+
+
 def shortened(x: Fraction, bits: int = 104) -> Fraction:
     """Round towards 0, to about this many bits. Two floats hold the default."""
     exponent = x.numerator.bit_length() - x.denominator.bit_length() - bits

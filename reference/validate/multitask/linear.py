@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from reference import api
-from reference.certificate.multitask import bounds, fenchel, shared
+from reference.certificate.multitask import bounds, fenchel
+from reference.certificate.multitask.conjugate import Bound, best_shared
 from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.rounding import ALLOWANCE
 from reference.problems import FSpaceRidgeProblem, MultiTaskProblem, WeightedMultiTaskProblem
@@ -30,8 +31,7 @@ def weights(problem: Any) -> Weights:
 
 def penalty(problem: Any, other: Weights | None = None) -> Regulariser:
     """Return a problem's R with its bounds, perhaps under `other` weights."""
-    chosen = weights(problem) if other is None else other
-    return Regulariser.of(problem, {name: w for name, w in chosen.items() if name != "shared"})
+    return Regulariser.of(problem, weights(problem) if other is None else other)
 
 
 def clipped(problem: Any, W: Floats) -> Floats:
@@ -65,12 +65,8 @@ def objective(problem: Any, W: Floats, b: Floats, v: Floats | None = None) -> fl
     solution = as_solution(problem, W, b, v)
     if not isinstance(problem, MultiTaskProblem):
         return api.certify(problem, solution).upper
-    R = penalty(problem)
-    cost = R.graph.value(W) if R.graph else 0.0
-    if problem.shared:
-        cost += shared.cost(R.sum, problem.shared, W, bounds.shared_weights(problem, solution))
-    else:
-        cost += R.sum.upper_bound(W)
+    v = bounds.shared_weights(problem, solution) if problem.shared else None
+    cost = penalty(problem)._replace(box=None).upper_bound(W, v)
     block = bounds.block(problem, solution)
     loss = fenchel.scored(block, accurate=False)
     if not loss.rise <= PLAIN * (loss.upper + cost) < math.inf:
@@ -81,17 +77,16 @@ def objective(problem: Any, W: Floats, b: Floats, v: Floats | None = None) -> fl
 
 def best_v(problem: Any, other: Weights, W: Floats, guess: Any = None) -> tuple[Floats, float]:
     """Return the best shared weights found under these weights, and how far they may miss."""
-    R, weight = penalty(problem, other).sum, other["shared"]  # The rest does not depend on v.
-    v, M = _split(problem, tuple(other.items()), W.tobytes(), len(W), SECONDS)
-    cost = partial(shared.cost, R, weight, W)
-    v = v if guess is None else min(v, guess, key=cost)
-    return v, max(cost(v) - shared.floor(R, weight, W, problem.n_outputs, M), 0.0)
+    found = _best(problem, tuple(other.items()), W.tobytes(), len(W), SECONDS)
+    cost = partial(penalty(problem, other).without_structure.upper_bound, W)
+    v = found.v if guess is None else min(found.v, guess, key=cost)
+    return v, max(cost(v) - found.lower, 0.0)
 
 
 @lru_cache(maxsize=8)  # Most hypotheses change the loss alone.
-def _split(problem: Any, items: Any, entries: bytes, d: int, seconds: float) -> Any:
-    other, W = dict(items), np.frombuffer(entries).reshape(d, -1)
-    return shared.split(penalty(problem, other).sum, other["shared"], W, problem.n_outputs, seconds)
+def _best(problem: Any, items: Any, entries: bytes, d: int, seconds: float) -> Bound:
+    W = np.frombuffer(entries).reshape(d, -1)
+    return best_shared(penalty(problem, dict(items)), W, problem.n_outputs, seconds)
 
 
 def row_scales(problem: MultiTaskProblem) -> Floats:

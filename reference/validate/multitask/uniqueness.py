@@ -44,9 +44,9 @@ def is_unique(problem: Any, solution: Any) -> bool:
             return _by_subspace(terms, M)
         if all(record.selects_features and record.degree == 1 for record in records):
             may_shift = (
-                is_softmax and not R.sum.prox(np.array([[1e30, 1e-30]]), 1).all()
+                is_softmax and not R.families[-1].prox(np.array([[1e30, 1e-30]]), 1).all()
             )  # As l1 does.
-            return not may_shift and _by_support(terms, R.sum.prox(M, 1 - TIED) != 0)
+            return not may_shift and _by_support(terms, R.families[-1].prox(M, 1 - TIED) != 0)
     return not is_softmax and _by_support(terms, np.ones(M.shape, bool))
 
 

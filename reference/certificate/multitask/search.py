@@ -1,0 +1,126 @@
+"""Search for a part of N for each piece of R, by ADMM on the dual of min R(U) - ⟨N, U⟩.
+
+Any parts, and any v, give true bounds. So only their tightness rests on this file.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from reference.certificate.multitask.penalties import frobenius, lengths
+from reference.certificate.multitask.regulariser import Regulariser, departures
+from reference.certificate.multitask.structure import Box
+from reference.certificate.rounding import ALLOWANCE
+from reference.problems.checks import Floats
+
+SWEEPS = 10  # For each split.
+MEMORY = 6  # The splits of one phase, which Anderson's method combines.
+PHASES = 80  # Each has a step size of its own.
+HUGE = 1e150  # The search ends before it can overflow.
+
+
+class MovingBox:
+    """Bounds on U + [v, ..., v], as a term in U: the least shared·‖v‖² - ⟨Σ_t N_t, v⟩ in them."""
+
+    def __init__(self, box: Box, shared: float, N: Floats, v: Floats) -> None:
+        self.shape, self.shared, self.v = (len(v), -1, v.shape[1]), shared, v[:, None]
+        self.box, self.N = Box(*(side.reshape(self.shape) for side in box)), N.reshape(self.shape)
+        self.is_pinned = np.array_equal(*box)
+
+    def prox(self, Y: Floats, step: Any) -> Floats:
+        """Find v by Newton's method, from the last one."""
+        blocks, step = Y.reshape(self.shape), np.reshape(step, (-1, 1, 1))
+        for _ in range(3):
+            W = self.box.prox(blocks + self.v, step)
+            B, is_held = (blocks + self.v - W) / step, (self.box.lower == W) | (self.box.upper == W)
+            miss = (self.N - B).sum(axis=1, keepdims=True) - 2 * self.shared * self.v
+            self.v = self.v + miss / (2 * self.shared + is_held.sum(axis=1, keepdims=True) / step)
+            if self.is_pinned:  # The equation is then linear.
+                break
+        return (self.box.prox(blocks + self.v, step) - self.v).reshape(Y.shape)
+
+
+def splits(
+    R: Regulariser, N: Floats, W: Floats, v: Floats | None, parts: Floats | None
+) -> Iterator[tuple[Floats, Floats | None]]:
+    """Yield ever better parts with their v, from a candidate's W and any v and parts of its own."""
+    U, pieces, moving = departures(W, v), R.pieces, None
+    # Where v is all of W, U is only rounding, and would make the step vanish.
+    step = _first_step(R, np.maximum(abs(U), abs(W)))
+    if R.box and v is not None:
+        pieces[-1] = moving = MovingBox(R.box, R.shared, N, v)
+    if parts is None:  # What the smooth terms leave is for the box, and then the last family.
+        parts = np.zeros((len(pieces), *N.shape))
+        if R.graph:
+            parts[0] = R.graph.gradient(U)
+        if R.box:
+            _sweep(pieces[-1:], parts[-1:], U, N - parts[0] - 2 * R.ridge * U, step)
+        parts[-2 if R.box else -1] = N - parts.sum(axis=0)
+    yield parts, v
+    for phase in range(PHASES):
+        unit = np.sqrt(step)  # In these units, no sweep takes two points farther apart.
+        before = np.array([*parts * unit, U / unit])
+        for x in _accelerated(partial(_swept, pieces, N, step), before):
+            if not frobenius(x) < HUGE:
+                return
+            parts, U = x[:-1] / unit, x[-1] * unit
+            yield parts.copy(), moving.v[:, 0] if moving else v
+            if frobenius(x - before) <= ALLOWANCE * frobenius(x):
+                return
+            before = x
+        # The next step size makes the two residuals alike, and moves less in each phase.
+        points = _sweep(pieces, parts, U, N, step)
+        U, left = points[-1], N - parts.sum(axis=0)
+        balance = (_size(R, points - U) / _size(R, points)) / (_size(R, [left]) / _size(R, parts))
+        step = step / np.nan_to_num(balance, nan=1).clip(1e-2, 1e2) ** (5 / (11 + phase))
+
+
+def _swept(pieces: list[Any], N: Floats, step: Any, x: Floats) -> Floats:
+    """Sweep several times. x holds the parts times √step, and then U divided by it."""
+    unit = np.sqrt(step)
+    parts, U = x[:-1] / unit, x[-1] * unit
+    for _ in range(SWEEPS):
+        U = _sweep(pieces, parts, U, N, step)[-1]
+    return np.array([*parts * unit, U / unit])
+
+
+def _sweep(pieces: list[Any], parts: Floats, U: Floats, N: Any, step: Any) -> Floats:
+    """Make each part in turn a subgradient near U, and near what the others leave of N.
+
+    Return the point at which each is one.
+    """
+    points = np.empty(parts.shape)
+    for k, piece in enumerate(pieces):
+        Y = U + step * (N - np.delete(parts, k, axis=0).sum(axis=0))
+        points[k] = piece.prox(Y, step)
+        parts[k] = (Y - points[k]) / step
+    return points
+
+
+def _accelerated(f: Callable[[Floats], Floats], x: Floats) -> Iterator[Floats]:
+    """Yield a few values of f that tend to a fixed point, by Anderson's method."""
+    values: list[Floats] = []
+    misses: list[Floats] = []
+    for _ in range(MEMORY):
+        values.append(f(x))
+        misses.append((values[-1] - x).ravel())
+        if len(misses) > 1 and not frobenius(misses[-1]) < 2 * frobenius(misses[-2]):
+            return
+        yield values[-1]
+        mix = np.linalg.lstsq(np.diff(misses, axis=0).T, misses[-1], 1e-8)[0]
+        x = values[-1] - np.tensordot(mix, np.diff(values, axis=0), 1)
+
+
+def _size(R: Regulariser, matrices: Any) -> Floats:
+    """Return their joint length: in each row, if R allows a step size for each."""
+    A = np.hstack(list(matrices))
+    return frobenius(A) if R.is_spectral else lengths(A)[:, None]
+
+
+def _first_step(R: Regulariser, U: Floats) -> Any:
+    """Return about the size of U over that of a subgradient."""
+    sizes = _size(R, [U])
+    sizes = np.where(sizes > 0, sizes, sizes.max() or 1)
+    return 1 / sum((f.l1 + f.norm) / sizes + 2 * (f.square + f.ridge) for f in R.families)
