@@ -21,6 +21,7 @@ from reference.problems.stack import Stack
 from reference.solutions import MultiTaskSolution
 from reference.solutions.expansion import dense
 from reference.training import catalogue, fitting
+from reference.training.data import DataFile
 
 
 def table(loss="squared", n=12, d=4, T=3, missing=0.0):
@@ -175,14 +176,14 @@ def test_train_shares_x_and_fits_what_it_fits_to_the_stacked_file(tmp_path):
         "wide.npz": {"targets": "Y"},
         "long.npz": {"targets": "y", "task": "tasks", "group": "row"},
     }
-    options = {"values": [0.1, 3, 100], "standardize": True}
+    options = fitting.Options(values=[0.1, 3, 100], standardize=True)
     wide, long = (
-        fitting.train(catalogue.MODELS["l21"], tmp_path / name, reading, **options)
+        fitting.train(catalogue.MODELS["l21"], DataFile(tmp_path / name, reading), options)
         for name, reading in readings.items()
     )
-    assert isinstance(wide.run.solution.problem.features, Stack)
+    assert isinstance(wide.fit.run.solution.problem.features, Stack)
     assert wide.model.source.digest == long.model.source.digest
-    assert wide.search.scores == pytest.approx(long.search.scores, rel=1e-2)
+    assert wide.fit.search.scores == pytest.approx(long.fit.search.scores, rel=1e-2)
     assert wide.model.certificate.upper == pytest.approx(long.model.certificate.upper, rel=1e-8)
 
 

@@ -13,9 +13,9 @@ _verified = partial(by_test, "cli/test_verify_data")
 MISTAKES: Mistakes = {
     "training/matching.py": [
         (
-            "a file that lacks its last rows said to match",
-            'if len(theirs["X"]) != len(ours["X"]):',
-            'if len(theirs["X"]) < len(ours["X"]):',
+            "the sizes not compared",
+            "if sizes := _difference(_sizes(theirs), _sizes(ours)):",
+            "if sizes := _difference(_sizes(theirs), _sizes(ours)) and None:",
             _verified("changed_data_is_found_and_located"),
         ),
         (
@@ -25,25 +25,23 @@ MISTAKES: Mistakes = {
             _verified("an_option_that_is_not_given_is_listed_and_never_said_to_match"),
         ),
     ],
-    "training/structure.py": [
+    "training/fitter.py": [
         (
             "bounds left in the standardised units",
-            "side * scales",
-            "side * scales**0",
+            "np.outer(bounds, scales)",
+            "np.outer(bounds, scales**0)",
             _structure("bounds_are_per_unit_of_the_files_columns"),
         ),
         (
             "the bias bounded",
-            "[free] * bool",
-            "[side] * bool",
+            "[sides, [-np.inf, np.inf]]",
+            "[sides, bounds]",
             _structure("bounds_are_per_unit_of_the_files_columns"),
         ),
-    ],
-    "training/validation.py": [
         (
             "a fold keeps the file's bounds",
-            "structure.carried(given, features, self.train)",
-            "{}",
+            "settings, self.prepared, self.X",
+            "settings, self.plain, self.X",
             _structure("a_search_over_standardised_columns_converts_the_bounds_in_each_fold"),
         ),
         (
@@ -55,11 +53,11 @@ MISTAKES: Mistakes = {
     ],
     "training/copies.py": [
         ("rows compared to the last bit", "BITS = 32", "BITS = 53", _reordered),
-        ("categories never recognised", " or is_reordered\n", "\n", _reordered),
+        ("categories never recognised", " or is_reordered:", ":", _reordered),
         (
             "training's order overlooked",
-            "certain | copied | (",
-            "certain | (",
+            "> enough",
+            "> np.inf",
             _held_out("a_stretch_of_categorical_training_rows_is_found"),
         ),
         (
@@ -70,8 +68,8 @@ MISTAKES: Mistakes = {
         ),
         (
             "chance repeats taken for training rows",
-            "if answers_vary or _are",
-            "if _are",
+            "(answers_vary or _are",
+            "(_are",
             _held_out("new_rows_that_repeat_old_features_by_chance_are_all_scored"),
         ),
         (
@@ -84,16 +82,16 @@ MISTAKES: Mistakes = {
     "training/metrics.py": [
         (
             "tasks pooled",
-            "np.zeros(len(c)) if tasks is None else tasks",
-            "np.zeros(len(c))",
+            "in _by_task(tasks, c) if",
+            "in _by_task(np.zeros(len(c)), c) if",
             _held_out("auc_owes_nothing_to_the_tasks_rates"),
         ),
     ],
     "training/fitting.py": [
         (
             "rows of weight 0 kept",
-            "in_use = counted(file)",
-            "in_use = np.arange(size(file))",
+            "in_use = counted(original)",
+            "in_use = np.arange(size(original))",
             _held_out("a_row_of_weight_0_changes_nothing"),
         ),
     ],

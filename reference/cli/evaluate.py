@@ -22,14 +22,14 @@ def run(arguments: argparse.Namespace) -> int:
     """Predict, compare and report."""
     from reference.training.evaluation import evaluate  # This loads scikit-learn.
 
-    model, reading = options.trained_model(arguments), options.reading(arguments)
-    asked = options.given(arguments, "all_rows", "pooled")
-    result = evaluate(model, arguments.data, reading, **asked)
+    model, file = options.trained_model(arguments), options.data_file(arguments)
+    result = evaluate(model, file, all_rows=arguments.all_rows, pooled=arguments.pooled)
 
     if arguments.json:
         print_json(result)
         return Exit.DONE
-    print(_SCOPES[result["scope"]].format(**result) + ", with their weights" * result["weighted"])
+    scope = _SCOPES[result["scope"]].format(**result)
+    print(f"{scope}, with their weights" if result["weighted"] else scope)
     columns = {model.name: result} | {k: result[k] for k in ("baseline", "pooled") if result[k]}
     table, metrics = [["", *columns]], [metric for metric in METRICS if metric in result]
     for metric in metrics:

@@ -47,13 +47,13 @@ def _print(record: dict[str, Any]) -> None:
         figures = [name for name in _FIGURES if name in score["strongest"][0]]
         table = [["", *(_FIGURES[name] for name in figures)]]
         for entry in score["strongest"]:
-            table.append(
-                [f"  {_visible(entry['feature'])}", *(f"{entry[f]:+.3g}" for f in figures)]
-            )
+            cells = [f"{entry[name]:+.3g}" for name in figures]
+            table.append([f"  {_visible(entry['feature'])}", *cells])
         print_table(table)
     print(f"\nNumerical rank of {rank['of']}: {rank['value']} of {len(rank['singular_values'])}")
     values = [f"{value:.3g}" for value in rank["singular_values"]]
-    _say(f"Singular values: {', '.join(values[:20])}" + ", ..." * (len(values) > 20), notes["rank"])
+    values = [*values[:20], "..."] if len(values) > 20 else values
+    _say(f"Singular values: {', '.join(values)}", notes["rank"])
     if pairs := record["relations"]["strongest"]:
         print()
         rows = [[" and ".join(pair["pair"]), f"{pair['correlation']:+.2f}"] for pair in pairs]

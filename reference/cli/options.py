@@ -3,12 +3,12 @@
 import argparse
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 from reference.errors import InputError
-from reference.problems import terms
+from reference.problems import WeightedMultiTaskProblem, terms
 from reference.problems.labeling import RIVALS
 from reference.problems.rationals import exactly, rounded
 from reference.problems.terms import LOSS_PARAMETERS, LOSSES, PARAMETERS, SIMILARITIES
@@ -16,10 +16,11 @@ from reference.problems.weighted import NORMALIZERS, PENALTIES
 from reference.saving import load
 from reference.solutions.weighted import RULES
 from reference.training.catalogue import MODELS, Model, flag
-from reference.training.selection import Selection
+from reference.training.data import DataFile
 
 ROLES = "text", "labels", "targets", "task", "weights", "group"
 READING = *ROLES, "features", "ignore", "label_separator", "label_file", "encoding"
+SELECTION = "rows", "rows_per_task", "rows_per_class", "top_labels", "unit_rows"
 DATA: dict[str, Any] = {"metavar": "DATA", "help": "a data file, or a folder of reviews"}
 
 
@@ -37,10 +38,23 @@ def number(kind: Any, is_valid: Callable[[Any], bool], wanted: str) -> Callable[
     return parse
 
 
+def exact(check: Callable[[str], Any]) -> Callable[[str], Any]:
+    """Return a parser that keeps a number such as 0.1 or 1/3 as a Fraction, if `check` takes it."""
+
+    def parse(text: str) -> Any:
+        if not isinstance(value := exactly(text), Fraction):
+            return check(text)
+        check(str(rounded(text)) if "/" in text else text)
+        return value
+
+    return parse
+
+
 count = number(int, lambda n: n > 0, "a whole number above 0")
 positive = number(float, lambda x: 0 < x < math.inf, "a number above 0, such as 0.5 or 1e-3")
-_weight = number(float, lambda x: 0 <= x < math.inf, "a number from 0, such as 0.5 or 1e-3")
-_bound = number(float, lambda x: not math.isnan(x), "a number, inf or -inf")
+_weight = exact(number(float, lambda x: 0 <= x < math.inf, "a number from 0, such as 0.5 or 1e-3"))
+_bound = exact(number(float, lambda x: not math.isnan(x), "a number, inf or -inf"))
+_real = exact(number(float, lambda x: True, "a number"))
 
 
 def with_negative_bounds(words: Sequence[str]) -> list[str]:
@@ -59,10 +73,6 @@ def setting(text: str) -> tuple[str, str]:
     return name, value
 
 
-def _among(choices: Iterable[str], note: str) -> dict[str, Any]:
-    return {"choices": choices, "help": note}
-
-
 def _formulas(records: dict[str, Any]) -> str:
     return "; ".join(f"{name} is {record.formula}" for name, record in records.items())
 
@@ -70,23 +80,27 @@ def _formulas(records: dict[str, Any]) -> str:
 def _of_loss(name: str) -> dict[str, Any]:
     losses = " or ".join(loss for loss, record in LOSSES.items() if name in record.parameters)
     meaning, default = PARAMETERS[name].meaning, PARAMETERS[name].default
-    return {"type": float, "help": f"for --loss {losses}: {meaning} (default: {default:g})"}
+    return {"type": _real, "help": f"for --loss {losses}: {meaning} (default: {default:g})"}
 
 
 # An option that is not given is not passed on, so its default is the problem's or the estimator's.
 OPTIONS: dict[str, dict[str, Any]] = {
-    "similarity": _among(SIMILARITIES, f"{_formulas(SIMILARITIES)} (default: dice, which is F)"),
-    "rivals": _among(RIVALS, "default: all"),
-    "lam2": {"type": float, "help": "the relative weight of ridge (default: 0)"},
+    "similarity": {
+        "choices": SIMILARITIES,
+        "help": f"{_formulas(SIMILARITIES)} (default: dice, which is F)",
+    },
+    "rivals": {"choices": RIVALS, "help": "default: all"},
+    "lam2": {"type": _real, "help": "the relative weight of ridge (default: 0)"},
     "shared": {
-        "type": float,
+        "type": _real,
         "metavar": "WEIGHT",
         "help": "shrink the tasks towards shared weights v, which cost WEIGHT times |v|^2",
     },
-    "loss": _among(
-        LOSSES,
-        f"{_formulas(LOSSES)} (default: squared, but in train logistic for words or two values)",
-    ),
+    "loss": {
+        "choices": LOSSES,
+        "help": f"{_formulas(LOSSES)} (default: squared, but in train logistic for words or two "
+        "values)",
+    },
     **{name: _of_loss(name) for name in LOSS_PARAMETERS},
     **{
         name: {"type": _weight, "metavar": "WEIGHT", "help": f"add WEIGHT times {term.formula}"}
@@ -103,14 +117,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": ("LOWER", "UPPER"),
         "help": "on each weight, per unit of its column, as in 0 inf",
     },
-    "intercept": {
-        "action": argparse.BooleanOptionalAction,
-        "help": "an intercept for each task (default: only in a regression)",
-    },
-    "penalty": _among(PENALTIES, "default: mtfl"),
-    "normalizer": _among(NORMALIZERS, "default: nested"),
+    "penalty": {"choices": PENALTIES, "help": "default: mtfl"},
+    "normalizer": {"choices": NORMALIZERS, "help": "default: nested"},
     "refine": {"action": "store_true", "help": "run stage 2"},
-    "rule": _among(RULES, "default: vote, which needs no task"),
+    "rule": {"choices": RULES, "help": "default: vote, which needs no task"},
     "proof": {"metavar": "FILE", "help": "write a proof of the result; it contains the data"},
     "json": {"action": "store_true", "help": "print the result as JSON"},
 }
@@ -122,27 +132,15 @@ def add_options(add: Any, *names: str) -> None:
         add(flag(name), **OPTIONS[name])
 
 
-def add_exactly(group: Any, *flags: str, **settings: Any) -> None:
-    """Add an option of the model. Its numbers, such as 0.1 or 1/3, are kept as Fractions."""
-
-    def parse(text: str) -> Any:
-        is_ratio = "/" in text and isinstance(exactly(text), Fraction)
-        nearest = check(str(rounded(text)) if is_ratio else text)
-        return exactly(text) if isinstance(exactly(text), Fraction) else nearest
-
-    check: Any = settings.get("type")
-    group.add_argument(*flags, **settings | ({"type": parse} if check else {}))
-
-
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Return the values of those options that the command has, and that are not None."""
     return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
 
 
-def variants(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return those of the model's variants that were given."""
+def of_model(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return those of the model's options that were given."""
     model = arguments.model
-    found = given(arguments, *model.variants)
+    found = given(arguments, *model.options)
     has_graph = any(penalty.of_edges for penalty in model.every_penalty(found))
     if has_graph and "edges" not in found:
         raise InputError("the graph penalty needs --edges; give a table, or a list such as a,b b,c")
@@ -214,7 +212,7 @@ def add_reading(
         if answers:
             add("--targets", **columns, help="the target column, or one for each task")
         task = "the column that names each row's task; for wmtl, several from coarse to fine"
-        nargs = "+" if model is None or model.has_tree else None
+        nargs = "+" if model is None or model.kind is WeightedMultiTaskProblem else None
         add("--task", metavar="COLUMN", nargs=nargs, help=task)
     if answers:
         add("--weights", metavar="COLUMN", help="the column of row weights; 2 counts a row twice")
@@ -223,14 +221,6 @@ def add_reading(
         add("--features", **columns, help="the features (default: the other columns, but for IDs)")
         add("--ignore", **columns, help="columns to leave out")
     add("--encoding", help="of a text file (default: UTF-8)")
-
-
-def reading(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the keyword arguments of `read_dataset` that were given."""
-    return {
-        name: value[0] if isinstance(value, list) and len(value) == 1 else value
-        for name, value in given(arguments, *READING).items()
-    }
 
 
 def add_selection(parser: Any, model: Model | None) -> None:
@@ -247,6 +237,10 @@ def add_selection(parser: Any, model: Model | None) -> None:
     group.add_argument("--unit-rows", action="store_true", help="scale each row to length 1")
 
 
-def selection(arguments: argparse.Namespace) -> Selection:
-    """Return the part of the data that the options choose."""
-    return Selection(**given(arguments, *vars(Selection())))
+def data_file(arguments: argparse.Namespace) -> DataFile:
+    """Return DATA, with the options that read it and choose a part of it."""
+    reading = {
+        name: value[0] if isinstance(value, list) and len(value) == 1 else value
+        for name, value in given(arguments, *READING).items()
+    }
+    return DataFile(arguments.data, reading, **given(arguments, *SELECTION))

@@ -33,11 +33,11 @@ def run(arguments: argparse.Namespace) -> int:
     """Predict, and write a row for each row of the file."""
     from reference.training import applying  # This loads scikit-learn.
 
-    model, reading = options.trained_model(arguments), options.reading(arguments)
+    model, file = options.trained_model(arguments), options.data_file(arguments)
     if arguments.probabilities and not hasattr(model.estimator, "predict_proba"):
         raise InputError("the model gives no probabilities; for its margins, use --scores")
     scores = arguments.scores or arguments.probabilities
-    columns = applying.table(model, arguments.data, reading, arguments.keep, with_scores=scores)
+    columns = applying.table(model, file, arguments.keep, with_scores=scores)
     rows = list(zip(*columns.values(), strict=True))
     if arguments.json:
         records = [dict(zip(columns, row, strict=True)) for row in rows]

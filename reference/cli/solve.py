@@ -1,14 +1,11 @@
 """`reference solve`: find a model's optimum on a data file, with certified bounds."""
 
 import argparse
-from functools import partial
 from typing import Any
 
 from reference.cli import exact, options, output
 from reference.cli.options import positive
 from reference.errors import InputError
-from reference.io.reading import read_sharing
-from reference.problems.rationals import rounded
 from reference.saving import save
 from reference.saving.proving import prove
 from reference.training import solving
@@ -19,13 +16,13 @@ def register(commands: Any) -> None:
     summary = "find a model's optimum on a data file, with certified bounds"
     top = options.command(commands, "solve", summary)
     for model, parser in options.for_each_model(top, run, text=False):
-        add = partial(options.add_exactly, parser.add_argument_group("the model"))
+        add = parser.add_argument_group("the model").add_argument
         strength = model.strength
         meaning = f"{strength.meaning} (default: {strength.default:g})"
         if strength.flags:
-            add(*strength.flags, dest=strength.name, type=positive, help=meaning)
+            add(*strength.flags, dest=strength.name, type=options.exact(positive), help=meaning)
         parser.set_defaults(**{strength.name: strength.default}, form=None)
-        options.add_options(add, *model.variants)
+        options.add_options(add, *model.options)
         add = parser.add_argument_group("solving").add_argument
         add("--route", choices=("dual", "primal", "both"), default="dual", help="default: dual")
         add("--tol", type=positive, help="the gap to reach (default: dual 1e-9, primal 1e-7)")
@@ -45,13 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
     primal = {"solver": arguments.solver, "form": arguments.form}
     if arguments.route == "dual" and any(primal.values()):
         raise InputError("--solver and --form belong to the primal route; add --route primal")
-    model, reading = arguments.model, options.reading(arguments)
-    posed = options.given(arguments, model.strength.name) | options.variants(arguments)
-    if not (is_exact := exact.is_asked(arguments)):
-        posed = {name: x if name == "edges" else rounded(x) for name, x in posed.items()}
-    selection = options.selection(arguments)
-    path, data = arguments.data, read_sharing(arguments.data, **reading)
-    problem = solving.pose(model, data, path, reading, selection, exactly=is_exact, **posed)
+    model, file, is_exact = arguments.model, options.data_file(arguments), exact.is_asked(arguments)
+    posed = options.given(arguments, model.strength.name) | options.of_model(arguments)
+    problem = solving.pose(model, file, file.read(labeling=model.labeling), posed, exactly=is_exact)
     if not arguments.json:
         print(problem, flush=True)
     if is_exact:

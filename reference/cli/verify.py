@@ -3,7 +3,6 @@
 import argparse
 import os
 import textwrap
-from functools import partial
 from typing import Any
 
 from reference import verifier
@@ -11,11 +10,10 @@ from reference.cli import options
 from reference.cli.output import Exit
 from reference.errors import InputError
 from reference.training.catalogue import MODELS, flag
-from reference.training.selection import Selection
 
 NAMES = {name: model for model in MODELS.values() for name in (model.name, *model.aliases)}
-VARIANTS = *dict.fromkeys(name for model in MODELS.values() for name in model.variants), "intercept"
-OF_MODEL = "C", "lam", *VARIANTS
+OF_MODELS = tuple(dict.fromkeys(name for model in MODELS.values() for name in model.options))
+COMPARED = "C", "lam", *OF_MODELS, "intercept"
 
 
 def register(commands: Any) -> None:
@@ -36,12 +34,12 @@ def register(commands: Any) -> None:
     add("--data", metavar="DATA", help="confirm that the proof holds this data")
     options.add_reading(parser, None, text=False)
     options.add_selection(parser, None)
-    add = partial(options.add_exactly, parser.add_argument_group("options to compare"))
-    add("--C", "-C", type=options.positive, help="the weight of MML's slack")
-    add("--lam", "--lam1", type=options.positive, help="the weight of the model's own penalty")
-    for name in VARIANTS:
-        default = {"help": "an intercept for each task, which solve has not"}
-        add(flag(name), **options.OPTIONS[name] | (default if name == "intercept" else {}))
+    add, positive = parser.add_argument_group("options to compare").add_argument, options.positive
+    add("--C", "-C", type=options.exact(positive), help="the weight of MML's slack")
+    add("--lam", "--lam1", type=options.exact(positive), help="that of the model's own penalty")
+    options.add_options(add, *OF_MODELS)
+    intercept = "an intercept for each task, which solve has not"
+    add("--intercept", action=argparse.BooleanOptionalAction, help=intercept)
     parser.set_defaults(refine=None, unit_rows=None)
 
 
@@ -49,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     """Print what the proof establishes, or why it is refused."""
     path = os.path.expanduser(arguments.file)
     if arguments.data is None:
-        unread = options.given(arguments, "model", *OF_MODEL, *options.READING, *vars(Selection()))
+        unread = options.given(arguments, "model", *COMPARED, *options.READING, *options.SELECTION)
         if unread:
             raise InputError(f"{flag(next(iter(unread)))} is compared only with data; add --data")
         return verifier.main([path])
@@ -61,9 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     except verifier.Refusal as refusal:
         print(f"{refusal.word}: {refusal}")
         return refusal.code
-    source = arguments.data, options.reading(arguments), options.selection(arguments)
-    posed = options.given(arguments, *OF_MODEL)
-    found = matching.compare(proof, NAMES.get(arguments.model), posed, *source)
+    file, posed = options.data_file(arguments), options.given(arguments, *COMPARED)
+    found = matching.compare(proof, NAMES.get(arguments.model), file, posed)
     print(f"{words}\n")
     _print(found, arguments.data)
     return Exit.FAIL if found.data or found.options else Exit.DONE
@@ -75,11 +72,11 @@ def _print(found: Any, path: str) -> None:
         print("The proof is exact, so decimal text is taken at its word: 0.1 is 1/10.")
     else:
         print("Decimal text is read as floats: 0.1 is the float nearest to 1/10.")
-    if found.is_same_kind and not found.data:
+    if found.data == []:
         print(f"The data matches {path}, as these flags read it.")
-    for difference in [*found.data, *found.options]:
+    for difference in [*(found.data or ()), *found.options]:
         print(f"Differs: {difference}.")
-    if found.features_differ:
+    if found.data:
         print("The features were compared as solve takes them: not standardised, and no kernel.")
     for heading, names in ("Options that match", found.same), ("NOT compared", found.unchecked):
         if names:

@@ -9,20 +9,17 @@ from sklearn.utils.class_weight import compute_class_weight
 from reference.errors import InputError
 from reference.problems import categories, checks
 from reference.problems.categories import Labels
-from reference.problems.checks import Floats
 
 
-def with_class_weight(weights: Floats | None, class_weight: Any, y: Labels) -> Floats | None:
+def with_class_weight(weights: Any, class_weight: Any, y: Labels) -> Any:
     """Return each row's weight times that of its class. "balanced" is over all tasks together."""
     if class_weight is None:
         return weights
     classes, index = categories.encode(y, "y")
     weights = np.ones(len(y)) if weights is None else weights
     if isinstance(class_weight, str) and class_weight == "balanced":
-        present, factors = np.unique(index[weights > 0]), np.zeros(len(classes))
-        factors[present] = compute_class_weight(
-            "balanced", classes=present, y=index[weights > 0], sample_weight=weights[weights > 0]
-        )
+        every = np.arange(len(classes))
+        factors = compute_class_weight("balanced", classes=every, y=index, sample_weight=weights)
         return weights * factors[index]
     if not isinstance(class_weight, Mapping):
         raise InputError(

@@ -3,25 +3,26 @@
 Their losses, their penalties and the parameters of those come from `problems.terms`.
 """
 
+import inspect
 from collections.abc import Callable, Collection
-from dataclasses import KW_ONLY, dataclass, fields, make_dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.metrics import accuracy_score, d2_tweedie_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from reference.errors import InputError
 from reference.estimators.base import all_or_nothing, input_errors
-from reference.estimators.tasks import Cells, TaskEstimator, minding_order
+from reference.estimators.tasks import TaskEstimator, minding_order
 from reference.problems import MultiTaskProblem, categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Matrix
 from reference.problems.multitask import flag, with_model
-from reference.problems.terms import LOSSES, MODELS, PARAMETERS, PENALTIES, Parameters, Targets
+from reference.problems.terms import LOSSES, MODELS, PARAMETERS, PENALTIES, Targets
 from reference.solutions import MultiTaskSolution
 
 REGRESSION = [name for name, loss in LOSSES.items() if loss.targets is Targets.NUMBERS]
@@ -33,27 +34,26 @@ SOFTMAX = next(
 NAMED = {name: m for m in MODELS.values() if not m.second for name in m.weights(1.0)} | MODELS
 
 
-def _term_parameters(losses: Collection[str]) -> Any:
-    """Return a base class with each field of `Parameters`, but other losses' own."""
-    others = {p for name, loss in LOSSES.items() if name not in losses for p in loss.parameters}
-    others -= {p for name in losses for p in LOSSES[name].parameters}
-    own = [(f.name, f.type, f.default) for f in fields(Parameters) if f.name not in others]
-    return make_dataclass("TermParameters", own, eq=False, repr=False, kw_only=True)
+def _with_terms(losses: Collection[str]) -> Callable[[Any], Any]:
+    """Give a class, before it becomes a dataclass, the parameters of the penalties and `losses`.
 
-
-def _describe_terms(cls: type, losses: Collection[str]) -> None:
-    """Put the losses, the penalties and their parameters into an estimator's docstring."""
+    They replace the line "loss, penalty" of its docstring.
+    """
+    names = dict.fromkeys([*PENALTIES, *(p for loss in losses for p in LOSSES[loss].parameters)])
     lines = ["loss : str", *(f'    "{name}": ``{LOSSES[name].formula}``.' for name in losses)]
     lines += ["penalty : str or None", *(f'    "{name}": {m.title}.' for name, m in MODELS.items())]
     lines += ['    None is "none". The weights that follow add their penalties to this one.']
-    for name in (f.name for f in fields(cls) if f.name in PARAMETERS):
+    for name in names:
         lines += [f"{name} : float", f"    As in `MultiTaskProblem`: {PARAMETERS[name].meaning}."]
-    indent = "\n    " if "\n    loss, penalty" in (cls.__doc__ or "") else "\n"  # 3.13 strips it.
-    cls.__doc__ = (cls.__doc__ or "").replace("loss, penalty", indent.join(lines))
 
+    def extend(cls: Any) -> Any:
+        cls.__doc__ = inspect.cleandoc(cls.__doc__ or "").replace("loss, penalty", "\n".join(lines))
+        for name in names:
+            cls.__annotations__[name] = float
+            setattr(cls, name, PARAMETERS[name].default)
+        return cls
 
-_RegressionTerms: Any = _term_parameters(REGRESSION)
-_ClassificationTerms: Any = _term_parameters(CLASSIFICATION)
+    return extend
 
 
 @dataclass(eq=False, repr=False)
@@ -81,6 +81,42 @@ class MultiTaskEstimator(TaskEstimator):
         """The intercept of each row of `coef_`."""
         return self.solution_.intercept
 
+    @minding_order
+    @all_or_nothing
+    def fit(self, X: Any, y: Any, tasks: Any = None, *, sample_weight: Any = None) -> Self:
+        """Train on a target for each row. Without `tasks` or `task_column` there is one task.
+
+        y may instead be (n, T), with a column for each task and NaN or None where it is unobserved.
+        """
+        X, cells = self._training_set(X, y, tasks, sample_weight)
+        penalty = "none" if self.penalty is None else self.penalty
+        model = NAMED[checks.choice(penalty, "penalty", NAMED)]
+        terms: Any = {name: getattr(self, name) for name in PARAMETERS if hasattr(self, name)}
+        problem = MultiTaskProblem(
+            X,
+            cells.y,
+            cells.tasks,
+            loss=self._loss(cells.y),
+            shared=self.shared,
+            edges=self.edges,
+            bounds=self.bounds,
+            sample_weight=cells.weights,
+            intercept=flag(self.fit_intercept, "fit_intercept"),
+            **with_model(model, self.lam, self.lam2, terms),
+        )
+        fixed = [name for name in problem.penalties if not PENALTIES[name].rotation_invariant]
+        if self.kernel != "linear" and (fixed or problem.bounds):
+            raise InputError(
+                f"{fixed[0] if fixed else 'bounds'} treats features one by one, but a kernel's are "
+                "fixed only up to a rotation; use kernel='linear', or do without it"
+            )
+        self._solve(problem)
+        is_column = is_regressor(self) and tasks is None and np.asarray(y).ndim == 2
+        self.multi_output_ = cells.n_columns is not None or is_column  # Even beside a task column.
+        self.selects_features_ = any(PENALTIES[name].selects_features for name in problem.penalties)
+        self._name_by_penalty()
+        return self
+
     def predict(self, X: Any, tasks: Any = None) -> Labels:
         """Return a prediction for each row, from the model of its task.
 
@@ -105,34 +141,8 @@ class MultiTaskEstimator(TaskEstimator):
         values = method(self.solution_, X, self._required(tasks, X, self.tasks_))
         return values[:, None] if one_column else values
 
-    def _fit(self, X: Matrix, cells: Cells, loss: str) -> Self:
-        penalty = "none" if self.penalty is None else self.penalty
-        model = NAMED[checks.choice(penalty, "penalty", NAMED)]
-        terms: Any = {f.name: getattr(self, f.name, f.default) for f in fields(Parameters)}
-        problem = MultiTaskProblem(
-            X,
-            cells.y,
-            cells.tasks,
-            loss=loss,
-            shared=self.shared,
-            edges=self.edges,
-            bounds=self.bounds,
-            sample_weight=cells.weights,
-            intercept=flag(self.fit_intercept, "fit_intercept"),
-            **with_model(model, self.lam, self.lam2, terms),
-        )
-        fixed = [name for name in problem.penalties if not PENALTIES[name].rotation_invariant]
-        fixed += ["bounds"] * bool(problem.bounds)
-        if fixed and self.kernel != "linear":
-            raise InputError(
-                f"{fixed[0]} treats features one by one, but a kernel's are fixed only up to a "
-                "rotation; use kernel='linear', or do without it"
-            )
-        self._solve(problem)
-        self.multi_output_ = cells.n_columns is not None
-        self.selects_features_ = any(PENALTIES[name].selects_features for name in problem.penalties)
-        self._name_by_penalty()
-        return self
+    def _loss(self, y: Labels) -> str:
+        raise NotImplementedError
 
     def _name_by_penalty(self) -> None:
         """Take the class by whose name `SelectFromModel` knows to keep every non-zero weight."""
@@ -142,7 +152,8 @@ class MultiTaskEstimator(TaskEstimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator, _RegressionTerms):
+@_with_terms(REGRESSION)
+class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator):
     """Linear regression for several tasks that learn from one another.
 
     Parameters
@@ -191,18 +202,6 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator, _RegressionTerms):
     loss: str = "squared"
 
     @minding_order
-    @all_or_nothing
-    def fit(self, X: Any, y: Any, tasks: Any = None, *, sample_weight: Any = None) -> Self:
-        """Train on a number for each row. Without `tasks` or `task_column` there is one task.
-
-        y may instead be (n, T), with a column for each task and NaN where a target is unobserved.
-        """
-        loss = checks.choice(self.loss, "loss", REGRESSION)
-        self._fit(*self._training_set(X, y, tasks, sample_weight), loss)
-        self.multi_output_ |= tasks is None and np.asarray(y).ndim == 2  # Beside a task column.
-        return self
-
-    @minding_order
     def score(self, X: Any, y: Any, sample_weight: Any = None, tasks: Any = None) -> float:
         """Return the mean of the tasks' own R², over those that have two targets or more.
 
@@ -220,6 +219,9 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator, _RegressionTerms):
             scores = [score(y[g], predicted[g], sample_weight=weights[g]) for g in groups]
         return float(np.mean(scores))
 
+    def _loss(self, y: Labels) -> str:
+        return checks.choice(self.loss, "loss", REGRESSION)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
@@ -228,7 +230,8 @@ class MultiTaskRegressor(RegressorMixin, MultiTaskEstimator, _RegressionTerms):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator, _ClassificationTerms):
+@_with_terms(CLASSIFICATION)
+class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator):
     """Linear classifiers for several tasks that have the same classes.
 
     Past two classes, "logistic" becomes "multinomial". A loss with no probabilities takes only two.
@@ -265,24 +268,6 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator, _ClassificationTe
         classes = self.solution_.problem.classes
         return np.tile(classes, (len(self.tasks_), 1)) if self.multi_output_ else classes
 
-    @minding_order
-    @all_or_nothing
-    def fit(self, X: Any, y: Any, tasks: Any = None, *, sample_weight: Any = None) -> Self:
-        """Train on a class for each row. Without `tasks` or `task_column` there is one task.
-
-        y may instead be (n, T), with a column for each task and NaN or None where it is unobserved.
-        """
-        loss = checks.choice(self.loss, "loss", CLASSIFICATION)
-        X, cells = self._training_set(X, y, tasks, sample_weight)
-        if LOSSES[loss].targets is Targets.SIGNS and len(np.unique(cells.y)) > 2:
-            if not LOSSES[loss].probabilities:
-                raise InputError(
-                    f"Only binary classification is supported. The {loss} loss is given more "
-                    f"than two classes; use loss={SOFTMAX!r}"
-                )
-            loss = SOFTMAX
-        return self._fit(X, cells, loss)
-
     def decision_function(self, X: Any, tasks: Any = None) -> Floats:
         """Return each class's score, as (n, K), or for two classes the greater's lead, as (n,).
 
@@ -314,6 +299,17 @@ class MultiTaskClassifier(ClassifierMixin, MultiTaskEstimator, _ClassificationTe
         weights = None if cells.weights is None else cells.weights[first]
         return float(np.average(np.bincount(row, cells.y != predicted) == 0, weights=weights))
 
+    def _loss(self, y: Labels) -> str:
+        loss = LOSSES[checks.choice(self.loss, "loss", CLASSIFICATION)]
+        if loss.targets is Targets.CLASSES or len(np.unique(y)) <= 2:
+            return self.loss
+        if not loss.probabilities:
+            raise InputError(
+                f"Only binary classification is supported. The {self.loss} loss is given more "
+                f"than two classes; use loss={SOFTMAX!r}"
+            )
+        return SOFTMAX
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = hasattr(self, "predict_proba")
@@ -332,7 +328,3 @@ class MultiTaskLassoClassifier(MultiTaskClassifier):
     """A `MultiTaskClassifier` that was fitted under a penalty which selects features."""
 
     _saved_as = MultiTaskClassifier
-
-
-_describe_terms(MultiTaskRegressor, REGRESSION)
-_describe_terms(MultiTaskClassifier, CLASSIFICATION)

@@ -10,12 +10,15 @@ import scipy.sparse as sp
 from scipy.special import entr
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from reference.estimators.multitask import MultiTaskEstimator
 from reference.io.dataset import Dataset
 from reference.problems.checks import Bools, Ints, Matrix
 from reference.problems.stack import Stack
-from reference.training import applying, metrics
+from reference.training import metrics
+from reference.training.applying import BATCH_ROWS
+from reference.training.data import numbered
 from reference.training.features import folded
-from reference.training.model import TrainedModel, digest, knows_tasks
+from reference.training.model import TrainedModel, digest
 
 BITS = 32  # Numbers that agree this far are equal, as a file that is saved again may lose digits.
 LEVELS = 10  # A column with more values than this is no category.
@@ -37,49 +40,50 @@ def originals(data: Dataset) -> Ints:
     return np.where(keys == hash(""), own, first[index])
 
 
-def trained_on(model: TrainedModel, data: Dataset) -> Bools:
+def trained_on(model: TrainedModel, data: Dataset, X: Matrix) -> Bools:
     """Tell, for each sample, whether it was trained on, or is tied to one that was.
 
-    A row is known by its features. Where new rows have a training row's features by chance, it
-    takes the same task and answer too, and each training row accounts for one. Such pairs count if
-    they come in training's order for long enough, or if chance does not explain them all.
+    A row is known by its features, which are in X. Where new rows have a training row's features by
+    chance, it takes the same task and answer too, and each training row accounts for one. Such rows
+    count if they come in training's order for long enough, or if chance does not explain them all.
     """
-    X, old, new, empty = _keys(model, data)
+    source, terms = model.source, model.features.terms
+    old_X, old, new, empty = _keys(model, X)
     known = np.isin(new, old)
-    if (terms := model.features.terms) and data.texts:  # X leaves out the terms that are new.
+    if terms and data.texts:  # X leaves out the terms that are new.
         split, vocabulary = terms.counter().build_analyzer(), set(model.vocabulary or ())
         known[known] = [vocabulary.issuperset(split(data.texts[i])) for i in np.flatnonzero(known)]
-    is_same_file = digest(data) == model.source.digest
+    is_same_file = digest(data) == source.digest
     if not (known.any() or is_same_file):
         return known
     (old_pairs, new_pairs), (old_rows, new_rows) = _numbered(model, data, old, new)
-    by_chance = known & (new == empty)
-    if not terms:
-        answers_vary = len(set(old_pairs)) < (1 - RARE) * len(set(old_rows))
-        if answers_vary or _are_categories(X[np.unique(old, return_index=True)[1]]):
-            by_chance = known
+    answers_vary = len(set(old_pairs)) < (1 - RARE) * len(set(old_rows))
+    distinct = np.unique(old, return_index=True)[1]
+    rows_recur = not terms and (answers_vary or _are_categories(old_X[distinct]))
+    by_chance = known if rows_recur else known & (new == empty)
     certain = known & ~by_chance
     if is_same_file:
-        return certain | model.source.tied(len(new))
+        return certain | source.tied(len(new))
     if not by_chance.any():
         return certain
 
-    places = model.source.rows if len(model.source.rows) == len(old) else np.arange(len(old))
+    places = source.rows if len(source.rows) == len(old) else np.arange(len(old))
     copied, used = _stretches(old_rows, new_rows, places)
     left, paired = Counter(old_rows[~used].tolist()), np.zeros(len(new), bool)
-    # A new row has a twin in training about as often as a training row has one.
-    counts = np.bincount(old_rows)
-    expected = (~copied).sum() * counts[counts > 1].sum() / len(old)
     for i in np.flatnonzero(by_chance & ~copied):
         paired[i] = left[new_rows[i]] > 0
         left[new_rows[i]] -= 1
-    lost = model.source.size - len(new)
-    is_reordered = (~used).sum() - paired.sum() <= lost <= 1 + model.source.size // 100
-    counts_pairs = certain.any() or is_reordered
-    if by_chance is known and not counts_pairs:
-        rest = np.r_[old_rows, new_rows[~copied]], np.r_[old_pairs, new_pairs[~copied]]
-        counts_pairs = paired.sum() > expected + 3 * np.sqrt(expected) or _agree(*rest, len(old))
-    return certain | copied | (paired & counts_pairs)
+    lost = source.size - len(new)
+    is_reordered = (~used).sum() - paired.sum() <= lost <= 1 + source.size // 100
+    if certain.any() or is_reordered:
+        return certain | copied | paired
+
+    # A new row has a twin in training about as often as a training row has one.
+    counts = np.bincount(old_rows)
+    expected = (~copied).sum() * counts[counts > 1].sum() / len(old)
+    too_many = paired.sum() > expected + 3 * np.sqrt(expected)
+    rest = np.r_[old_rows, new_rows[~copied]], np.r_[old_pairs, new_pairs[~copied]]
+    return copied | paired if rows_recur and (too_many or _agree(*rest, len(old))) else copied
 
 
 def _stretches(old: Ints, new: Ints, places: Ints) -> tuple[Bools, Bools]:
@@ -91,6 +95,7 @@ def _stretches(old: Ints, new: Ints, places: Ints) -> tuple[Bools, Bools]:
     follows = np.unique(old[:-1] * (old.max() + 1) + old[1:], return_inverse=True)[1]
     chances = np.bincount(follows)[follows] / np.bincount(old[:-1])[old[:-1]]
     evidence = np.r_[0, -np.log(chances) * (np.diff(places) == 1)]
+    enough = np.log(1e4 * old.size * new.size)
     free, used = np.r_[-1, new, -1], np.zeros(len(old), bool)  # A row that is taken becomes -1.
     for start in range(0, len(old), 1 + len(old) // STARTS):
         shifts = np.flatnonzero(free == old[start]) - places[start]
@@ -101,9 +106,7 @@ def _stretches(old: Ints, new: Ints, places: Ints) -> tuple[Bools, Bools]:
         for shift in shifts[:1]:
             same = free.take(places + shift, mode="clip") == old
             stretch = np.cumsum(~same)
-            same &= np.bincount(stretch, evidence * same)[stretch] > np.log(
-                1e4 * old.size * new.size
-            )
+            same &= np.bincount(stretch, evidence * same)[stretch] > enough
             free[places[same] + shift], used[same] = -1, True
     return free[1:-1] < 0, used
 
@@ -124,47 +127,36 @@ def _agree(rows: Ints, pairs: Ints, n_old: int) -> bool:
     return bool(spread(slice(None), is_new) < 0.99 * np.mean(drawn) - 3.5 * np.std(drawn))
 
 
-def _keys(model: TrainedModel, data: Dataset) -> tuple[Matrix, Ints, Ints, int]:
-    """Return the training X, a key for each of its rows and of the data's, and an empty row's."""
-    X, features = model.estimator.solution_.problem.features, model.features
-    kernel, batches = getattr(model.estimator, "kernel_map_", None), applying.batches(model, data)
+def _keys(model: TrainedModel, X: Matrix) -> tuple[Matrix, Ints, Ints, int]:
+    """Return the training X, a key for each of its rows and of those of X, and an empty row's."""
+    old, features = model.estimator.solution_.problem.features, model.features
+    kernel = getattr(model.estimator, "kernel_map_", None)
     if kernel is not None and kernel.X is None:  # Of a precomputed kernel there is only a factor.
-        X = X[:]
+        old = old[:]
 
         def nearest(Z: Matrix) -> Ints:
-            rows, distances = pairwise_distances_argmin_min(Z, X)
-            return np.where(distances <= 1e-6 * np.linalg.norm(X[rows], axis=1), rows, -1)
+            rows, distances = pairwise_distances_argmin_min(Z, old)
+            return np.where(distances <= 1e-6 * np.linalg.norm(old[rows], axis=1), rows, -1)
 
-        new = [nearest(kernel.transform(part)) for _, part in batches]
-        return X, nearest(X), np.concatenate(new), -1
-    X = X if kernel is None else kernel.X
+        return old, nearest(old), nearest(kernel.transform(X)), -1
+    old = old if kernel is None else kernel.X
     (empty,) = _fingerprints(features.weigh(sp.csr_array((1, features.width))))
-    return X, _fingerprints(X), np.concatenate([_fingerprints(part) for _, part in batches]), empty
+    return old, _fingerprints(old), _fingerprints(X), empty
 
 
 def _numbered(model: TrainedModel, data: Dataset, old: Ints, new: Ints) -> list[list[Ints]]:
     """Number the training rows and the data's: by key and task, and then by answer too."""
     problem, columns = model.estimator.solution_.problem, [np.r_[old, new]]
-    if knows_tasks(model.estimator, data):
-        columns.append(np.r_[problem.tasks.astype(str), np.asarray(data.tasks).astype(str)])
+    if isinstance(model.estimator, MultiTaskEstimator) and data.tasks is not None:
+        columns.append(np.r_[problem.tasks.astype(str), data.tasks.astype(str)])
     if model.label_names is not None:
         Y = metrics.on_labels(data.Y, data.label_names or [], model.label_names)
-        answers = np.unique(np.vstack([problem.Y == 1, Y]), axis=0, return_inverse=True)[1]
+        answers = np.vstack([problem.Y == 1, Y])
     else:
         answers = np.concatenate([problem.y, np.asarray(data.y)])
         answers = _rounded(answers) if answers.dtype.kind == "f" else answers
     numbers = (numbered(keys, len(answers)) for keys in (columns, [*columns, answers]))
     return [np.split(each, [len(old)]) for each in numbers]
-
-
-def numbered(keys: list[Any], n: int) -> Ints:
-    """Return a number for each row, which is the same where all `keys` but None are the same."""
-    numbers = np.zeros(n, np.intp)
-    for key in keys:
-        if key is not None:
-            codes = np.unique(key, axis=0 if np.ndim(key) > 1 else None, return_inverse=True)[1]
-            numbers = np.unique(numbers * n + codes, return_inverse=True)[1]
-    return numbers
 
 
 def _rounded(values: Any) -> Any:
@@ -176,6 +168,9 @@ def _fingerprints(X: Any) -> Ints:
     """Return a hash of each row, dense or sparse. It holds within this process only."""
     if isinstance(X, Stack):
         return _fingerprints(X.table)[X.rows]
+    if X.shape[0] > BATCH_ROWS:  # The steps below take several times the memory of their rows.
+        starts = range(0, X.shape[0], BATCH_ROWS)
+        return np.concatenate([_fingerprints(X[i : i + BATCH_ROWS]) for i in starts])
     X = sp.csr_array(X, dtype=float, copy=True)
     X.sum_duplicates()
     X.eliminate_zeros()

@@ -27,7 +27,7 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3
 def unit_rows(X: Matrix) -> Matrix:
     """Return X with each row that is not zero scaled to length 1."""
     # Dividing by the largest entry first keeps tiny rows from being taken for zero.
-    return normalize(normalize(X, "max"))
+    return normalize(normalize(X, "max")) if X.shape[0] else X
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Features:
         if isinstance(counts, stack.Stack):
             return stack.mapped(counts, self.weigh)
         X = counts if self.idf is None else counts @ sp.diags_array(self.idf)
-        return self.finish(unit_rows(X) if self.unit_rows and X.shape[0] else X)
+        return self.finish(unit_rows(X) if self.unit_rows else X)
 
     def finish(self, X: Matrix) -> Matrix:
         """Take the steps from `means` on."""
@@ -146,13 +146,10 @@ class Features:
             X = sp.hstack(parts, format="csr") if sp.issparse(X) else np.hstack(parts)
         return X if self.columns is None else X[:, self.columns]
 
-    def prepared(
-        self, X: Matrix, data: Dataset, *, standardize: bool, bias: bool, precomputed: bool
-    ) -> "Features":
-        """Learn the steps from `means` on, from the training rows `data` and their X so far."""
-        if precomputed:
-            return replace(self, columns=data.rows)
-        features, (X, weights) = self, stack.table_of(X, data.weights)
+    def prepared(self, X: Matrix, weights: Any, *, standardize: bool, bias: bool) -> "Features":
+        """Learn the means, the scales and the bias from the training rows' X so far."""
+        features = self
+        X, weights = stack.table_of(X, weights)
         if standardize:
             scaler = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
             means = None if sp.issparse(X) else scaler.mean_
@@ -168,25 +165,9 @@ class Features:
 class Recipe:
     """How to make `Features`, before any data is seen."""
 
-    terms: Terms | None
-    idf: bool
-    unit_rows: bool
-
-    @classmethod
-    def suiting(
-        cls,
-        data: Dataset,
-        weighting: str | None,
-        analyzer: str | None,
-        ngrams: Sequence[int] | None,
-        unit_rows: bool,
-    ) -> "Recipe":
-        """Fill in what is None: TF-IDF for text, and numbers as they are."""
-        if data.texts is not None:
-            return cls(Terms.suiting(data.texts, analyzer, ngrams), weighting != "tf", True)
-        if analyzer or ngrams:
-            raise InputError("--analyzer and --ngrams need raw text; name its column with --text")
-        return cls(None, weighting == "tfidf", unit_rows or weighting is not None)
+    terms: Terms | None = None
+    idf: bool = False
+    unit_rows: bool = False
 
     def fit(self, data: Dataset) -> tuple[Features, Matrix]:
         """Learn the vocabulary and the weights from `data`, and return them with its X."""

@@ -1,12 +1,13 @@
 """Compare the problem in a valid proof file with the one that a data file and options pose.
 
-Both are taken in the form of docs/proof-files.md, and compared by value, exactly.
+Both are taken in the form of docs/proof-files.md. Each part of them becomes a dict of facts, from
+a name in words to an exact value, and two parts are the same if their facts are.
 """
 
-import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
 from decimal import Context
 from fractions import Fraction
 from typing import Any
@@ -15,23 +16,22 @@ from reference import verifier
 from reference.certificate.witness import statement
 from reference.certificate.witness.statement import Json
 from reference.errors import InputError
-from reference.io.dataset import Dataset
-from reference.io.reading import read_sharing
-from reference.problems import terms
+from reference.problems import MultiTaskProblem, WeightedMultiTaskProblem, terms
 from reference.problems.multitask import with_model
-from reference.problems.rationals import rounded, spelled
+from reference.problems.rationals import spelled
 from reference.training import solving
-from reference.training.catalogue import MODELS, Model, flag
-from reference.training.selection import Selection
+from reference.training.catalogue import MODELS, Model, flag, is_regression
+from reference.training.data import DataFile
 
 # A model of each kind of proof. Which one makes no difference to how the data is stated.
-KINDS = {"labeling": "mml", "fridge": "ridge", "multitask": "stl", "weighted": "wmtl"}
-CLASSES = {kind: problem for problem, kind in statement.MODELS.items()}
-DATA = "n_features", "X", "Y", "y", "tasks", "parents", "sample_weight"
+KINDS = {statement.MODELS[MODELS[k].kind]: MODELS[k] for k in ("mml", "ridge", "stl", "wmtl")}
+DATA = "n_features", "X", "rows", "Y", "y", "tasks", "parents", "sample_weight"
 NOT_OPTIONS = {"model", *DATA, "task_order", "class_order", *statement.STAGE_2}
 
+Facts = dict[str, Any]  # No name is cut short, as two things could then have the same.
 
-@dataclasses.dataclass
+
+@dataclass
 class Comparison:
     """What a comparison found.
 
@@ -40,71 +40,54 @@ class Comparison:
     exactly : bool
         Whether decimal text was taken at its word, or else as floats.
     data, options : list of str
-        The first difference in each part of the data, and in each option.
+        The first differences in the data, or None if it was not compared, and one in each option.
     same, unchecked : list of str
         The options that match, and those that were not compared, with the proof's values.
     """
 
     exactly: bool
-    is_same_kind: bool = True
-    features_differ: bool = False
-    data: list[str] = dataclasses.field(default_factory=list)
-    options: list[str] = dataclasses.field(default_factory=list)
-    same: list[str] = dataclasses.field(default_factory=list)
-    unchecked: list[str] = dataclasses.field(default_factory=list)
+    data: list[str] | None = None
+    options: list[str] = field(default_factory=list)
+    same: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
 
 
-def compare(
-    proof: Json,
-    model: Model | None,
-    options: Mapping[str, Any],
-    path: Any,
-    reading: Mapping[str, Any],
-    selection: Selection,
-) -> Comparison:
+def compare(proof: Json, model: Model | None, file: DataFile, options: Json) -> Comparison:
     """Compare all the data, and the `options`. With a `model`, compare its defaults too."""
     theirs = proof["problem"]
-    kind, found = theirs["model"], Comparison("digits" in proof or _spells_numbers(theirs))
-    if model and _kind(model) != kind:
-        found.is_same_kind = False
-        found.options.append(f"the proof's model is of the kind {kind!r}, but {model.name} is not")
-        return found
+    plain = KINDS[theirs["model"]]
+    # A feature that is written as text need not be a float.
+    exactly = "digits" in proof or any(str in map(type, entries) for _, entries in theirs["X"])
+    if model and model.kind is not plain.kind:
+        unlike = f"the proof's model is of the kind {theirs['model']!r}, but {model.name} is not"
+        return Comparison(exactly, options=[unlike])
 
-    data, plain = read_sharing(path, **reading), MODELS[KINDS[kind]]
+    data = file.read(labeling=plain.labeling)
     posed: Json = {plain.strength.name: 1.0}
-    if kind == "multitask":
+    given = dict(options) if exactly else solving.as_floats(options)
+    if plain.kind is MultiTaskProblem:
         # Any number of classes is taken, so that one too many is a difference and no error.
-        lenient = _has_classes(theirs) and not found.exactly
-        posed["loss"] = "multinomial" if lenient else theirs["loss"]
-        posed |= {"edges": options["edges"]} if "edges" in options else {}
-    problem = solving.pose(plain, data, path, reading, selection, exactly=found.exactly, **posed)
-    theirs, ours = map(_stacked, (theirs, statement.stated(problem, exactly=found.exactly)))
-    features = list(_features(theirs, ours, data))
-    found.features_differ, found.data = bool(features), features + list(_answers(theirs, ours))
-
-    given = {k: x if found.exactly or k == "edges" else rounded(x) for k, x in options.items()}
-    _compare_options(found, theirs, model, given | {k: ours.get(k) for k in {"edges"} & set(given)})
+        is_lenient = not (is_regression(theirs["loss"]) or exactly)
+        posed |= {"loss": "multinomial" if is_lenient else theirs["loss"]}
+        posed |= {"edges": given["edges"]} if "edges" in given else {}
+    problem = solving.pose(plain, file, data, posed, exactly=exactly)
+    ours = statement.stated(problem, exactly=exactly)
+    if "edges" in given:
+        given["edges"] = ours.get("edges")
+    found = Comparison(exactly, _data_differences(theirs, ours, data.feature_names))
+    _compare_options(found, theirs, model, given)
     return found
 
 
-def _stacked(problem: Json) -> Json:
-    """Return a statement whose X has a row for each target."""
-    X, others = problem["X"], {key: problem[key] for key in problem if key != "rows"}
-    return others | {"X": [X[i] for i in problem.get("rows", range(len(X)))]}
-
-
-def _kind(model: Model) -> str:
-    kinds = {name: kind for kind, name in KINDS.items()} | dict.fromkeys(terms.MODELS, "multitask")
-    return kinds[model.name]
-
-
-def _has_classes(problem: Json) -> bool:
-    return "loss" not in problem or terms.LOSSES[problem["loss"]].targets != terms.Targets.NUMBERS
-
-
-def _spells_numbers(problem: Json) -> bool:
-    """Tell whether a feature is written as text, which no float need hold."""
-    return any(str in map(type, entries) for _, entries in problem["X"])
+def _difference(theirs: Facts, ours: Facts, absent: Any = None) -> str | None:
+    """Return the first difference, in words. A fact that one side lacks has the value `absent`."""
+    for name in theirs | ours:
+        pair = theirs.get(name, absent), ours.get(name, absent)
+        if pair[0] != pair[1]:
+            exactly = Fraction in map(type, pair)
+            first, second = (_shown(x, exactly) for x in pair)
+            return f"{name} is {first} in the proof, but {second} here"
+    return None
 
 
 def _value(entry: Any) -> Any:
@@ -112,77 +95,53 @@ def _value(entry: Any) -> Any:
     return Fraction(*verifier.entry(entry)) if isinstance(entry, str | list) else entry
 
 
-def _shown(x: Any) -> str:
-    if isinstance(x, Fraction):
-        short = Context(verifier.MAX_DIGITS).divide(x.numerator, x.denominator)
+def _shown(x: Any, exactly: bool = False) -> str:
+    if isinstance(x, Fraction) or (exactly and isinstance(x, float) and math.isfinite(x)):
+        short = Context(verifier.MAX_DIGITS).divide(*x.as_integer_ratio())
         return f"{short:g}" if Fraction(short) == x else spelled(x)
     return "none" if x is None else verifier.show(x)
-
-
-def _unlike(what: str, theirs: Any, ours: Any) -> str:
-    """Say that two values differ. Beside a Fraction, a float is written exactly."""
-    if Fraction in (type(theirs), type(ours)):
-        theirs, ours = (
-            Fraction(x) if isinstance(x, float) and math.isfinite(x) else x for x in (theirs, ours)
-        )
-    return f"{what} is {_shown(theirs)} in the proof, but {_shown(ours)} here"
-
-
-def _first(theirs: Any, ours: Any) -> Iterator[tuple[int, Any, Any]]:
-    """Yield each position at which two lists differ, with their items, as far as both go."""
-    pairs = enumerate(zip(theirs, ours, strict=False))
-    return ((i, a, b) for i, (a, b) in pairs if a != b)
 
 
 # ---- The data ----
 
 
-def _features(theirs: Json, ours: Json, data: Dataset) -> Iterator[str]:
-    if len(theirs["X"]) != len(ours["X"]):
-        yield _unlike("the number of rows", len(theirs["X"]), len(ours["X"]))
-    if theirs["n_features"] != ours["n_features"]:
-        yield _unlike("the number of features", theirs["n_features"], ours["n_features"])
-        return
-    for i, a, b in _first(map(_row, theirs["X"]), map(_row, ours["X"])):
-        j = min(j for j in a | b if a.get(j) != b.get(j))
-        name = f" ({verifier.show(data.feature_names[j])})" if data.feature_names else ""
-        yield _unlike(f"row {i + 1}, feature {j + 1}{name}", a.get(j, 0), b.get(j, 0))
-        return
+def _data_differences(theirs: Json, ours: Json, names: list[str] | None) -> list[str]:
+    """Return the first difference in the sizes, or else those in the rows and in the hierarchy."""
+    if sizes := _difference(_sizes(theirs), _sizes(ours)):
+        return [sizes]
+    found = []
+    for i, rows in enumerate(zip(_rows(theirs, names), _rows(ours, names), strict=True), 1):
+        if rows[0] != rows[1]:
+            found.append(f"row {i}, {_difference(*rows, absent=0)}")
+            break
+    hierarchies = (
+        {f"the parent of {task!a}": parent for task, parent in problem.get("parents", [])}
+        for problem in (theirs, ours)
+    )
+    return list(filter(None, [*found, _difference(*hierarchies)]))
 
 
-def _row(row: list[Any]) -> dict[int, Any]:
-    return {j: x for j, x in zip(row[0], map(_value, row[1]), strict=True) if x}
+def _sizes(problem: Json) -> Facts:
+    return {
+        "the number of rows": len(problem["Y" if "Y" in problem else "y"]),
+        "the number of features": problem["n_features"],
+        "the number of labels": len(problem["Y"][0]) if "Y" in problem else None,
+    }
 
 
-def _columns(problem: Json) -> dict[str, list[Any]]:
-    """Return what each row has beside its features."""
-    weights = problem.get("sample_weight", [1] * len(problem["X"]))
-    columns = {"weight": list(map(_value, weights))}
-    if "Y" in problem:
-        marks = enumerate(zip(*problem["Y"], strict=True), 1)
-        return columns | {f"label {l}": list(column) for l, column in marks}
-    y = problem["y"] if _has_classes(problem) else list(map(_value, problem["y"]))
-    return columns | {"target": y, "task": problem["tasks"]}
-
-
-def _answers(theirs: Json, ours: Json) -> Iterator[str]:
-    if "Y" in theirs and len(theirs["Y"][0]) != len(ours["Y"][0]):
-        yield _unlike("the number of labels", len(theirs["Y"][0]), len(ours["Y"][0]))
-        return
-    own = _columns(ours)
-    firsts = [
-        (*first, name)
-        for name, column in _columns(theirs).items()
-        if (first := next(_first(column, own[name]), None))
-    ]
-    if firsts:
-        i, a, b, name = min(firsts, key=lambda first: first[0])
-        yield _unlike(f"row {i + 1}, {name}", a, b)
-    above, own_above = (dict(problem.get("parents", [])) for problem in (theirs, ours))
-    for task in above | own_above:
-        if above.get(task) != own_above.get(task):
-            yield _unlike(f"the parent of {_shown(task)}", above.get(task), own_above.get(task))
-            return
+def _rows(problem: Json, names: list[str] | None) -> Iterator[Facts]:
+    """Yield the facts of each sample. Features and labels that are 0 are left out."""
+    quoted = [f" ({verifier.show(name)})" for name in names or ()]
+    numbers = "loss" in problem and is_regression(problem["loss"])
+    for i, row in enumerate(problem.get("rows", range(len(problem["X"])))):
+        entries = ((j, _value(x)) for j, x in zip(*problem["X"][row], strict=True))
+        facts = {f"feature {j + 1}{quoted[j] if quoted else ''}": x for j, x in entries if x}
+        facts["weight"] = _value(problem["sample_weight"][i]) if "sample_weight" in problem else 1
+        if "Y" in problem:
+            yield facts | {f"label {l}": 1 for l, mark in enumerate(problem["Y"][i], 1) if mark}
+        else:
+            y = problem["y"][i]
+            yield facts | {"target": _value(y) if numbers else y, "task": problem["tasks"][i]}
 
 
 # ---- The options ----
@@ -190,29 +149,56 @@ def _answers(theirs: Json, ours: Json) -> Iterator[str]:
 
 def _compare_options(found: Comparison, theirs: Json, model: Model | None, given: Json) -> None:
     """Put each option of the proof, and each that is given, in one of the comparison's lists."""
-    kind = theirs["model"]
-    fields = dataclasses.fields(CLASSES[kind])
-    defaults = {f.name: f.default for f in fields if f.init and f.name not in NOT_OPTIONS}
+    kind = KINDS[theirs["model"]].kind
+    defaults = {f.name: f.default for f in fields(kind) if f.init and f.name not in NOT_OPTIONS}
     defaults |= {name: None for name in terms.LOSS_PARAMETERS if name in defaults.keys() - theirs}
     held = defaults | {name: x for name, x in theirs.items() if name not in NOT_OPTIONS}
-    if kind == "multitask":
+    if kind is MultiTaskProblem:
         given = _with_weights(theirs, model, given)
     elif model:
         given = {model.strength.name: model.strength.default} | given
-    wanted = (defaults if model else {}) | given
     for name in [name for name in given if name not in held]:
-        if name in statement.STAGE_2 and kind == "weighted":
+        if name in statement.STAGE_2 and kind is WeightedMultiTaskProblem:
             found.unchecked.append(f"{flag(name)} (the proof is of stage 1, which has none)")
         else:
             found.options.append(f"{flag(name)} is given, but the proof's model takes none")
+    wanted = defaults | given if model else given
     for name, value in held.items():
         entry = f"{name}={_shown(value)}".replace(" ", "")
         if name not in wanted:
             found.unchecked.append(entry)
-        elif difference := next(_differences(name, value, wanted[name], theirs), None):
+        elif difference := _difference(*_option(name, value, wanted[name], theirs)):
             found.options.append(difference)
         else:
             found.same.append(entry)
+
+
+def _option(name: str, held: Any, wanted: Any, theirs: Json) -> tuple[Facts, Facts]:
+    """Return the facts of an option, as the proof holds it and as it is wanted."""
+    if name == "edges":
+        tasks = dict(enumerate(sorted(set(theirs["tasks"]))))
+        return _graph(held, tasks), _graph(wanted, tasks)
+    if name == "bounds":
+        return _bounds(held), _bounds(wanted and [[[bound]] for bound in wanted])
+    return {name: held if isinstance(wanted, str) else _value(held)}, {name: wanted}
+
+
+def _graph(edges: Any, tasks: Mapping[int, Any]) -> Facts:
+    """Return the weight between each pair of tasks, in whatever order the edges are listed."""
+    weights = defaultdict(list)
+    for s, t, weight in edges or ():
+        ends = (ascii(tasks[k]) if k in tasks else f"new task {k}" for k in sorted((s, t)))
+        weights[f"the weight of the edge between {' and '.join(ends)}"].append(weight)
+    return {name: _value(parts if len(parts) > 1 else parts[0]) for name, parts in weights.items()}
+
+
+def _bounds(sides: Any) -> Facts:
+    """Return the one bound that each side puts on every weight."""
+    facts, free = {}, {"lower": -math.inf, "upper": math.inf}
+    for side, rows in zip(free, sides or [[[None]], [[None]]], strict=True):
+        values = {free[side] if x is None else _value(x) for row in rows for x in row}
+        facts[f"the {side} bound"] = values.pop() if len(values) == 1 else "not one number"
+    return facts
 
 
 def _with_weights(theirs: Json, model: Model | None, given: Json) -> Json:
@@ -240,38 +226,11 @@ def _model_of_lam(theirs: Json, given: Json, *, second: bool) -> terms.Model:
     """Return the model whose penalties are those of the proof that no other option names."""
     left = {name for name in terms.PENALTIES if _value(theirs.get(name, 0)) and name not in given}
     for record in terms.MODELS.values():
-        own = set(record.weights(1, *[1] * record.second))
-        if not own or (second and not record.second):
-            continue
-        if second or left == own or (not left and own.isdisjoint(given)):
+        own = set(record.weights(1, 1) if record.second else record.weights(1))
+        fits = left == own if left else own.isdisjoint(given)
+        if own and (record.second if second else fits):
             return record
     raise InputError(
         f"--lam could be the weight of any of {', '.join(sorted(left or terms.PENALTIES))}; name "
         "the model, or give each weight by its name, as in --l1 0.5"
     )
-
-
-def _differences(name: str, held: Any, wanted: Any, theirs: Json) -> Iterator[str]:
-    """Yield the ways in which an option of the proof is not the one that is wanted."""
-    if name == "edges":
-        a, b, tasks = _graph(held), _graph(wanted), sorted(set(theirs["tasks"]))
-        for pair in sorted(pair for pair in a | b if a.get(pair) != b.get(pair)):
-            ends = " and ".join(_shown(tasks[t]) if t < len(tasks) else "a new task" for t in pair)
-            yield _unlike(f"the weight of the edge between {ends}", a.get(pair), b.get(pair))
-    elif name == "bounds":
-        free = -math.inf, math.inf
-        sides = zip(("lower", "upper"), held or [[[None]]] * 2, wanted or free, free, strict=True)
-        for side, rows, bound, absent in sides:
-            for x in (absent if x is None else _value(x) for row in rows for x in row):
-                if x != bound:
-                    yield _unlike(f"the {side} bound", x, bound)
-    elif (value := held if isinstance(wanted, str) else _value(held)) != wanted:
-        yield _unlike(name, value, wanted)
-
-
-def _graph(edges: Any) -> dict[tuple[int, int], Fraction]:
-    """Return the weight between each pair of tasks, in whatever order the edges are listed."""
-    weights: dict[tuple[int, int], Any] = defaultdict(list)
-    for s, t, weight in edges or ():
-        weights[min(s, t), max(s, t)].append(weight)
-    return {pair: _value(w if len(w) > 1 else w[0]) for pair, w in weights.items()}

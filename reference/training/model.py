@@ -24,11 +24,6 @@ from reference.training.features import Features
 ROLES = "text", "labels", "label_separator", "targets", "task"  # What `Source` remembers.
 
 
-def inputs(data: Dataset) -> Any:
-    """Return the texts, or else X."""
-    return data.X if data.texts is None else data.texts
-
-
 def digest(data: Dataset) -> str:
     """Return a hash of the texts or of X, however the file spelled them. Saved models hold it."""
     if data.texts is not None:
@@ -43,16 +38,6 @@ def digest(data: Dataset) -> str:
         for start in range(0, len(held.rows), X.shape[0]):
             found.update(getattr(X[held.rows[start : start + X.shape[0]]], part).astype(kind))
     return found.hexdigest()
-
-
-def nodes(estimator: Any) -> Labels:
-    """Return the tasks that a row can name: those of the estimator, and any above them."""
-    return tree.node_labels(estimator.tasks_, getattr(estimator, "inner_tasks_", None))
-
-
-def knows_tasks(estimator: Any, data: Dataset) -> bool:
-    """Tell whether each row is predicted by its own task's weights. Under wMTL it is not."""
-    return data.tasks is not None and hasattr(estimator, "shared")
 
 
 def scores(estimator: Any, X: Matrix, **tasks: Any) -> Floats:
@@ -148,9 +133,13 @@ class TrainedModel:
 
     def _apply(self, method: Callable[..., Any], inputs: Any, tasks: Any) -> Any:
         X = self.features.transform(inputs)
-        if tasks is None and self.needs_tasks and len(self.estimator.tasks_) > 1:
+        if self.lacks_tasks(tasks):
             raise InputError("the model has several tasks and needs each row's; give tasks")
         return method(X, **self.task_argument(tasks))
+
+    def lacks_tasks(self, tasks: Any) -> bool:
+        """Tell whether the model has several tasks to choose from, and is given none."""
+        return tasks is None and self.needs_tasks and len(self.estimator.tasks_) > 1
 
     def task_argument(self, tasks: Any) -> dict[str, Any]:
         """Return the estimator's `tasks=`, if it needs one. The task 7 is also the task "7"."""
@@ -160,23 +149,21 @@ class TrainedModel:
         if sp.issparse(tasks) or (array.ndim == 2 and array.shape[1] > 1):  # wMTL's n x T of 0/1.
             return {"tasks": tasks}
         known = {str(task): task for task in nodes(self.estimator).tolist()}
-        matched = [known.get(str(task), task) for task in array.ravel().tolist()]
-        unknown = [task for task in matched if str(task) not in known]
-        if unknown and isinstance(self.estimator, WeightedMultiTaskClassifier):
-            warnings.warn(
-                f"the task {unknown[0]!r} was not in training, so such rows are left to the vote",
-                stacklevel=2,
-            )
-            return {"tasks": [task if str(task) in known else None for task in matched]}
-        if unknown and self.estimator.shared is None:
-            raise InputError(
-                f"the task {unknown[0]!r} was not in training, which had {listed(list(known))}; "
-                "correct it, drop its rows, or train again with some of them or with --shared"
-            )
-        if unknown:
-            warnings.warn(
-                f"the task {unknown[0]!r} was not in training, so such rows get the shared weights",
-                stacklevel=2,
-            )
-            return {"tasks": np.array(matched, object)}
-        return {"tasks": matched}
+        given = array.ravel().tolist()
+        votes = isinstance(self.estimator, WeightedMultiTaskClassifier)
+        if unknown := [task for task in given if str(task) not in known]:
+            news = f"the task {unknown[0]!r} was not in training"
+            if not votes and self.estimator.shared is None:
+                raise InputError(
+                    f"{news}, which had {listed(list(known))}; correct it, drop its rows, or "
+                    "train again with some of them or with --shared"
+                )
+            fate = "are left to the vote" if votes else "get the shared weights"
+            warnings.warn(f"{news}, so such rows {fate}", stacklevel=2)
+        return {"tasks": [known.get(str(task), None if votes else task) for task in given]}
+
+
+def nodes(estimator: Any) -> Labels:
+    """Return the tasks that a row can name: those of the estimator, and any above them."""
+    is_tree = isinstance(estimator, WeightedMultiTaskClassifier)
+    return tree.node_labels(estimator.tasks_, estimator.inner_tasks_ if is_tree else None)

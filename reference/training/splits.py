@@ -13,8 +13,7 @@ from reference.errors import InputError
 from reference.io.dataset import Dataset
 from reference.problems.checks import Ints
 from reference.training import copies
-
-strata = copies.numbered
+from reference.training.data import ranks
 
 
 class TooFewRows(InputError):
@@ -38,10 +37,10 @@ def training_rows(strata: Ints, test_fraction: float, seed: int, units: Ints | N
     """Return the rows that remain once about this fraction of each stratum is held out."""
     units, stratum, order, anchors = _shuffled(strata, units, seed)
     ordered = stratum[order]
-    rank = np.arange(len(order)) - np.searchsorted(ordered, ordered)
     # A random offset for each stratum shares out the rounding among them.
     offset = np.random.default_rng(seed).random(strata.max() + 1)[ordered]
-    last_first = order[np.argsort(-(rank + offset) / np.bincount(stratum)[ordered], kind="stable")]
+    place = (ranks(ordered) + offset) / np.bincount(stratum)[ordered]
+    last_first = order[np.argsort(-place, kind="stable")]
     spare = last_first[~np.isin(last_first, anchors)]
     if not spare.size:
         raise TooFewRows(

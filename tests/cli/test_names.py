@@ -6,7 +6,8 @@ import pytest
 import reference as ref
 from reference.testing import check_solver
 from reference.training.catalogue import MODELS
-from reference.training.fitting import train
+from reference.training.data import DataFile
+from reference.training.fitting import Options, train
 
 pytestmark = pytest.mark.parametrize("name", ["ridge", "fridge"])
 
@@ -29,7 +30,7 @@ def test_train_saves_the_model_that_python_trains(run, data, tmp_path, name):
     assert run("train", name, data, "--ridge", 3, "--out", tmp_path / "model.ref").code == 0
     for model in (
         ref.load(tmp_path / "model.ref"),
-        train(MODELS["ridge"], data, {}, values=[3]).model,
+        train(MODELS["ridge"], DataFile(data), Options(values=[3])).model,
     ):
         assert (model.name, model.certificate.upper) == ("ridge", pytest.approx(1.5, rel=1e-9))
 

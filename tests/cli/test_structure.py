@@ -70,7 +70,7 @@ def test_a_fold_may_hold_out_a_task_that_an_edge_names(table, train):
     [
         (["graph"], "needs --edges"),
         (["mtfl", "--edges", "East,West"], "no penalty reads it"),
-        (["stl", "--bounds", 0, 1, "--kernel", "rbf"], "leave out --kernel or --bounds"),
+        (["stl", "--bounds", 0, 1, "--kernel", "rbf"], "--bounds does not suit --kernel"),
         (["stl", "--l1", 1, "--kernel", "rbf"], "selects features"),
         (["stl", "--bounds", 1, 0], "above its upper bound"),
     ],

@@ -96,7 +96,7 @@ def test_wmtl_takes_a_matrix_of_tasks(run, train):
 def test_the_search_scores_as_scikit_learn_does_and_takes_the_best(train):
     found = train("mtfl", *HARVESTS, "--lam", 0.3, 1000, "--seed", 4)
     data = ref.read_dataset(HARVESTS[0], targets="yield", task="farm")
-    tasks = splits.strata([data.tasks], 96)
+    tasks = np.unique(data.tasks, return_inverse=True)[1]
     X, folds = np.column_stack([data.X, tasks]), list(splits.folds(tasks, 3, 4))
     for lam, score in zip(found["search"]["values"], found["search"]["scores"], strict=True):
         y = cross_val_predict(MultiTaskRegressor(lam, task_column=-1), X, data.y, cv=folds)

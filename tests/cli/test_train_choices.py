@@ -315,7 +315,7 @@ def test_a_tree_is_searched_and_fix_at_an_inner_node_votes_below_it(train, apply
     [
         ("stl --gamma 1", "--gamma needs --kernel rbf or poly"),
         ("stl --kernel rbf --degree 2", "--degree needs --kernel poly"),
-        ("stl --kernel rbf --bias", "does not suit a kernel"),
+        ("stl --kernel rbf --bias", "--bias does not suit --kernel rbf"),
         ("stl --kernel precomputed", "a column for each row"),
         ("stl --kernel poly --coef0 -1", "coef0"),
         ("l21 --kernel rbf", "selects features"),

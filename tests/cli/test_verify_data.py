@@ -8,6 +8,8 @@ import pytest
 
 import reference as ref
 from reference import verifier
+from reference.training import matching
+from reference.training.data import DataFile
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
 
@@ -136,6 +138,21 @@ def test_changed_labels_classes_and_trees_are_found(solve, verify):
     says(verify(SALES, "no,p", "maybe,p"), 1, "row 2, target is 'no' in the proof, but 'maybe'")
     solve("wmtl", TREE)
     says(verify(SALES), 1, "the parent of 'n/x' is 'n' in the proof, but none here")
+
+
+def test_parents_are_compared_by_the_whole_of_a_long_name(run):
+    a, b = (f"{'x' * 30}{k}{'x' * 30}" for k in "ab")
+    rows = f"1,p,n,{a}\n2,q,n,{b}\n3,p,s,z\n4,q,s,w\n"
+    Path("d.csv").write_text("u,y,shop,site\n" + rows)
+    flags = "--features", "u", "--targets", "y", "--task", "shop", "site"
+    assert run("solve", "wmtl", "d.csv", *flags, "--proof", "p.json").code == 0
+    proof = json.loads(Path("p.json").read_text())
+    parents = dict(proof["problem"]["parents"])
+    proof["problem"]["parents"] = list((parents | {f"n/{a}": "s"}).items())
+    file = DataFile("d.csv", {"features": "u", "targets": "y", "task": ["shop", "site"]})
+    assert matching.compare(proof, None, file, {}).data == [
+        f"the parent of 'n/{a}' is 's' in the proof, but 'n' here"
+    ]
 
 
 def test_another_spelling_of_the_same_problem_matches(solve, verify):

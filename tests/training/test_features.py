@@ -48,7 +48,7 @@ def test_standardised_columns_and_a_bias_count_a_weight_as_copies():
     X, c = np.array([[1.0, 5, 100], [2, 5, 300], [6, 5, 0]]), np.array([2, 1, 3])
     data = Dataset(X=X, weights=c)
     features, _ = Recipe(None, False, False).fit(data)
-    features = features.prepared(X, data, standardize=True, bias=True, precomputed=False)
+    features = features.prepared(X, data.weights, standardize=True, bias=True)
     expected = StandardScaler().fit(np.repeat(X, c, axis=0)).transform(X + 1)
     for new in (X + 1, sp.csr_array(X + 1)):
         np.testing.assert_allclose(features.transform(new), np.column_stack([expected, [1] * 3]))
@@ -56,7 +56,7 @@ def test_standardised_columns_and_a_bias_count_a_weight_as_copies():
 
 def test_prepared_text_stays_sparse():
     features, X = Recipe(WORDS, True, True).fit(data := Dataset(texts=TEXTS))
-    features = features.prepared(X, data, standardize=True, bias=True, precomputed=False)
+    features = features.prepared(X, data.weights, standardize=True, bias=True)
     prepared = features.transform(TEXTS)
     assert prepared.nnz == X.nnz + len(TEXTS)
     np.testing.assert_allclose(prepared.toarray()[:, :-1].std(axis=0), 1)

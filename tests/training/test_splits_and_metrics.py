@@ -9,6 +9,7 @@ from sklearn import metrics as peer
 
 from reference.io.dataset import Dataset
 from reference.training import metrics, splits
+from reference.training.data import numbered
 
 groupings = st.lists(st.integers(0, 5), min_size=10, max_size=40).map(np.array)
 
@@ -21,7 +22,7 @@ def test_holding_out_leaves_every_group_in_training(groups, fraction, seed):
 
 
 def test_holding_out_is_seeded_and_in_proportion():
-    groups = splits.strata([np.repeat(["a", "b"], [80, 20]), None, np.arange(100) % 2], 100)
+    groups = numbered([np.repeat(["a", "b"], [80, 20]), None, np.arange(100) % 2], 100)
     rows = splits.training_rows(groups, 0.2, 0)
     assert np.bincount(groups[rows]).tolist() == [32, 32, 8, 8]
     assert rows.tolist() == splits.training_rows(groups, 0.2, 0).tolist()
@@ -81,10 +82,12 @@ def test_a_weight_counts_as_copies_in_every_figure():
         random.random((2, 30)),
     )
     copies = np.repeat(np.arange(30), c)
-    assert metrics.labeling(*sets, c) == pytest.approx(metrics.labeling(*sets[:, copies]))
-    assert metrics.regression(y, z, c) == pytest.approx(metrics.regression(y[copies], z[copies]))
+    ones, task = np.ones(len(copies)), np.zeros(30)
+    assert metrics.labeling(*sets, c) == pytest.approx(metrics.labeling(*sets[:, copies], ones))
+    expected = metrics.regression(y[copies], z[copies], ones, task[copies])
+    assert metrics.regression(y, z, c, task) == pytest.approx(expected)
     expected = peer.roc_auc_score(y[copies] > 0.5, z[copies])
-    assert metrics.auc(y > 0.5, np.array([False, True]), z, c) == pytest.approx(expected)
+    assert metrics.auc(y > 0.5, np.array([False, True]), z, c, task) == pytest.approx(expected)
 
 
 def test_figures_within_tasks_are_the_means_of_scikit_learns():
@@ -106,15 +109,15 @@ def test_figures_within_tasks_are_the_means_of_scikit_learns():
 
 def test_the_baseline_goes_by_task_and_weight_and_else_by_all_rows():
     y, c, tasks = np.array([1.0, 4, 4, 7]), np.array([4.0, 1, 1, 0]), np.array(list("aabc"))
-    pair = tasks, list("abcd")
-    assert metrics.plain(y, c, 4, pair, numbers=True).tolist() == [1.6, 4, 2, 2]
-    assert metrics.plain(y, c, 4, pair, numbers=False).tolist() == [1, 4, 1, 1]
+    pair = tasks, np.array(list("abcd"))
+    assert metrics.plain(y, c, *pair, numbers=True).tolist() == [1.6, 4, 2, 2]
+    assert metrics.plain(y, c, *pair, numbers=False).tolist() == [1, 4, 1, 1]
 
 
 def test_figures_agree_with_scikit_learn():
     random = np.random.default_rng(0)
     truth, predicted = random.random((2, 50, 4)) < 0.3
-    assert metrics.labeling(truth, predicted) == pytest.approx(
+    assert metrics.labeling(truth, predicted, np.ones(50)) == pytest.approx(
         {
             "mean_f": peer.f1_score(truth, predicted, average="samples", zero_division=1),
             "exact_match": peer.accuracy_score(truth, predicted),
@@ -128,4 +131,4 @@ def test_figures_agree_with_scikit_learn():
         "explained_variance": peer.explained_variance_score(y, z),
         "rmse": peer.root_mean_squared_error(y, z),
     }
-    assert metrics.regression(y, z) == pytest.approx(expected)
+    assert metrics.regression(y, z, np.ones(20), np.zeros(20)) == pytest.approx(expected)

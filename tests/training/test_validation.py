@@ -11,14 +11,16 @@ from reference import api
 from reference.estimators import MaximalMarginLabeler
 from reference.training import splits
 from reference.training.catalogue import MODELS
-from reference.training.fitting import train
+from reference.training.data import DataFile
+from reference.training.fitting import Options, train
 
 
 def scores(X, Y, values, folder):
     """Return the search's mean F at each C, and scikit-learn's on the same folds."""
     table = pd.DataFrame(X).add_prefix("x").assign(a=Y[:, 0] * 1, b=Y[:, 1] * 1)
     table.to_csv(folder / "a.csv", index=False)
-    found = train(MODELS["mml"], folder / "a.csv", {"labels": ["a", "b"]}, values=values).search
+    file = DataFile(folder / "a.csv", {"labels": ["a", "b"]})
+    found = train(MODELS["mml"], file, Options(values=values)).fit.search
     folds = list(splits.folds(np.zeros(len(X), int), 3, 0))
     models = [MaximalMarginLabeler(C, tol=1e-6) for C in found.values]
     return found.scores, [cross_val_score(model, X, Y * 1, cv=folds).mean() for model in models]
@@ -45,5 +47,5 @@ def test_ranking_fits_are_loose_and_warm_and_the_kept_one_is_tight(model, tmp_pa
     monkeypatch.setattr(api, "solve", noted)
     reading = {"labels": ["a", "b"]} if model == "mml" else {"targets": ["a"], "task": "b"}
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        train(MODELS[model], tmp_path / "a.csv", reading, values=[1, 2])
+        train(MODELS[model], DataFile(tmp_path / "a.csv", reading), Options(values=[1, 2]))
     assert calls == [(1e-3, False)] * 3 + [(1e-3, True)] * 3 + [(None, False)]

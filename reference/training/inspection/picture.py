@@ -2,8 +2,8 @@
 
 import importlib.util
 import io
-import itertools
 import warnings
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ import numpy as np
 
 from reference.errors import InputError
 from reference.problems.checks import Floats
+from reference.training.features import Features
 from reference.training.inspection import report
-from reference.training.inspection.contents import Contents, title
+from reference.training.inspection.contents import Contents
 
 FORMATS = ("png", "svg", "pdf")
 MAX_NAMES = 40  # Along one side of a panel.
@@ -41,16 +42,15 @@ def draw(found: Contents, record: dict[str, Any], top: int, kind: str) -> bytes:
     import matplotlib.style
     from matplotlib.figure import Figure
 
-    strengths, relations = report.effects(found)[1][:MAX_NAMES], record["relations"]
+    relations, heights = record["relations"], [max(4, 2 + 0.16 * len(found.members[:MAX_NAMES]))]
+    if any(score["strongest"] for score in record["scores"][:MAX_NAMES]):
+        heights.insert(0, 2.2 + 0.2 * len(found.scores[:MAX_NAMES]))
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always")
-        features = _chosen_features(strengths, top)
-        heights = [2.2 + 0.2 * len(strengths)] * bool(features)
-        heights.append(max(4, 2 + 0.16 * min(len(found.members), MAX_NAMES)))
         figure = Figure((13, sum(heights)), layout="constrained")
         *above, below = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
-        if features:
-            _strengths(above[0].subplots(), found, strengths[:, features], features)
+        if above and found.features:
+            _strengths(above[0].subplots(), found, found.features, top)
         if len(relations["correlations"] or ()) > 1:
             left, right = below.subplots(1, 2, width_ratios=[2, 3])
             _heat(right, relations["correlations"], 1, "correlation", found.members, found.members)
@@ -64,21 +64,17 @@ def draw(found: Contents, record: dict[str, Any], top: int, kind: str) -> bytes:
     return stream.getvalue()
 
 
-def _chosen_features(strengths: Floats, top: int) -> list[int]:
-    """Take each score's strongest in turn until the panel is full, and keep a score's together."""
-    ranked = [report.strongest(row, top) for row in strengths]
-    turns = (j for turn in itertools.zip_longest(*ranked) for j in turn if j is not None)
-    chosen = list(dict.fromkeys(turns))[:MAX_NAMES]
-    return sorted(chosen, key=lambda j: np.abs(strengths[:, j]).argmax())
-
-
-def _strengths(axes: Any, found: Contents, values: Floats, features: list[int]) -> None:
-    inputs, scores = found.inputs, found.scores
-    unit = "weight" if inputs.kind == "terms" else "change for 1 SD"
-    rows = [title(key) for key, _ in scores[:MAX_NAMES]]
-    _heat(axes, values, abs(values).max(), unit, rows, [inputs.names[j] for j in features])
-    part = f", in the first {MAX_NAMES} of {len(scores):,} scores" * (len(scores) > MAX_NAMES)
-    axes.set_title(f"The strongest {inputs.kind}{part}")
+def _strengths(axes: Any, found: Contents, features: Features, top: int) -> None:
+    """Draw each score's strongest, in turn until the panel is full, and keep a score's together."""
+    strengths = report.effects(found, features)[1][:MAX_NAMES]
+    turns = zip_longest(*(report.strongest(row, top) for row in strengths))
+    chosen = list(dict.fromkeys(j for turn in turns for j in turn if j is not None))[:MAX_NAMES]
+    chosen.sort(key=lambda j: np.abs(strengths[:, j]).argmax())
+    values, rows = strengths[:, chosen], [key["name"] for key, _ in found.scores[:MAX_NAMES]]
+    unit, inputs = ("weight", "terms") if features.terms else ("change for 1 SD", "columns")
+    columns = [report.name_of(j, features) for j in chosen]
+    _heat(axes, values, abs(values).max(), unit, rows, columns)
+    axes.set_title(f"The strongest {inputs} in {len(rows)} of the {len(found.scores):,} scores")
 
 
 def _singular_values(axes: Any, rank: dict[str, Any]) -> None:

@@ -10,24 +10,24 @@ from sklearn.preprocessing import StandardScaler
 from reference.problems import stack
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions.expansion import BATCH_ENTRIES
-from reference.training.inspection.contents import Contents, title
+from reference.training.features import Features
+from reference.training.inspection.contents import Contents
 
 CUTOFF = 1e-6  # The rank counts the singular values above this fraction of the largest.
 MAX_RELATED = 1000  # More labels or tasks than this are not compared, as that takes their square.
 
 
-def effects(found: Contents) -> tuple[Floats, Floats]:
+def effects(found: Contents, features: Features) -> tuple[Floats, Floats]:
     """Return the change in each score for one unit of each input, and the inputs' strengths.
 
     A term's strength is its weight. A column's is the change for one standard deviation, which does
     not depend on the column's unit. Both arrays have shape (scores, inputs).
     """
-    problem, inputs = found.solution.problem, found.inputs
-    weights = np.array([w[: len(inputs.names)] for _, w in found.scores])
-    per_unit = weights if inputs.scales is None else weights / inputs.scales
-    if inputs.kind != "columns":
+    weights = np.array([w[: features.width] for _, w in found.scores])
+    per_unit = weights if features.scales is None else weights / features.scales
+    if features.terms:
         return per_unit, per_unit
-    return per_unit, weights * _deviations(*_rows(problem))[: len(inputs.names)]
+    return per_unit, weights * _deviations(*_rows(found.solution.problem))[: features.width]
 
 
 def strongest(strengths: Floats, top: int) -> Ints:
@@ -35,31 +35,21 @@ def strongest(strengths: Floats, top: int) -> Ints:
     return np.argsort(-np.abs(strengths), kind="stable")[: min(top, np.count_nonzero(strengths))]
 
 
+def name_of(j: int, features: Features) -> str:
+    """Return the name of an input."""
+    return features.names[j] if features.names else f"x{j}"
+
+
 def record(found: Contents, top: int) -> dict[str, Any]:
     """Return the `top` features of each score, the rank, and the `top` related pairs."""
-    solution, inputs, sigma = found.solution, found.inputs, svdvals(found.matrix)
-    gap, has_weights = solution.certificate and solution.certificate.gap, inputs.kind != "kernel"
-    weights, strengths = effects(found)
-    used = int(weights.any(axis=0).sum())
-    relations, note = _relations(found, top)
-
-    def features(s: int) -> list[dict[str, Any]]:
-        return [
-            {"feature": inputs.names[j], "weight": weights[s, j]}
-            | ({"per_sd": strengths[s, j]} if inputs.kind == "columns" else {})
-            for j in strongest(strengths[s], top)
-        ]
-
+    sigma, certificate = svdvals(found.matrix), found.solution.certificate
+    gap = certificate and certificate.gap
+    weights, on_weights = _weights(found, top)
+    relations, on_relations = _relations(found, top)
     return {
-        "problem": repr(solution.problem),
+        "problem": repr(found.solution.problem),
         "gap": gap,
-        "inputs": inputs.kind,
-        "features": len(inputs.names) if has_weights else None,
-        "features_used": used if has_weights else None,
-        "scores": [
-            {"name": title(key), **key, "strongest": features(s)}
-            for s, (key, _) in enumerate(found.scores if has_weights else ())
-        ],
+        **weights,
         "rank": {
             "of": found.matrix_name,
             "value": int((sigma > CUTOFF * sigma[0]).sum()),
@@ -69,13 +59,36 @@ def record(found: Contents, top: int) -> dict[str, Any]:
         "relations": relations,
         "notes": {
             "fit": _on_fit(gap),
-            "weights": _on_weights(found, used),
+            "weights": on_weights,
             "rank": f"The rank counts those above {CUTOFF:g} of the largest, with the features as "
             "the solver saw them. It describes these weights: no certificate covers the rank of "
             "the exact optimum.",
-            "relations": note,
+            "relations": on_relations,
         },
     }
+
+
+def _weights(found: Contents, top: int) -> tuple[dict[str, Any], str]:
+    """Return the strongest inputs of each score, and a note."""
+    features = found.features
+    if features is None:
+        note = "The model has a kernel, so no feature has a weight of its own."
+        return {"inputs": "kernel", "features": None, "features_used": None, "scores": []}, note
+    weights, strengths = effects(found, features)
+    inputs, used = "terms" if features.terms else "columns", int(weights.any(axis=0).sum())
+    scores = []
+    for s, (key, _) in enumerate(found.scores):
+        entries = [
+            {"feature": name_of(j, features), "weight": weights[s, j]}
+            | ({} if features.terms else {"per_sd": strengths[s, j]})
+            for j in strongest(strengths[s], top)
+        ]
+        scores.append({**key, "strongest": entries})
+    note = f"{used:,} of the {features.width:,} {inputs} have a weight. {_on_units(features)}"
+    if found.kind == "label":
+        note += " A label's score is that of the set which holds it alone."
+    figures = {"inputs": inputs, "features": features.width, "features_used": used}
+    return {**figures, "scores": scores}, note
 
 
 def _relations(found: Contents, top: int) -> tuple[dict[str, Any], str | None]:
@@ -104,24 +117,19 @@ def _on_fit(gap: float | None) -> str:
     return f"These weights were saved with a gap of {gap:.1e} to the optimum.{doubt}"
 
 
-def _on_weights(found: Contents, used: int) -> str:
-    inputs = found.inputs
-    if inputs.kind == "kernel":
-        return "The model has a kernel, so no feature has a weight of its own."
-    sentences = [
-        f"{used:,} of the {len(inputs.names):,} {inputs.kind} have a weight.",
-        f"A weight is the change in a score for one unit of its feature, {inputs.unit}.",
-    ]
-    if inputs.scales is not None:
-        sentences.append("The model standardises its columns, and that is undone here.")
-    if inputs.kind == "columns":
-        sentences.append(
-            "The order is by the change for one standard deviation (SD) over all training rows, so "
-            "intercepts and constant columns are left out."
+def _on_units(features: Features) -> str:
+    steps = {"TF-IDF": features.idf is not None, "scaling rows to length 1": features.unit_rows}
+    done = " and ".join(step for step, is_done in steps.items() if is_done)
+    unit = f"after {done}" if done else "as it is in the data"
+    note = f"A weight is the change in a score for one unit of its feature, {unit}."
+    if features.scales is not None:
+        note += " The model standardises its columns, and that is undone here."
+    if not features.terms:
+        note += (
+            " The order is by the change for one standard deviation (SD) over all training rows, "
+            "so intercepts and constant columns are left out."
         )
-    if found.kind == "label":
-        sentences.append("A label's score is that of the set which holds it alone.")
-    return " ".join(sentences)
+    return note
 
 
 def _rows(problem: Any) -> tuple[Matrix, Floats]:
