@@ -104,6 +104,7 @@ def test_a_verdict_prints_as_text_and_undecided_exits_with_3(mat, least, capsys)
         ({"Y": None}, [], "the variable Y is missing"),
         ({"rho1": None}, [], "--set rho1=VALUE"),
         ({"rho1": [1, 2]}, [], "rho1 is not one value"),
+        ({"rho1": sp.csc_array([[0, 0.1]])}, [], "rho1 is not one value"),
         ({"rho_L2": 0.4}, [], "differ"),
         ({"W": np.ones((3, 4))}, [], "W has shape (3, 4)"),
         ({"W": "text"}, [], "W is not an array of real numbers"),

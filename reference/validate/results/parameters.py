@@ -1,6 +1,7 @@
 """A preset's parameters: from the user's settings, or else from the file."""
 
 import json
+import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -48,7 +49,7 @@ class Parameters(dict[str, Any]):
             found = self.workspace.find(SPELLINGS.get(name, [name]))
             if found is None:
                 return None
-            if found.value.size != 1 or found.value.dtype.kind not in "biufU":
+            if math.prod(found.value.shape) != 1 or found.value.dtype.kind not in "biufU":
                 raise InputError(f"{found.name} is not one value; give the one used, with --set")
             value = dense(found.value).flat[0].item()
         if isinstance(self.defaults[name], str):

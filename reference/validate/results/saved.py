@@ -108,12 +108,9 @@ def _data(preset: Preset, found: Found) -> dict[str, Any]:
         Y = io.aligned(io.numbers(Y, name), name, X.shape[0])
         data = {"X": X, "Y": io.label_matrix(Y, name)}
     else:
-        data = _rows(found)
-        data["class_order"] = _levels(found["y"])
-    if "tasks" in found and data["tasks"].ndim == 1:
         has_a_column_each = preset.problem is MultiTaskProblem and "W" in found
-        columns = found["W"].order if has_a_column_each else None
-        data["task_order"] = _task_order(data["tasks"], columns, _levels(found["tasks"]))
+        data = _rows(found, found["W"].order if has_a_column_each else None)
+        data["class_order"] = _levels(found["y"])
     if "sample_weight" in found:
         data["sample_weight"] = _row_weights(found["sample_weight"])
     if "parents" in found:
@@ -121,8 +118,11 @@ def _data(preset: Preset, found: Found) -> dict[str, Any]:
     return data
 
 
-def _rows(found: Found) -> dict[str, Any]:
-    """Return X, y and any tasks, from a part for each task or from one matrix of all the rows."""
+def _rows(found: Found, columns: np.ndarray | None) -> dict[str, Any]:
+    """Return X, y and any tasks, from a part for each task or from one matrix of all the rows.
+
+    `columns` are the names of W's columns, if those may be the tasks.
+    """
     (x_name, X, _), (y_name, y, _) = found["X"], found["y"]
     if io.is_split(X) or X.ndim == 3:
         stacked = io.task_cells(_cells(X, x_name), x_name, _cells(y, y_name), y_name)
@@ -136,7 +136,10 @@ def _rows(found: Found) -> dict[str, Any]:
     elif "tasks" in found:
         name, tasks, _ = found["tasks"]
         tasks = io.aligned(io.numbers(tasks, name, words=True), name, n)
-        data["tasks"] = tasks[:, 0] if tasks.shape[1] == 1 else io.label_matrix(tasks, name)
+        if tasks.shape[1] > 1:
+            return data | {"tasks": io.label_matrix(tasks, name)}
+        data["tasks"] = tasks[:, 0]
+        data["task_order"] = _task_order(tasks, columns, _levels(found["tasks"]))
     else:
         limits.require(X.size * data["y"].shape[1], "values")  # A diagnosis stacks the tasks.
     return data
