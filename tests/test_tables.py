@@ -24,7 +24,7 @@ DECLARED = {
 # Every table of the names that are declared above.
 TABLES = {
     "loss": """primal.losses.LOSSES dual.multitask.losses.LOSSES
-        certificate.multitask.losses.LOSSES verifier.LOSSES exact.multitask.LOSSES""",
+        certificate.multitask.losses.LOSSES verifier.LOSSES""",
     "term": """primal.penalties.PENALTIES dual.multitask.penalties.PENALTIES
         certificate.multitask.penalties.PENALTIES verifier.PENALTIES exact.multitask.PENALTIES""",
     "similarity": """primal.embedding.SIMILARITIES dual.labeling.kernel.SIMILARITIES

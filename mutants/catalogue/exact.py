@@ -14,18 +14,18 @@ MISTAKES: Mistakes = {
     "exact/conditions.py": [
         (
             "a closed form need not be stationary",
-            "if (_gradient(terms, u, len(x)) != 0).any()",
+            "if (A.T.times(u, len(x)) != 0).any()",
             "if False",
             KINK,
         ),
         ("a multiplier may leave its range", "(below or at == most)", "True", KINK),
         ("a kink may be left early", "(below and rise > 0)", "False", KINK),
-        ("a dual matrix may be too large", " and _is_positive(room)", "", NORM),
+        ("a dual matrix may be too large", " and _is_positive(slack)", "", NORM),
         ("a singular value may be negative", "_is_positive(P) and ", "", NORM),
         ("a norm is taken on trust", "(u * z).sum() != theta * N", "False", NORM),
     ],
     "exact/multitask.py": [
-        ("an exact Huber loss with half its δ", "-2 * s * delta,", "-s * delta,", ENCLOSED),
+        ("a conjugate's domain is not weighted", "s * low, s * high", "low, high", ENCLOSED),
     ],
     "exact/digits.py": [
         ("a radius that is the gap", "verifier.sqrt((high", "verifier.enclose((high", RADIUS),

@@ -97,9 +97,12 @@ def _print(record: dict[str, Any], problem: Any) -> None:
     """Print a line for each figure, and for each entry of an array."""
     lines = []
     for name, value in record.items():
-        if not isinstance(value, list):
-            value = {True: "yes", False: "not shown"}[value] if isinstance(value, bool) else value
-            lines += [(name, value)] * (value is not None)
+        if value is None:
+            continue
+        if isinstance(value, bool):
+            lines.append((name, "yes" if value else "not shown"))
+        elif not isinstance(value, list):
+            lines.append((name, value))
         elif np.size(value) > MAX_LINES:
             lines.append((name, f"{np.size(value):,} entries, which --json prints"))
         elif name == "scores":

@@ -1,8 +1,6 @@
 """Give an optimum in closed form, as sympy's rationals and square roots."""
 
 import dataclasses
-import time
-from collections.abc import Callable
 from typing import Any
 
 import sympy
@@ -10,8 +8,9 @@ import sympy
 from reference import verifier
 from reference.errors import NoClosedFormError
 from reference.exact import conditions, digits
-from reference.exact.arithmetic import each
-from reference.exact.models import Json
+from reference.exact.arithmetic import each, working
+from reference.exact.newton import GUARD, Progress, Refinement
+from reference.exact.programs import Json
 from reference.exact.surds import Surd
 from reference.exact.terms import Norm
 from reference.solutions import ClosedForm
@@ -44,24 +43,22 @@ def _simplified(R: verifier.Regulariser, d: int, columns: int) -> verifier.Regul
 
 
 def closed_form(
-    reading: tuple[Json, Any],
-    solution: Any,
-    deadline: float,
-    progress: Callable[[float], None] | None,
+    reading: tuple[Json, Any], solution: Any, deadline: float, progress: Progress
 ) -> ClosedForm:
     """Return the optimum that an ordinary solution is near."""
-    own = digits.modelled(reading, solution)
-    has_norm = any(isinstance(term, Norm) for term in own.terms)
-    places = (RECOGNISED if has_norm else PIECES) + 2 * own.spread
-    reach = places + digits.SPARE[-1] + own.spread
-    with digits.working(reach):
-        search = own.refinement()
-        converged = search.reach(reach, deadline, progress)
+    with working(2 * RECOGNISED):
+        program = digits.MODELS[reading[0]["model"]](*reading, solution)
+        search = Refinement(program, deadline, progress)
+    has_norm = any(isinstance(term, Norm) for term in program.terms)
+    places = (RECOGNISED if has_norm else PIECES) + 2 * search.spread
+    reach = places + digits.SPARE[-1] + search.spread
+    with working(reach + GUARD):
+        converged = search.reach(reach)
         found = conditions.optimum(search, places) if converged else None
     if found is None:
         reason = "the conditions of optimality did not hold on the pieces that seemed in force"
         if not converged:
-            late = time.perf_counter() > deadline
+            late = search.is_late
             reason = "the time limit stopped the search" if late else "the refinement stalled"
         elif has_norm:
             reason = (
@@ -72,10 +69,10 @@ def closed_form(
             f"No closed form was found, though one may exist: {reason}. {INSTEAD}"
         )
 
-    objective, unique = _symbolic(own.objective(*found)), bool(own.modulus)
-    parts = {key: each(_symbolic, part) for key, part in own.parts(found[0]).items()}
-    if own.space:
-        return ClosedForm(objective, unique, space=own.space, coefficients=parts)
+    objective, unique = _symbolic(program.objective(*found)), program.modulus > 0
+    parts = {key: each(_symbolic, part) for key, part in program.parts(found[0]).items()}
+    if program.space:
+        return ClosedForm(objective, unique, space=program.space, coefficients=parts)
     matrices = {name: sympy.ImmutableMatrix(part.T.tolist()) for name, part in parts.items()}
     return ClosedForm(objective, unique, **matrices)
 

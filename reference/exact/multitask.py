@@ -1,107 +1,61 @@
 """The program and the witness of a multi-task problem, and of stage 1 of wMTL.
 
 The verifier has read the problem, so its numbers are exact. As there, W has a row for each output.
+There is no table of losses: each is taken from its record, the certificate and the verifier.
 """
 
 import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
-from flint import arb, fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat
 
 from reference import verifier
-from reference.certificate.multitask import losses as domains
-from reference.exact.arithmetic import (
-    Array,
-    floats,
-    fraction,
-    rational,
-    real,
-    rounded,
-    singular_vectors,
-    solved,
-    spelled,
-)
-from reference.exact.models import Json, Model
-from reference.exact.terms import Clipped, Entries, Logistic, Norm, Poisson, Scores, Softmax, Term
+from reference.certificate.multitask import losses
+from reference.errors import InputError
+from reference.exact.arithmetic import Array, each, floats, rational, real, rounded, spelled, times
+from reference.exact.equations import Sparse, flat, split
+from reference.exact.programs import Json, Program
+from reference.exact.terms import Clipped, Map, Norm, Smooth, Term
+from reference.problems.terms import LOSSES
 from reference.solutions import MultiTaskSolution, WeightedSolution
 
 
-def _squared(A: Scores, s: Array, y: Array) -> Term:
-    return Clipped(A, y, 1 / (2 * s))
+def _ridge(on: "MultiTask", w: Json) -> Term:
+    return Clipped(on.penalised(np.ravel), e=1 / (2 * w["ridge"]))
 
 
-def _huber(A: Scores, s: Array, y: Array, delta: fmpq) -> Term:
-    return Clipped(A, y, 1 / (2 * s), -2 * s * delta, 2 * s * delta)
+def _l1(on: "MultiTask", w: Json) -> Term:
+    return Clipped(on.penalised(np.ravel), low=-w["l1"], high=w["l1"])
 
 
-def _hinge(A: Scores, s: Array, y: Array) -> Term:
-    return Clipped(A, y, 0, np.where(y > 0, -s, 0), np.where(y > 0, 0, s), unit=real(s))
+def _l21(on: "MultiTask", w: Json) -> Term:
+    T, d = on.W.shape
+    return Norm(on.penalised(np.transpose), (d, 1, T), w["l21_squared"], w["l21"])
 
 
-def _squared_hinge(A: Scores, s: Array, y: Array) -> Term:
-    low, high = np.where(y > 0, -math.inf, 0 * y), np.where(y > 0, 0 * y, math.inf)
-    return Clipped(A, y, 1 / (2 * s), low, high)
+def _trace(on: "MultiTask", w: Json) -> Term:
+    blocks = 1, *sorted(on.W.shape)
+    return Norm(on.penalised(_wide), blocks, w["trace_squared"], w["trace"])
 
 
-LOSSES: dict[str, Callable[..., Term]] = {
-    "squared": _squared,
-    "huber": _huber,
-    "logistic": Logistic,
-    "hinge": _hinge,
-    "multinomial": Softmax,
-    "squared_hinge": _squared_hinge,
-    "poisson": Poisson,
-}
+def _graph(on: "MultiTask", w: Json) -> Term:
+    edges = np.array(on.model.penalty.edges, object).reshape(-1, 3)
+    (s, t), e = edges[:, :2].T.astype(int), 1 / (2 * w["graph"] * rational(edges[:, 2]))
+    return Clipped(Map.entries(on.W[s], on.W[t]), e=e.repeat(on.W.shape[1]))
 
 
-class Penalised(NamedTuple):
-    """The unknowns of W and of [v, ..., v], whose difference the penalties fall on."""
-
-    W: Array
-    v: Array | None
-    scale: Array  # The curvature at each entry of W.
-    size: float  # Of the objective.
-    edges: verifier.Edges
-
-    def entries(self, arranged: Callable[[Array], Array] = np.asarray) -> Entries:
-        return Entries(arranged(self.W), None if self.v is None else arranged(self.v))
-
-    def norm(self, blocks: Callable[[Array], Array], a: fmpq, b: fmpq) -> Term:
-        return Norm(self.entries(blocks), a, b, arb(np.exp(np.log(floats(self.scale)).mean())))
-
-
-def _ridge(on: Penalised, w: Json) -> Term:
-    return Clipped(on.entries(), e=1 / (2 * w["ridge"]))
-
-
-def _l1(on: Penalised, w: Json) -> Term:
-    unit = np.minimum(on.scale, real(np.sqrt(on.scale / on.size) * w["l1"]))
-    return Clipped(on.entries(), low=-w["l1"], high=w["l1"], unit=unit)
-
-
-def _l21(on: Penalised, w: Json) -> Term:
-    return on.norm(lambda A: A.T[:, None], w["l21_squared"], w["l21"])
-
-
-def _trace(on: Penalised, w: Json) -> Term:
+def _wide(A: Array) -> Array:
     """The shorter side comes first, as the verifier takes it."""
-    is_wide = len(on.W) <= on.W.shape[1]
-    return on.norm(lambda A: (A if is_wide else A.T)[None], w["trace_squared"], w["trace"])
-
-
-def _graph(on: Penalised, w: Json) -> Term | None:
-    if not on.edges:
-        return None
-    s, t, weights = map(list, zip(*on.edges, strict=True))
-    return Clipped(Entries(on.W[s], on.W[t]), e=1 / (2 * rational(weights)[:, None] * w["graph"]))
+    return A if len(A) <= A.shape[1] else A.T
 
 
 # A norm and its square are one term.
-PENALTIES: dict[str, tuple[str, Callable[[Penalised, Json], Term | None]]] = {
+PENALTIES: dict[str, tuple[str, Callable[["MultiTask", Json], Term]]] = {
     "trace_squared": ("spectral", _trace),
     "trace": ("spectral", _trace),
     "ridge": ("squares", _ridge),
@@ -112,187 +66,183 @@ PENALTIES: dict[str, tuple[str, Callable[[Penalised, Json], Term | None]]] = {
 }
 
 
-class MultiTask(Model):
+def _loss(name: str, loss: verifier.Loss, A: Map, s: Array, y: Array) -> Clipped | Smooth:
+    """Return the term of some rows, whose weights s and targets y are Fractions."""
+    parameters = dataclasses.asdict(loss)
+    formulas: Any = losses.LOSSES[name]
+    if LOSSES[name].quadratic_conjugate:  # Two points of its domain tell c and e in cg + eg²/2.
+        low, high = formulas(**parameters).domain(y)
+        g = each(Fraction, np.where(high > 0, np.minimum(high, 1), np.maximum(low, -1)))
+        secant = np.frompyfunc(lambda y, g: loss.conjugate([y], [g]) / g, 2, 1)
+        far, near = secant(y, g), secant(y, g / 2)
+        c, e = 2 * near - far, 4 * (far - near) / g
+        return Clipped(A, *map(rational, (c, e / s, s * low, s * high)))
+    if LOSSES[name].smooth:
+        long = {key: real(rational(value)) for key, value in parameters.items()}
+        return Smooth(A, real(rational(y)), real(rational(s)), formulas(**long).gradient)
+    raise InputError(f"the {name} loss has no exact solve; use an ordinary one")
+
+
+class MultiTask(Program):
     """The unknowns are W, any intercepts, and any v. Rows that share their outputs are one term."""
 
     model: verifier.Linear
-    losses: list[Any]
 
     @staticmethod
     def sizes(model: verifier.Linear) -> tuple[int, int]:
         R, d = model.penalty, model.n_features + model.intercept
-        unknowns = model.n_columns * d + R.K * model.n_features * bool(R.shared)
+        unknowns = model.n_columns * d + (R.K * model.n_features if R.shared else 0)
         return unknowns, d * sum(len(term.columns) for term in model.terms)
 
     @staticmethod
     def not_covered(statement: Json) -> str | None:
         name = statement.get("loss", "multinomial")
-        if isinstance(LOSSES[name], type):  # The others are `Clipped`.
-            return f"the {name} loss holds exponentials, so its optimum is in general not algebraic"
-        return None
+        if LOSSES[name].quadratic_conjugate:
+            return None
+        return f"the {name} loss holds exponentials, so its optimum is in general not algebraic"
 
-    def write(self) -> None:
-        model, size, self.R = self.model, self.size, self.model.penalty
-        d, T = model.n_features, model.n_columns
+    def __init__(self, statement: Json, model: verifier.Linear, rough: Any) -> None:
+        super().__init__(statement, model, rough)
+        d, T, R = model.n_features, model.n_columns, model.penalty
         unknowns = np.arange(self.sizes(model)[0])
         outputs = unknowns[: T * (d + model.intercept)].reshape(T, -1)
         self.W, self.b = outputs[:, :d], outputs[:, d:].ravel()
         self.v = unknowns[outputs.size :].reshape(-1, d)
         X = np.hstack([self.X, np.full((len(self.X), int(model.intercept)), fmpq(1))])
-        curvature = np.zeros(len(unknowns))
 
-        name, given = self.statement.get("loss", "multinomial"), dataclasses.asdict(model.loss)
-        self.domain = domains.LOSSES[name](**given)
-        self.blocks, self.sy, self.losses, unfitted = defaultdict(list), [], [], 0.0
+        self.name, self.blocks = statement.get("loss", "multinomial"), defaultdict(list)
         for k, term in enumerate(model.terms):
             self.blocks[term.columns].append(k)
+        self.losses, self.sy, self.places = [], [], []  # A solution's `dual` has u in those places.
         for columns, own in self.blocks.items():
-            rows, _, s, y = zip(*(model.terms[k] for k in own), strict=True)
-            A = Scores(X[list(rows)], outputs[list(columns)].T)
-            s, y = rational(s)[:, None], rational(y)
-            self.losses.append(LOSSES[name](A, s, y, *rational(list(given.values()))))
-            self.sy.append(fraction(s * y))
-            unfitted += floats(s * y * y).sum()
-            curvature[A.index] += floats(A.X).T ** 2 @ floats(s)
-        curvature[self.v] = curvature[self.W].mean(axis=0)
-        curvature[curvature == 0] = min(curvature[curvature > 0], default=1)
-        # Where the fit is close, the multipliers are small, and everything must give way sooner.
-        share = max(size / max(size, unfitted), 1e-20)
-        curvature = np.maximum(curvature * share, 1e-280)
-        for loss in self.losses:
-            loss.unit = None if loss.unit is None else loss.unit * share
-        self.curvature = real(curvature)
-        self.penalties = self._penalties(self.curvature, size)
-        self.terms = [*self.losses, *self.penalties.values()]
+            rows, _, s, y = map(np.array, zip(*(model.terms[k] for k in own), strict=True))
+            A = Map(X[rows], outputs[list(columns)].T)
+            self.losses.append(_loss(self.name, model.loss, A, s[:, None], y))
+            self.sy.append(s[:, None] * y)
+            is_wide = isinstance(rough, WeightedSolution)
+            self.places.append((rows[:, None], list(columns if is_wide else range(R.K))))
+        self.penalties = self._penalties(R)
+        if not self.modulus and isinstance(model.loss, verifier.Squared) and len(self.losses) == T:
+            self._factor_hessians()
 
-    def _penalties(self, scale: Array, size: float) -> dict[str, Any]:
-        """Return the terms of the regulariser, by the names of their multipliers."""
-        R, W = self.R, self.W
-        on = Penalised(W, np.resize(self.v, W.shape) if R.shared else None, scale[W], size, R.edges)
+        self.x = np.zeros(len(unknowns))
+        self.x[self.W] = rough.W.T
+        if model.intercept:
+            self.x[self.b] = rough.intercept
+        if R.shared and rough.v is not None:
+            self.x[self.v] = rough.v.T
+        self.u = [] if rough.dual is None else [rough.dual[at] for at in self.places]
+
+    def penalised(self, arranged: Callable[[Array], Array]) -> Map:
+        """Return the map to W less any [v, ..., v], on which the penalties fall."""
+        v = arranged(np.resize(self.v, self.W.shape)) if self.v.size else None
+        return Map.entries(arranged(self.W), v)
+
+    def _penalties(self, R: verifier.Regulariser) -> dict[str, Term]:
         w = defaultdict(fmpq, {name: rational(weight) for name, weight in R.weights.items()})
         used = dict(PENALTIES[name] for name in R.weights if R.weights[name])
-        terms = {part: term for part, make in used.items() if (term := make(on, w))}
+        terms = {part: make(self, w) for part, make in used.items()}
         if R.shared:
-            terms["shared"] = Clipped(Entries(self.v), e=1 / rational(2 * R.shared))
+            terms["shared"] = Clipped(Map.entries(self.v), e=1 / rational(2 * R.shared))
         for (sign, limits, unit), side in zip(R.box.sides, ("lower", "upper"), strict=True):
-            every = np.broadcast_to(np.array(limits, object), W.shape)
-            if (bound := np.not_equal(every, None)).any():  # type: ignore[call-overload]
-                c, (low, high) = every[bound] * fmpq(sign, unit), sorted((0, sign * math.inf))
-                terms[side] = Clipped(Entries(W[bound]), c, 0, low, high, scale[W[bound]])
-        return terms
+            every = np.broadcast_to(np.array(limits, object), self.W.shape)
+            bound = each(lambda limit: limit is not None, every).astype(bool)
+            y, (low, high) = every[bound] * fmpq(sign, unit), sorted((0, sign * math.inf))
+            terms[side] = Clipped(Map.entries(self.W[bound]), y, 0, low, high)
+        return {name: term for name, term in terms.items() if term.A.index.size}
 
-    def convexity(self) -> tuple[Any, Json]:
-        """Return the modulus of strong convexity, and the `factors` that show it without ridge."""
+    def _factor_hessians(self) -> None:
+        """The squared loss is strongly convex in W if each task's features are independent."""
         model, factors = self.model, []
-        witness: Json = {"point": None, "dual": None}
-        by_loss = isinstance(model.loss, verifier.Squared) and len(self.losses) == model.n_columns
-        if model.modulus(witness) or not by_loss:
-            return model.modulus(witness), {}
-        for term in sorted(self.losses, key=lambda term: term.A.index[0, 0]):
-            s, X = 1 / (2 * term.exact[1]), term.A.X[:, : model.n_features]
+        for _, own in sorted(self.blocks.items(), key=lambda block: block[0][0]):
+            s = rational([[model.terms[k].weight] for k in own])
+            X = self.X[[model.terms[k].row for k in own]]
             X = X - (s * X).sum(axis=0) / s.sum() if model.intercept else X
-            C = fmpq_mat((s * X).T.tolist()) * fmpq_mat(X.tolist())
-            if not C.det():
-                return 0, {}
-            least = 1 / np.trace(C.inv().tolist())  # No eigenvalue is less.
-            rest, rows = real(np.array(C.tolist()) - np.eye(X.shape[1], dtype=int) * least / 2), []
-            for j in range(len(rest)):  # Cholesky's method.
-                rows.append(real(rest[j] / rest[j, j].sqrt()))
-                rest = real(rest - np.outer(rows[-1], rows[-1]))
-            spread = abs(real(least).log()) + abs(real(np.trace(C.tolist())).log())
-            factors.append(spelled(rounded(rows, 10 + math.ceil(float(spread)))))
-        return model.modulus(witness | {"factors": factors}), {"factors": factors}
-
-    def start(self) -> tuple[Array, list[Any]]:
-        solution, x = self.rough, np.zeros(len(self.curvature))
-        x[self.W] = solution.W.T
-        if self.b.size:
-            x[self.b] = solution.intercept
-        if self.v.size and solution.v is not None:
-            x[self.v] = solution.v.T
-        u: list[Any] = [None] * len(self.terms)
-        if solution.dual is not None:
-            u[: len(self.losses)] = [solution.dual[at] for at in self._places()]
-        return x, u
-
-    def _places(self) -> list[Any]:
-        """Return where a solution's `dual` has each loss's multipliers."""
-        is_wide = isinstance(self.rough, WeightedSolution)
-        return [
-            np.ix_([self.model.terms[k].row for k in own], columns if is_wide else range(self.R.K))
-            for columns, own in self.blocks.items()
-        ]
+            C = times(X.T, s * X)
+            if not fmpq_mat(C.tolist()).det():
+                return
+            factors.append(spelled(_factor(C)))
+        self.factors = {"factors": factors}
+        self.modulus = model.modulus({"point": None, "dual": None} | self.factors)
 
     def parts(self, x: Array) -> dict[str, Array]:
         parts = {"W": x[self.W], "intercept": x[self.b], "v": x[self.v]}
         return {name: part for name, part in parts.items() if part.size}
 
     def point(self, x: Array, places: int) -> Json:
-        """Return the witness's point for a rational x, which is first moved into the box."""
+        """x is first moved into the box."""
         x = x.copy()
         for side, nearest in (("lower", np.maximum), ("upper", np.minimum)):
-            if term := self.penalties.get(side):
+            if isinstance(term := self.penalties.get(side), Clipped):
                 x[term.A.index] = nearest(x[term.A.index], term.exact[0])
         point = {key: spelled(part) for key, part in self.parts(x).items()}
-        if term := self.penalties.get("spectral"):
-            V = singular_vectors(real(term.A.of(x)[0]), term.V[0])
-            point["basis"] = spelled(rounded(V, places))
+        if isinstance(norm := self.penalties.get("spectral"), Norm):
+            point["basis"] = spelled(rounded(norm.decomposed(norm.A.of(x)).V[0], places))
         return point
 
-    def dual(self, u: list[Array], places: int, factor: fmpq) -> Json:
-        """Round the multipliers, shrink them into the interior, and meet the equations exactly."""
-        u, R = [rounded(part, places) * factor for part in u], self.R
+    def dual(self, u: list[Array], places: int) -> Json:
+        """The equations on G are first met exactly."""
+        R, u = self.model.penalty, list(u)
+        formulas = losses.LOSSES[self.name](**dataclasses.asdict(self.model.loss))
         for k, sy in enumerate(self.sy):
-            u[k] = rational(self.domain.exactly(sy, fraction(u[k]), self.model.intercept))
+            G = each(lambda a: Fraction(int(a.p), int(a.q)), u[k])
+            u[k] = rational(formulas.exactly(sy, G, self.model.intercept))
         if not R.coercive:
             u = self._balanced(u)
         rows = [row for part in u[: len(self.losses)] for row in spelled(part)]
-        order = np.argsort(np.concatenate(list(self.blocks.values())))
-        dual: Json = {"G": [rows[k] for k in order]}
+        dual: Json = {"G": [rows[k] for k in np.argsort(flat(self.blocks.values()))]}
         own = dict(zip(self.penalties, u[len(self.losses) :], strict=True))
 
-        def total(*names: str) -> list[Any]:
+        def total(*names: str) -> Array:
             """Return the sum of these penalties' subgradients, in the shape of W."""
-            N = np.full(len(self.curvature), fmpq(0))
+            N = real(np.zeros(len(self.x)))
             for name in own.keys() & names:
                 self.penalties[name].A.add_gradient(N, own[name])
-            return spelled(N[self.W])
+            return rounded(N[self.W], 2 * places)
 
         if "flows" in own:
-            dual["flows"] = spelled(own["flows"])
+            dual["flows"] = spelled(own["flows"].reshape(len(R.edges), -1))
         if R.coercive and own.keys() & {"lower", "upper"}:
-            dual["box"] = total("lower", "upper")
+            dual["box"] = spelled(total("lower", "upper"))
         if R.spectral and R.sparse:
-            dual["rowwise"] = total("entries", "rows")
-        if norm := self.penalties.get("spectral", self.penalties.get("rows")):
-            dual["threshold"] = spelled(rounded(norm.theta, places))
-        if R.spectral:
-            dual["basis"] = spelled(rounded(self.penalties["spectral"].V[0], places))
+            dual["rowwise"] = spelled(total("entries", "rows"))
+        name = "spectral" if R.spectral else "rows"
+        if isinstance(norm := self.penalties.get(name), Norm):
+            dual["threshold"] = spelled(rounded(norm.decomposed(own[name]).s.max(), places))
+            if R.spectral:
+                V = norm.decomposed(_wide(total("spectral", "squares"))).V[0]
+                dual["basis"] = spelled(rounded(V, places))
         return dual
 
-    def _balanced(self, u: list[Array]) -> list[Array]:
+    def _balanced(self, parts: list[Array]) -> list[Array]:
         """Make Σ Aᵀu exactly 0, as it must be if no penalty covers W. Only the largest u move."""
-        flat, n = np.concatenate([part.ravel() for part in u]), len(self.curvature)
-        starts, entries = np.cumsum([0, *(part.size for part in u)]), []
-        for term, start in zip(self.terms, starts, strict=False):
-            entries += [(j, start + i, a) for i, j, a in term.A.entries()]
-            if isinstance(term, Softmax):  # Each row must still sum to 0.
-                rows, K = term.A.shape
-                entries += [(n + i // K, start + i, 1) for i in range(rows * K)]
-                n += rows
-        left, place = np.full(n, fmpq(0)), np.argsort(np.argsort(-abs(floats(flat))))
-        for j, i, a in entries:
-            left[j] += a * flat[i]
-        flat -= solved(((j, place[i], a) for j, i, a in entries if flat[i]), left, len(flat))[place]
-        return [a.reshape(b.shape) for a, b in zip(np.split(flat, starts[1:-1]), u, strict=True)]
+        u, n = flat(parts), len(self.x)
+        equations: list[Any] = [Sparse.of(self.terms).T]
+        for at in split(np.arange(len(u)), self.terms)[: len(self.losses)]:
+            if at.shape[1] > 1:  # Each row of a softmax must still sum to 0.
+                equations.append((n + at[:, 0].repeat(at.shape[1]), at, np.full(at.shape, fmpq(1))))
+        M, rank = Sparse.joined(equations), np.argsort(np.argsort(-abs(floats(u))))
+        movable = M._replace(columns=rank[M.columns]).where(u[M.columns] != 0)
+        return split(u - movable.solved(M.times(u, n + len(u)), len(u))[rank], self.terms)
 
     def solution(self, x: Array, u: list[Array]) -> Any:
-        problem, W = self.rough.problem, floats(x[self.W]).T
+        problem, W, model = self.rough.problem, floats(x[self.W]).T, self.model
         is_wide = isinstance(self.rough, WeightedSolution)
-        G = np.zeros((len(self.X), self.model.n_columns if is_wide else self.R.K))
-        for at, part in zip(self._places(), u, strict=False):
+        G = np.zeros((len(self.X), model.n_columns if is_wide else model.penalty.K))
+        for at, part in zip(self.places, u, strict=False):
             G[at] = floats(part)
         if is_wide:
             return WeightedSolution(problem, W, G)
         b, v = (floats(x[part]).T if part.size else None for part in (self.b, self.v))
-        return MultiTaskSolution(problem, np.clip(W, *problem.box), b, G, v=v)  # type: ignore[arg-type]
+        return MultiTaskSolution(problem, W.clip(*problem.box), b, G, v=v)  # type: ignore[arg-type]
+
+
+def _factor(C: Array) -> Array:
+    """Return the Cholesky factor of C less a multiple of I, for a positive definite C."""
+    least = 1 / np.trace(fmpq_mat(C.tolist()).inv().tolist())  # No eigenvalue is less.
+    rest, rows = real(C - np.eye(len(C), dtype=int) * least / 2), []
+    for j in range(len(C)):
+        rows.append(real(rest[j] / rest[j, j].sqrt()))
+        rest = real(rest - np.outer(rows[-1], rows[-1]))
+    spread = abs(real(least).log()) + abs(real(C.trace()).log())
+    return rounded(rows, 10 + math.ceil(float(spread)))

@@ -8,21 +8,25 @@ That needs neither a unique optimum nor strict complementarity, and no active se
 import math
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.linalg
 from flint import arb
 
 from reference.exact.arithmetic import Array, array, floats, matrix, real
-from reference.exact.terms import Answer, Entries
+from reference.exact.programs import Program
+from reference.exact.terms import Answer, Cast, Smooth, Term
+
+Progress: TypeAlias = Callable[[float], None] | None
 
 LONG = 130  # Up to this many unknowns, Newton's equations too are solved in long floats.
 AFFORDABLE = 400  # Up to this many, they are once floats have failed.
 STEPS = 40  # Of Newton's method in a round, and of a line search.
 SWEEPS = 10  # Over the penalties, to share the first multipliers among them.
 PATIENCE = 20  # Rounds that may pass without the error falling tenfold.
-STIFFEST = 40  # The terms' σ stops at 10 to this power, which costs as many digits.
+STIFFEST = 40  # The terms' σ stops at 10 to this power.
+GUARD = 2 * STIFFEST  # The working precision needs this many digits more than the error.
 
 
 class State(NamedTuple):
@@ -38,39 +42,53 @@ class State(NamedTuple):
 class Refinement:
     """A point x and multipliers u, which `reach` improves. `error` is their KKT residual."""
 
-    def __init__(self, terms: list[Any], curvature: Array, x: Array, u: Any, size: float) -> None:
-        self.terms, self.curvature, self.objective = terms, curvature, real(size)
-        self.x = real(x)
-        self.u = self._completed(u)
-        self.sigma, self.growth, self.long = arb(1000), 100, len(x) <= LONG
+    def __init__(self, program: Program, deadline: float, progress: Progress) -> None:
+        self.program, self.terms, self.size = program, program.terms, program.size
+        self.deadline, self.progress = deadline, progress
+        curvature = program.curvature()
+        self.curvature = real(curvature)
+        self.units = [self._unit(term, curvature) for term in self.terms]
+        # The digits by which the units differ from 1.
+        self.spread = math.ceil((abs(np.log10(curvature)).max() + abs(math.log10(self.size))) / 2)
+        self.x = self.centre = real(program.x)
+        self.u, self.error = self._completed(program.u)
+        self.sigma, self.growth, self.long = arb(1000), 100, len(self.x) <= LONG
         self.factors: Any = None  # Of the last Hessian, if that was held in floats.
 
-    def _completed(self, given: list[Any]) -> list[Array]:
-        """Fill in the multipliers that are None. Each in turn takes what it can of Σ Aᵀu."""
-        terms, total = self.terms, real(np.zeros(len(self.x)))
-        u = [
-            real(np.zeros(t.A.shape) if a is None else a) for t, a in zip(terms, given, strict=True)
-        ]
-        for term, part in zip(terms, u, strict=True):
+    def _unit(self, term: Term, curvature: Array) -> Any:
+        """Return what σ is multiplied by at a kink, so that one σ suits every term."""
+        if isinstance(term, Smooth) or not term.has_kink:
+            return 0
+        reach = np.sqrt(floats(term.A.X) ** 2 @ (1 / curvature[term.A.index])) * self.size**0.5
+        return term.unit(np.where(reach > 0, reach, 1), self.size)
+
+    def _completed(self, given: list[Array]) -> tuple[list[Array], arb]:
+        """Find the multipliers after those given. Each kink in turn takes what it can of Σ Aᵀu."""
+        u = [*map(real, given), *(real(np.zeros(t.A.shape)) for t in self.terms[len(given) :])]
+        total = real(np.zeros(len(self.x)))
+        for term, part in zip(self.terms, u, strict=True):
             term.A.add_gradient(total, part)
-        missing = [k for k, part in enumerate(given) if part is None]
-        missing.sort(key=lambda k: terms[k].unit is not None)
-        for k in missing * (SWEEPS if sum(terms[k].unit is not None for k in missing) > 1 else 1):
-            A, last = terms[k].A, u[k]
-            wanted = last - total[A.index] if isinstance(A, Entries) else last
-            u[k], _ = terms[k].answer(A.of(self.x), real(wanted), arb(1))
+        missing = range(len(given), len(u))
+        kinks = [k for k in missing if self.terms[k].has_kink]
+        for k in [k for k in missing if k not in kinks] + kinks * (SWEEPS if kinks[1:] else 1):
+            A, last = self.terms[k].A, u[k]
+            wanted = last - total[A.index[0]] if len(A.X) == 1 else last
+            u[k], _ = self.terms[k].answer(A.of(self.x), real(wanted), self.units[k])
             A.add_gradient(total, u[k] - last)
-        self.error = self._size((total * total / self.curvature).sum())
-        return u
+        return u, self._size((total * total / self.curvature).sum())
 
     def _size(self, squares: arb) -> arb:
-        return (squares / self.objective).mid().sqrt().mid()
+        return (squares / self.size).mid().sqrt().mid()
 
-    def reach(self, digits: int, deadline: float, progress: Callable[[float], None] | None) -> bool:
+    @property
+    def is_late(self) -> bool:
+        return time.perf_counter() > self.deadline
+
+    def reach(self, digits: int) -> bool:
         """Bring the error under 10^-digits. Tell whether that was done."""
         tolerance, best, idle = arb(10) ** -digits, arb(10) ** digits, 0
-        while not best <= tolerance and idle < PATIENCE and time.perf_counter() < deadline:
-            steps = self._round(tolerance, deadline)
+        while not best <= tolerance and idle < PATIENCE and not self.is_late:
+            steps = self._round(tolerance)
             if steps <= 3:
                 self.growth = min(self.growth**2, 10**12)
             else:
@@ -78,61 +96,62 @@ class Refinement:
             self.long |= len(self.x) <= AFFORDABLE and (steps == STEPS or idle > 2)
             sigma = self.sigma * self.growth if steps < STEPS else self.sigma / 100
             self.sigma = sigma.min(1 / tolerance if self.long else 10**11).max(1).mid()
-            is_better = steps < STEPS and self.error <= tolerance.max(best / 10)
-            best, idle = (self.error, 0) if is_better else (best, idle + 1)
-            if progress:
-                progress(max(float(self.error), math.ulp(0)))
+            idle += 1
+            if steps < STEPS and self.error <= tolerance.max(best / 10):
+                best, idle = self.error, 0
+            if self.progress:
+                self.progress(max(float(self.error), math.ulp(0)))
         return bool(best <= tolerance)
 
-    def _round(self, tolerance: arb, deadline: float) -> int:
-        """Return the number of steps, which is STEPS if the multipliers could not be moved."""
-        state = self._state(self.x)
+    def _round(self, tolerance: arb) -> int:
+        """Return the number of steps. If that is STEPS, only the centre has moved."""
+        state = self._state(self.centre)
         for step in range(STEPS):
             if state.residual <= state.move.max(tolerance) / 10:
-                self.x, self.u = state.x, [u for u, _ in state.answers]
-                self.error = (state.residual + state.move).mid()
+                self.x = self.centre = state.x
+                self.u, self.error = (
+                    [u for u, _ in state.answers],
+                    real(state.residual + state.move),
+                )
                 return step
-            if time.perf_counter() > deadline:
+            if self.is_late:
                 break
             last, state = state, self._searched(state, self._direction(state))
             if state.residual > last.residual / 100:
                 self.factors = None
-        self.x = state.x
+        self.centre = state.x
         return STEPS
 
-    @property
-    def _stiffness(self) -> arb:
-        return self.sigma.min(10 ** (STIFFEST if self.long else 5)).mid()
-
     def _state(self, x: Array) -> State:
-        sigma, pull = self._stiffness, (x - self.x) * self.curvature / self.sigma
-        gradient, answers, moved = pull.copy(), [], (pull * pull / self.curvature).sum()
-        for term, last in zip(self.terms, self.u, strict=True):
-            u, derivative = term.answer(term.A.of(x), last, sigma)
+        sigma = self.sigma.min(10 ** (STIFFEST if self.long else 5)).mid()
+        gradient, answers = (x - self.centre) * self.curvature / self.sigma, []
+        moved = (gradient * gradient / self.curvature).sum()
+        for term, last, unit in zip(self.terms, self.u, self.units, strict=True):
+            u, derivative = term.answer(term.A.of(x), last, unit * sigma)
             term.A.add_gradient(gradient, u)
             answers.append((u, derivative))
-            if term.unit is not None:
-                moved += ((u - last) * (u - last) / term.unit).sum() / sigma**2
+            if term.has_kink:
+                moved += ((u - last) * (u - last) / unit).sum() / sigma**2
         gradient = real(gradient)
-        sizes = (gradient * gradient / self.curvature).sum(), moved
-        return State(x, answers, gradient, *map(self._size, sizes))
+        residual = self._size((gradient * gradient / self.curvature).sum())
+        return State(x, answers, gradient, residual, self._size(moved))
 
     def _direction(self, state: State) -> Array:
         """Return Newton's step. A Hessian in floats is kept for as long as it serves."""
         if self.long:
-            H, g = self._hessian(state, real), state.gradient[:, None]
-            return -array(matrix(H).solve(matrix(g), nonstop=True, algorithm="approx"))[:, 0]
+            H, g = matrix(self._hessian(state, real)), matrix(state.gradient[:, None])
+            return -array(H.solve(g, nonstop=True, algorithm="approx").mid())[:, 0]
         if self.factors is None:
             H = self._hessian(state, floats)
             scale = abs(H.diagonal()) ** -0.5
             H *= np.outer(scale, scale)
             H[np.diag_indices_from(H)] += 1e-14
             self.factors = scipy.linalg.lu_factor(H, overwrite_a=True, check_finite=False), scale
-        (factors, scale), size = self.factors, state.residual.mid()
-        g = (state.gradient / size).astype(float)
-        return real(scale * scipy.linalg.lu_solve(factors, -scale * g, check_finite=False)) * size
+        (factors, scale), g = self.factors, floats(state.gradient / state.residual)
+        step = scale * scipy.linalg.lu_solve(factors, -scale * g, check_finite=False)
+        return real(step) * state.residual
 
-    def _hessian(self, state: State, cast: Callable[[Any], Any]) -> Array:
+    def _hessian(self, state: State, cast: Cast) -> Array:
         H = np.diag(cast(self.curvature / self.sigma))
         for term, (_, derivative) in zip(self.terms, state.answers, strict=True):
             term.A.add_hessian(H, derivative(cast), cast)
@@ -145,9 +164,8 @@ class Refinement:
         for attempt in range(STEPS if first < 0 else 0):
             state = self._state(real(start.x + direction * t))
             rate = real(state.gradient @ direction)
-            if first / 10 <= rate <= -first / 1000 or state.residual < start.residual / 4:
-                return state
-            if rate <= 0 and not attempt:
+            is_flat = first / 10 <= rate <= -first / 1000
+            if is_flat or state.residual < start.residual / 4 or (rate <= 0 and not attempt):
                 return state
             best, low, high = (state, t, high) if rate <= 0 else (best, low, t)
             secant, last = (t - rate * (t - last[0]) / (rate - last[1])).mid(), (t, rate)

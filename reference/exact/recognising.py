@@ -26,7 +26,12 @@ class Recogniser:
                 )
         return None
 
-    def any(self, x: arb) -> Surd | None:
+    def all(self, numbers: list[arb]) -> list[Surd] | None:
+        """Return the numbers, or None as soon as one is not recognised."""
+        found = list(itertools.takewhile(lambda x: x is not None, map(self._any, numbers)))
+        return found if len(found) == len(numbers) else None
+
+    def _any(self, x: arb) -> Any:
         """Return x, with any new square roots that its minimal polynomial shows.
 
         If x = Σ q_k √k, half of its conjugates less the other half make a multiple of one √k.

@@ -29,6 +29,7 @@ class Loss:
     parameters: tuple[str, ...] = ()  # The fields of `Parameters` that it reads.
     smooth: bool = True  # Its derivative is continuous.
     strongly_convex: bool = False
+    quadratic_conjugate: bool = False  # Its conjugate is cg + eg²/2, on an interval of g.
     of_residual: bool = False  # It depends on z - y alone.
     probabilities: bool = False  # It is -ln p(y | z), and so only tends to its infimum.
     log_link: bool = False  # y is not negative, and is predicted by exp(z).
@@ -40,6 +41,7 @@ LOSSES = {
         Targets.NUMBERS,
         "Hamaguchi et al., §2.2.1",
         strongly_convex=True,
+        quadratic_conjugate=True,
         of_residual=True,
     ),
     "huber": Loss(
@@ -47,16 +49,25 @@ LOSSES = {
         Targets.NUMBERS,
         "robust regression",
         parameters=("delta",),
+        quadratic_conjugate=True,
         of_residual=True,
     ),
     "logistic": Loss(
         "ln(1 + exp(-y z))", Targets.SIGNS, "Hamaguchi et al., §2.2.1", probabilities=True
     ),
-    "hinge": Loss("max(0, 1 - y z)", Targets.SIGNS, "the support vector machine", smooth=False),
+    "hinge": Loss(
+        "max(0, 1 - y z)",
+        Targets.SIGNS,
+        "the support vector machine",
+        smooth=False,
+        quadratic_conjugate=True,
+    ),
     "multinomial": Loss(
         "(ln sum_k exp(z_k) - z_y)", Targets.CLASSES, "Hamaguchi et al., §5.1", probabilities=True
     ),
-    "squared_hinge": Loss("max(0, 1 - y z)^2", Targets.SIGNS, "scikit-learn's LinearSVC"),
+    "squared_hinge": Loss(
+        "max(0, 1 - y z)^2", Targets.SIGNS, "scikit-learn's LinearSVC", quadratic_conjugate=True
+    ),
     "poisson": Loss(
         "(exp(z) - y z + y ln y - y)", Targets.NUMBERS, "half the Poisson deviance", log_link=True
     ),

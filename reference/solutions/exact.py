@@ -41,14 +41,18 @@ class Space:
         X = X.toarray() if sp.issparse(X) else X
         checks.features(rationals.rounded(X), n_features=len(next(iter(W.values()))))
         Z = exact(np.array(X, object)) @ np.array(list(W.values()), object).T
+        return Z @ self.products(list(W), sets, root)
+
+    def products(self, columns: list[int], sets: NDArray[Any], root: Any) -> NDArray[Any]:
+        """Return ⟨ψ, φ(A)⟩ for the ψ of each of these columns, and each row A of `sets`."""
         between = {"dice": verifier.dice, "cosine": lambda s, t: 1 / root(s * t)}[self.similarity]
         marks = np.column_stack([sets, ~sets.any(axis=1)])  # The empty set has a label of its own.
-        F = np.zeros((len(W), len(sets)), object)
-        for row, column in zip(F, W, strict=True):
-            size, label = divmod(column, L + 2)
+        F = np.zeros((len(columns), len(sets)), object)
+        for row, column in zip(F, columns, strict=True):
+            size, label = divmod(column, self.n_labels + 2)
             for k in np.flatnonzero(marks[:, label]):
                 row[k] = between(Fraction(size + 1), int(marks[k].sum()))
-        return Z @ F
+        return F
 
 
 @dataclass(frozen=True, eq=False, repr=False)

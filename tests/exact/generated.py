@@ -76,6 +76,10 @@ def weighted(rng, kind):
 MODELS = (*LOSSES, "labeling", "labeling", "fridge", "weighted")
 
 
+def seeds(models, rounds=1):
+    return [seed for seed in range(rounds * len(MODELS)) if MODELS[seed % len(MODELS)] in models]
+
+
 def problem(seed):
     """The seeds go round the models, and round the kinds of data."""
     rng, model = np.random.default_rng(seed), MODELS[seed % len(MODELS)]

@@ -8,13 +8,15 @@ from sympy import Matrix, Rational, sqrt
 
 import reference as ref
 from reference.exact import conditions
-from reference.exact.arithmetic import rational
+from reference.exact.arithmetic import rational, working
 from reference.exact.surds import Surd
-from reference.exact.terms import Clipped, Entries, Norm
+from reference.exact.terms import Clipped, Map, Norm
+from reference.problems.terms import LOSSES
 from tests.exact import generated
 
 MML = ref.LabelingProblem([[1, 0], [1, 1], [0, 2]], [[1, 0], [1, 1], [0, 1]])
 NO_NORMS = dict.fromkeys(["trace", "trace_squared", "l21", "l21_squared"], 0) | {"shared": None}
+COVERED = {name for name in LOSSES if LOSSES[name].quadratic_conjugate} | {"labeling", "fridge"}
 
 
 def assert_proved(problem, form):
@@ -54,7 +56,7 @@ def test_a_norm_of_two_rows_has_a_form_in_square_roots(penalty):
     assert_proved(problem, ref.closed_form(problem))
 
 
-@pytest.mark.parametrize("seed", [s for s in range(33) if s % 11 in (0, 1, 3, 5, 8, 9)])
+@pytest.mark.parametrize("seed", generated.seeds(COVERED, rounds=3))
 def test_a_piecewise_quadratic_problem_has_a_form_that_the_verifier_encloses(seed):
     problem = generated.problem(seed)
     changes = {ref.MultiTaskProblem: NO_NORMS, ref.LabelingProblem: {"similarity": "dice"}}
@@ -76,8 +78,8 @@ def test_of_many_optima_it_gives_a_short_one():
 @pytest.mark.parametrize(
     ("problem", "why"),
     [
-        (generated.problem(2), "is sought: the logistic loss"),
-        (generated.problem(10), "is sought: the multinomial loss"),
+        (generated.problem(*generated.seeds({"logistic"})), "is sought: the logistic loss"),
+        (generated.problem(*generated.seeds({"weighted"})), "is sought: the multinomial loss"),
         (dataclasses.replace(MML, similarity="cosine"), "is sought: .* cosine"),
         (generated.problem(0), "was found, though one may exist: under the trace"),
     ],
@@ -91,18 +93,20 @@ def is_optimal(term, x, u, norm=None):
     """Test x for the term plus the linear function -⟨u, x⟩."""
     x, u = (rational(np.array(a, object).reshape(term.A.shape)) for a in (x, u))
     linear = Clipped(term.A, low=-u, high=-u)
-    return conditions.value([term, linear], x.ravel(), [u, -u], [norm, None]) is not None
+    return conditions.value([term, linear], x.ravel(), np.append(u, -u), {term: norm}) is not None
 
 
+@working(30)
 def test_the_check_of_a_kink_refuses_each_broken_condition():
-    l1, half = Clipped(Entries(np.arange(1)), low=-1, high=1), Fraction(1, 2)
+    l1, half = Clipped(Map.entries(np.arange(1)), low=-1, high=1), Fraction(1, 2)
     assert all(is_optimal(l1, *pair) for pair in [(0, half), (0, -1), (2, 1), (-2, -1)])
     assert not any(is_optimal(l1, *pair) for pair in [(0, 2), (0, -2), (2, half), (-2, 1), (2, -1)])
-    assert conditions.value([l1], rational([0]), [rational([half])], [None]) is None
+    assert conditions.value([l1], rational([0]), rational([half]), {}) is None
 
 
+@working(30)
 def test_the_check_of_a_norm_refuses_each_broken_condition():
-    trace, h = Norm(Entries(np.arange(4).reshape(1, 2, 2)), fmpq(0), fmpq(1), 1), Fraction(1, 2)
+    trace, h = Norm(Map.entries(np.arange(4)), (1, 2, 2), fmpq(0), fmpq(1)), Fraction(1, 2)
     assert is_optimal(trace, [3, 0, 0, 0], [1, 0, 0, h], 3)
     assert not is_optimal(trace, [3, 0, 0, 0], [1, 0, 0, h], 2)
     assert not is_optimal(trace, [3, 0, 0, 0], [1, 0, 0, 2], 3)

@@ -14,6 +14,7 @@ import sympy
 import reference as ref
 from reference import verifier
 from reference.exact import newton
+from reference.problems.terms import LOSSES
 from tests.exact import generated
 
 MML = ref.LabelingProblem([[1, 0], [1, 1], [0, 2]], [[1, 0], [1, 1], [0, 1]])
@@ -111,6 +112,27 @@ def test_an_optimum_of_zero_is_exact_where_a_rational_w_attains_it():
     assert exact.W.ravel().tolist() == [Fraction(1, 3), Fraction(2, 21)]
 
 
+def test_a_smooth_loss_needs_only_its_gradient_and_an_unknown_kink_is_refused(monkeypatch):
+    huber, hinge = (
+        ref.MultiTaskProblem(MML.X, y, loss=loss, ridge=1)
+        for loss, y in [("huber", [1, 9, 2]), ("hinge", [0, 1, 1])]
+    )
+    optimum = ref.closed_form(huber).objective
+    for name in ("huber", "hinge"):
+        undeclared = dataclasses.replace(LOSSES[name], quadratic_conjugate=False)
+        monkeypatch.setitem(LOSSES, name, undeclared)
+    exact = ref.solve(huber, digits=50).exact
+    assert has_digits(exact, 50)
+    assert exact.lower <= optimum <= exact.upper
+    with pytest.raises(ref.InputError, match="hinge loss has no exact solve"):
+        ref.solve(hinge, digits=50)
+
+
+def test_a_small_w_in_f_space_has_the_digits_of_its_largest_entry():
+    problem = ref.FSpaceRidgeProblem(1e15 * np.array([[1, 0], [1, 1], [0, 2]]), MML.Y, ridge=1)
+    assert ref.solve(problem, digits=30).exact.radius < 1e-45
+
+
 def test_newtons_equations_in_floats_reach_the_same_bounds(monkeypatch):
     long = ref.solve(generated.problem(0), digits=30).exact
     monkeypatch.setattr(newton, "LONG", 0)
@@ -155,7 +177,7 @@ def test_what_cannot_be_done_is_refused(problem, digits, error, message):
         ref.solve(problem, digits=digits)
 
 
-@pytest.mark.parametrize("seed", [0, 7, 9, 10])
+@pytest.mark.parametrize("seed", generated.seeds({"squared", "labeling", "fridge", "weighted"}))
 def test_a_saved_solution_gives_the_same_proof(seed, tmp_path):
     solution = ref.solve(generated.problem(seed), digits=25)
     ref.save(solution, tmp_path / "saved")

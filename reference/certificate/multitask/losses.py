@@ -1,13 +1,14 @@
 """The losses and their convex conjugates. The rest follows from the kind, in `domains`.
 
 A class takes its loss's parameters by name. A formula that reads none is a pure function.
+Exact solves call `gradient` and `domain` on arrays of other numbers, so those use NumPy alone.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax, xlog1py, xlogy
+from scipy.special import xlog1py, xlogy
 
 from reference.certificate.multitask.domains import Loss, ScalarLoss, SoftmaxLoss
 from reference.certificate.rounding import UNIT
@@ -69,7 +70,8 @@ class Logistic(ScalarLoss):
 
     @staticmethod
     def gradient(y: Floats, z: Floats) -> Floats:
-        return -y * expit(-y * z)
+        with np.errstate(over="ignore"):
+            return -y / (1 + np.exp(y * z))
 
     @staticmethod
     def conjugate(y: Floats, g: Floats) -> Floats:
@@ -163,7 +165,8 @@ class Multinomial(SoftmaxLoss):
 
     @staticmethod
     def gradient(y: Floats, z: Floats) -> Floats:
-        return softmax(z, axis=1) - y
+        p = np.exp(z - z.max(axis=1, keepdims=True))
+        return p / p.sum(axis=1, keepdims=True) - y
 
     @staticmethod
     def conjugate(y: Floats, g: Floats) -> Floats:

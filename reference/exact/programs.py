@@ -2,70 +2,70 @@
 
 import math
 from abc import ABC, abstractmethod
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 from flint import fmpq
 
 from reference.exact.arithmetic import Array, floats, rational
-from reference.exact.newton import Refinement
+from reference.exact.terms import Clipped, Smooth, Term
 from reference.solutions.exact import Space
 
 Json: TypeAlias = dict[str, Any]
 
 
-class Model(ABC):
+class Program(ABC):
     """A problem as a sum of terms, with an ordinary solution to set out from."""
 
+    losses: list[Clipped | Smooth]
+    penalties: dict[str, Term]  # By the names of their multipliers.
     W: Array  # Which of the unknowns are weights.
-    terms: list[Any]
-    curvature: Array  # For each unknown a typical second derivative, which sets its scale.
+    x: Array  # The ordinary solution,
+    u: list[Array]  # and its losses' multipliers, if it has them.
+    modulus: Fraction  # The objective less this times ‖W‖² is convex,
+    factors: Json  # and a witness needs these keys to show it.
     space: Space | None = None
 
     def __init__(self, statement: Json, model: Any, rough: Any) -> None:
         """Take a proof's `problem`, the verifier's reading of it, and the ordinary solution."""
         self.statement, self.model, self.rough = statement, model, rough
+        self.factors = {}
+        self.modulus = model.modulus({"point": None, "dual": None})
         upper = rough.certificate.net_upper
         self.size = float(upper) if 0 < upper < math.inf else 1.0  # Of the optimum.
         self.X = np.full((len(model.X.rows), rough.problem.features.shape[1]), fmpq(0))
         for row, given in zip(self.X, model.X.rows, strict=True):
             row[list(given)] = [fmpq(a, model.X.denominator) for a in given.values()]
-        self.write()
-        # The digits by which the units differ from 1.
-        spread = abs(np.log10(floats(self.curvature))).max() + abs(math.log10(self.size))
-        self.spread = math.ceil(spread / 2)
-        self.modulus, self.factors = self.convexity()
 
-    def refinement(self) -> Refinement:
-        """Write the terms at the working precision, and set out from the ordinary solution."""
-        self.write()
-        return Refinement(self.terms, self.curvature, *self.start(), self.size)
+    @property
+    def terms(self) -> list[Term]:
+        return [*self.losses, *self.penalties.values()]
 
-    @staticmethod
-    def not_covered(statement: Json) -> str | None:
-        """Say why `conditions` cannot check such a problem, if it cannot."""
-        return None
-
-    def convexity(self) -> tuple[Any, Json]:
-        """Return an m for which the objective less m‖W‖² is convex, and the witness of that."""
-        return self.model.ridge, {}
+    def curvature(self) -> Array:
+        """Return for each unknown a typical second derivative, which sets its scale."""
+        total, unfitted = np.zeros(len(self.x)), 0.0
+        for loss in self.losses:
+            total[loss.A.index] += floats(loss.A.X).T ** 2 @ floats(loss.s)
+            unfitted += (floats(loss.s) * floats(loss.y) ** 2).sum()
+        total[total == 0] = min(total[total > 0], default=1)
+        # Where the fit is close, the multipliers are small, and everything must give way sooner.
+        share = max(self.size / max(self.size, unfitted), 1e-20)
+        return np.maximum(total * share, 1e-280)
 
     def objective(self, x: Array, value: Any) -> Any:
         """Return the problem's optimum, from the terms' optimal x and their value."""
         return value + rational(self.model.constant)
 
     @staticmethod
+    def not_covered(statement: Json) -> str | None:
+        """Say why `conditions` cannot check such a problem, if it cannot."""
+        return None
+
+    @staticmethod
     @abstractmethod
     def sizes(model: Any) -> tuple[int, int]:
         """Return the number of unknowns, and of products in all the scores."""
-
-    @abstractmethod
-    def write(self) -> None:
-        """Set `W`, `terms` and `curvature`."""
-
-    @abstractmethod
-    def start(self) -> tuple[Array, list[Any]]:
-        """Return x and each term's multipliers, or None where `rough` does not give them."""
 
     @abstractmethod
     def parts(self, x: Array) -> dict[Any, Array]:
@@ -76,8 +76,8 @@ class Model(ABC):
         """Return a proof's `point` for a rational x."""
 
     @abstractmethod
-    def dual(self, u: list[Array], places: int, factor: fmpq) -> Json:
-        """Return a proof's `dual` for the multipliers times a factor, which is just under 1."""
+    def dual(self, u: list[Array], places: int) -> Json:
+        """Return a proof's `dual` for rational multipliers, which lie just inside their ranges."""
 
     @abstractmethod
     def solution(self, x: Array, u: list[Array]) -> Any:
