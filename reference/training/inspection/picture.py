@@ -74,7 +74,9 @@ def _strengths(axes: Any, found: Contents, features: Features, top: int) -> None
     unit, inputs = ("weight", "terms") if features.terms else ("change for 1 SD", "columns")
     columns = [report.name_of(j, features) for j in chosen]
     _heat(axes, values, abs(values).max(), unit, rows, columns)
-    axes.set_title(f"The strongest {inputs} in {len(rows)} of the {len(found.scores):,} scores")
+    is_whole = len(rows) == len(found.scores)
+    part = "" if is_whole else f", in the first {len(rows)} of {len(found.scores):,} scores"
+    axes.set_title(f"The strongest {inputs}{part}")
 
 
 def _singular_values(axes: Any, rank: dict[str, Any]) -> None:
