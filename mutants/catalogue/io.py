@@ -8,8 +8,8 @@ MISTAKES: Mistakes = {
     "io/tables/features.py": [
         (
             "an ID stays a feature",
-            " if not _is_left_out(column)]",
-            "]",
+            " or leaks.is_identifier(c))]",
+            ")]",
             by_test(READING, "a_column_that_identifies_rows_is_left_out"),
         ),
         (

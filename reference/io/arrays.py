@@ -1,8 +1,8 @@
 """Read a data set from the named arrays of a MATLAB or .npz file."""
 
 import math
-from collections.abc import Sequence
-from pathlib import Path
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,105 +11,94 @@ from numpy.typing import NDArray
 
 from reference.errors import InputError
 from reference.io import files, limits
-from reference.io.binary import matlab, npz
+from reference.io.binary import workspaces
 from reference.io.dataset import Dataset, Request
-from reference.io.names import as_list, find, folded, listed, shown
+from reference.io.names import find, folded, listed, shown
 from reference.io.tables import cells
 from reference.io.tables.table import Column, Table
-from reference.io.variables import readable
+from reference.io.variables import Unreadable, Variables, readable
 from reference.problems.checks import Matrix
 
 _FEATURES = ("x", "data", "features", "feature")
 ANSWERS = ("y", "labels", "label", "targets", "target")
+_ROLES = ("labels", "targets", "task", "weights", "group")
 
 
 def read(request: Request) -> Table:
     """Read features, labels or targets, and tasks, by their usual or given names."""
-    variables = _open(request.path, "X")
+    variables = workspaces.read(request.path, "X")
     if request.label_file:
         with files.naming(f"label file {request.label_file}"):
-            variables |= _open(request.label_file, "Y")
-    parts = [part for part in ("", "train", "test") if _usual(variables, _FEATURES, part)]
+            variables |= workspaces.read(request.label_file, "Y")
+    parts = [variables] if _usual(variables, _FEATURES, "features") else list(_parts(variables))
     if not parts:
         raise InputError(
             f"it has no features, only {listed(list(variables)) or 'nothing'}; "
             f"save them under one of the names {listed(('X', *_FEATURES[1:]))}"
         )
-    arrays = _joined([_part(variables, part, request) for part in (parts if parts[0] else [""])])
+    arrays = _joined([_arrays(part, request) for part in parts])
     X, Y, tasks = arrays.pop("X"), arrays.pop("labels", None), None
     if "task" in arrays and arrays["task"].shape[1] > 1:
         tasks = label_matrix(arrays.pop("task"), "tasks")
-    roles, rows = {}, range(1, X.shape[0] + 1)
+    roles: dict[str, list[Column]] = {role: [] for role in _ROLES}
     for role, value in arrays.items():
-        name = ", ".join(as_list(getattr(request, role))) or role
-        if value.shape[1] > 1 and (role != "targets" or value.dtype.kind == "U"):
+        name, is_text = ", ".join(request.names(role)) or role, value.dtype.kind == "U"
+        if value.shape[1] > 1 and (role != "targets" or is_text):
             raise InputError(f"{shown(name)} has shape {value.shape}; give numbers, one a row")
-        roles[role] = [
-            Column(name, column.tolist(), rows, place="row")
-            if value.dtype.kind == "U"
-            else Column(name, column, rows, "numbers", place="row")
-            for column in value.T
-        ]
+        for values in value.T.tolist() if is_text else value.T:
+            roles[role].append(Column(name, values, range(1, len(value) + 1), place="row"))
     names = None if Y is None else _label_names(variables, Y.shape[1])
     return Table(roles=roles, matrices=Dataset(X=X, Y=Y, label_names=names, tasks=tasks))
 
 
-def _open(path: Path, sparse_name: str) -> dict[str, Any]:
-    if files.plain_name(path).suffix.lower() == ".mat":
-        return matlab.variables(path)
-    return npz.variables(path, sparse_name)
+def _parts(variables: Variables) -> Iterator[Variables]:
+    """Yield the training part and the test part, in which train_data or Xtrain is data or X."""
+    for side in "train", "test":
+        part: Variables = {}
+        for name, value in variables.items():
+            stem = re.sub(rf"(?i)^{side}[ _-]*|[ _-]*{side}$", "", name)
+            # Zhang and Zhou's train_target and test_target have a column for each sample.
+            if folded(name) == f"{side} target" and np.ndim(value) == 2:
+                value = value.T
+            if stem != name:
+                part[stem] = Unreadable(f"in the {side} part twice") if stem in part else value
+        if _usual(part, _FEATURES, "features"):
+            yield part
 
 
-def _usual(variables: dict[str, Any], stems: Sequence[str], part: str) -> list[str]:
-    """Return the variables with one of these names; for a part, as in train_data or Xtrain."""
-    forms = {form for stem in stems for form in (part + stem, stem + part)}
-    return [name for name in variables if folded(name).replace(" ", "") in forms]
+def _usual(variables: Variables, stems: Sequence[str], what: str) -> str:
+    """Return the name of the variable that is called one of these, or else a blank."""
+    return _one([name for name in variables if folded(name).replace(" ", "") in stems], what)
 
 
-def _given(variables: dict[str, Any], request: Request, role: str, part: str) -> list[str]:
-    names, wanted = list(variables), as_list(getattr(request, role))
-    if part:
-        return [name for stem in wanted for name in _usual(variables, [folded(stem)], part)] or [
-            names[j] for j in find([f"{part}_{stem}" for stem in wanted], names, role)
-        ]
-    return [names[j] for j in find(wanted, names, role)]
-
-
-def _one(names: list[str], what: str) -> str | None:
+def _one(names: list[str], what: str) -> str:
     if len(names) > 1:
         raise InputError(f"{listed(names)} could each be the {what}; keep or name just one")
-    return names[0] if names else None
+    return names[0] if names else ""
 
 
-def _part(variables: dict[str, Any], part: str, request: Request) -> dict[str, Any]:
+def _arrays(variables: Variables, request: Request) -> dict[str, Any]:
     """Return X, and the matrix in each role, with a row for each sample."""
-    x_name = _one(_usual(variables, _FEATURES, part), "features") or ""
-    labels, targets, task, weights, group = (
-        _given(variables, request, role, part)
-        for role in ("labels", "targets", "task", "weights", "group")
-    )
-    answers = labels + targets or _usual(variables, ANSWERS, part)
+    names, x_name = list(variables), _usual(variables, _FEATURES, "features")
+    given = {r: _one([names[j] for j in find(request.names(r), names, r)], r) for r in _ROLES}
+    answer = given["labels"] or given["targets"] or _usual(variables, ANSWERS, "answers")
     if is_split(variables[x_name]):
-        if weights or group:
-            raise InputError("weights and group do not apply to a cell for each task; stack them")
-        y_name = _one(answers, "targets")
-        return task_cells(variables[x_name], x_name, variables.get(y_name or ""), y_name)
-    X = numbers(variables[x_name], x_name)
-    values = {name: numbers(variables[name], name, words=True) for name in answers}
-    arrays = {"X": samples_in_rows(X, x_name, next(iter(values.values()), None))}
-    n = arrays["X"].shape[0]
-    for name, value in values.items():
-        # Zhang and Zhou's train_target and test_target have a column for each sample.
-        value = aligned(value, name, n, by_column=folded(name) == f"{part} target")
-        is_labels = name in labels or (value.shape[1] > 1 and name not in targets)
-        if (role := "labels" if is_labels else "targets") in arrays:
-            _one(answers, "labels or targets")
-        arrays[role] = label_matrix(value, name) if is_labels else value
-    task = task or _usual(variables, ("tasks", "task"), part)
-    for role, names in {"task": task, "weights": weights, "group": group}.items():
-        if name := _one(names, role) or "":
-            arrays[role] = aligned(numbers(variables[name], name, words=True), name, n)
-    if not task and (starts := _one(_usual(variables, ("taskindexes",), part), "tasks")):
+        if given["weights"] or given["group"] or (given["labels"] and given["targets"]):
+            raise InputError(
+                "a cell for each task has only targets, no weights or group; stack them"
+            )
+        return task_cells(variables[x_name], x_name, variables.get(answer), answer)
+    y = numbers(variables[answer], answer, words=True) if answer else None
+    X = samples_in_rows(numbers(variables[x_name], x_name), x_name, y)
+    n, arrays = X.shape[0], {"X": X}
+    if y is not None and answer not in (given["labels"], given["targets"]):
+        given["labels" if aligned(y, answer, n).shape[1] > 1 else "targets"] = answer
+    given["task"] = given["task"] or _usual(variables, ("tasks", "task"), "tasks")
+    for role, name in given.items():
+        if name:
+            value = aligned(numbers(variables[name], name, words=True), name, n)
+            arrays[role] = label_matrix(value, name) if role == "labels" else value
+    if not given["task"] and (starts := _usual(variables, ("taskindexes",), "tasks")):
         arrays["task"] = tasks_from_starts(variables[starts], starts, n)[:, None]
     return arrays
 
@@ -172,9 +161,9 @@ def samples_in_rows(X: Matrix, name: str, answer: Matrix | None) -> Matrix:
     return X.tocsr() if sp.issparse(X) else np.ascontiguousarray(X)
 
 
-def aligned(value: Matrix, name: str, n: int, *, by_column: bool = False) -> NDArray[Any]:
+def aligned(value: Matrix, name: str, n: int) -> NDArray[Any]:
     """Return a dense matrix with a row for each of n samples."""
-    for option in (value.T, value) if by_column else (value, value.T):
+    for option in value, value.T:
         if option.shape[0] == n and min(option.shape) > 0:
             limits.require_shape(n, option.shape[1], "labels", dense=True)
             return dense(option)
@@ -195,7 +184,7 @@ def label_matrix(value: NDArray[Any], name: str) -> NDArray[np.int64]:
 
 
 def _label_names(variables: dict[str, Any], L: int) -> list[str]:
-    name = _one(_usual(variables, ("labelnames",), ""), "label names")
+    name = _usual(variables, ("labelnames",), "label names")
     names = _strings(variables[name], name).tolist() if name else list(map(str, range(L)))
     if not len(names) == len(set(names)) == L:
         raise InputError(f"{name} does not hold {L} different names; give one for each label")

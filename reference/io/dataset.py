@@ -10,8 +10,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from reference.io import limits
+from reference.io.names import as_list
 from reference.problems import stack
 from reference.problems.checks import Floats, Ints, Matrix
+
+ROLES = ("text", "labels", "targets", "task", "weights", "group", "features", "ignore")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,3 +125,7 @@ class Request:
     feature_names: Sequence[str] | None = None  # Read just these columns, in this order.
     n_features: int | None = None
     answers: bool = True  # Whether to look for labels and targets.
+
+    def names(self, *roles: str) -> list[str]:
+        """Return the names that are given for these roles."""
+        return [name for role in roles for name in as_list(getattr(self, role))]

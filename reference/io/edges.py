@@ -39,7 +39,7 @@ def named(rows: Any, tasks: Sequence[Any]) -> list[Edge]:
                     f"an edge names the task {shown(name)}, but the tasks are "
                     f"{listed(list(map(str, tasks)))}"
                 )
-        number = cells.number(weight, "." if "." in weight else ",") if weight.strip() else 1.0
+        number = cells.number(weight) if weight.strip() else 1.0
         edges.append(
             (_task(first, known), _task(second, known), weight if number is None else number)
         )
@@ -48,8 +48,7 @@ def named(rows: Any, tasks: Sequence[Any]) -> list[Edge]:
 
 def _table(path: Path, tasks: Sequence[Any], encoding: str) -> list[list[str]]:
     """Return a table's rows, less any title, row numbers, and header, which names no task."""
-    text, known = files.read_text(path, encoding), _spellings(tasks)
-    files.require_few_rows(text)
+    text, known = files.read_rows(path, encoding), _spellings(tasks)
     rows = [row.fields for row in layout.records(text, *layout.find(text, ";\t,| ", set()))]
     if rows[0][0] in layout.ROW_NUMBERS:
         rows = [row[1:] for row in rows]

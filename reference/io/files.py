@@ -1,5 +1,6 @@
 """From a path to bytes, text and lines, within the limits."""
 
+import bz2
 import gzip
 import io
 import itertools
@@ -17,6 +18,7 @@ from reference.errors import InputError, TooLargeError
 from reference.io import limits, outputs
 
 _ROW = re.compile(r"^[ \t]*+[^\s%#@]", re.MULTILINE)
+_PACKINGS = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}  # By how a file starts.
 
 
 def as_path(value: Any, name: str = "path") -> Path:
@@ -43,8 +45,13 @@ def naming(file: Any) -> Iterator[None]:
 
 
 def plain_name(path: Path) -> Path:
-    """Return the path without a final .gz."""
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    """Return the path without a final .gz, .bz2 or .xz."""
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz") else path
+
+
+def suffix(path: Path) -> str:
+    """Return the ending that names a file's format."""
+    return plain_name(path).suffix.lower()
 
 
 def opened(path: Path) -> IO[bytes]:
@@ -56,15 +63,19 @@ def opened(path: Path) -> IO[bytes]:
 
 
 def read_bytes(path: Path) -> bytes:
-    """Return a file's content, unpacked if it is gzipped."""
+    """Return a file's content, unpacked if it is compressed."""
     with opened(path) as stream:
         limits.require(path.stat().st_size, "bytes")
         content = stream.read()
-    return unpacked(content, gzip) if content.startswith(b"\x1f\x8b") else content
+    if content.startswith(b"\x28\xb5\x2f\xfd"):
+        raise InputError("it is compressed with zstd; save it again with gzip, or uncompressed")
+    for start, packing in _PACKINGS.items():
+        if re.match(start, content):
+            return _unpacked(content, packing)
+    return content
 
 
-def unpacked(content: bytes, packing: ModuleType) -> bytes:
-    """Return what gzip, bz2 or lzma has packed, if that is within the limit."""
+def _unpacked(content: bytes, packing: ModuleType) -> bytes:
     try:
         with packing.open(io.BytesIO(content)) as stream:
             while stream.read(1 << 20):  # Measure first: the size in the trailer can be wrong.
@@ -100,11 +111,13 @@ def read_text(path: Path, encoding: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-def require_few_rows(text: str) -> None:
-    """Refuse a file with a sample on each line that has too many, before any is parsed."""
+def read_rows(path: Path, encoding: str = "utf-8-sig") -> str:
+    """Return the text of a file with a sample on each line, unless it has too many."""
+    text = read_text(path, encoding)
     if text.count("\n") > limits.LIMITS["rows"]:
         rows = itertools.islice(_ROW.finditer(text), limits.LIMITS["rows"] + 2)
         limits.require(sum(1 for _ in rows) - 1, "rows")  # One line may be a header.
+    return text
 
 
 def lines(text: str, filler: str | None = " \t") -> Iterator[tuple[int, str]]:

@@ -8,18 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from reference.errors import InputError, TooLargeError
+from reference.errors import InputError
 from reference.io import arrays, files, libsvm, reviews
 from reference.io.dataset import Dataset, Request, formed
 from reference.io.names import likeness, shown
-from reference.io.tables import arff, delimited, fasttext, json_lines
-from reference.io.tables.features import without_row_numbers
-from reference.io.tables.roles import ROLES, assemble
+from reference.io.tables import arff, delimited, fasttext, json_lines, leaks, roles
 from reference.io.tables.table import Table
 
-_Reader = Callable[[Request], Table]
-
-_READERS: dict[str, _Reader] = {
+_READERS: dict[str, Callable[[Request], Table]] = {
     ".arff": arff.read,
     **dict.fromkeys((".csv", ".tsv", ".tab"), delimited.read),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), json_lines.read),
@@ -27,17 +23,9 @@ _READERS: dict[str, _Reader] = {
     **dict.fromkeys((".mat", ".npz"), arrays.read),
     ".review": reviews.read,
 }
-_OPTIONS: dict[_Reader, tuple[str, ...]] = {
-    arff.read: (*ROLES, "label_separator", "label_file"),
-    delimited.read: (*ROLES, "label_separator"),
-    json_lines.read: (*ROLES, "label_separator"),
-    fasttext.read: ("text", "labels", "targets"),
-    libsvm.read: ("targets", "task"),
-    arrays.read: ("labels", "targets", "task", "weights", "group", "label_file"),
-}
 _REMEDIES = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".parquet", ".rda", ".rds"), "save it as CSV"),
-    **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".7z", ".rar"), "unpack it first"),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".rar"), "unpack it first"),
     **dict.fromkeys((".npy", ".pkl", ".pickle", ".h5"), "save X and Y with numpy.savez"),
     ".xml": "give the ARFF file whose labels it names",
 }
@@ -58,7 +46,7 @@ def read_dataset(
     ignore: str | Sequence[str] | None = None,
     encoding: str = "utf-8-sig",
 ) -> Dataset:
-    """Read a data file, gzipped or not.
+    """Read a data file, compressed or not.
 
     The formats are ARFF, CSV, TSV, JSON Lines, fastText, LIBSVM, Extreme Classification text,
     MATLAB, npz and the folders of Blitzer et al.'s sentiment data. Columns with no other role are
@@ -112,7 +100,7 @@ def read_sharing(path: str | os.PathLike[str], **options: Any) -> Dataset:
     data = read_for_model(path, **options, answers=True)
     with files.naming(path):
         _require_one_spelling(data)
-        return data if options.get("features") else without_row_numbers(data)
+        return data if options.get("features") else leaks.without_row_numbers(data)
 
 
 def _require_one_spelling(data: Dataset) -> None:
@@ -155,49 +143,38 @@ def read_for_model(
     if not answers:
         unused = "labels", "label_separator", "targets", "label_file", "weights", "group"
         options |= dict.fromkeys(unused)
-    request = Request(
-        files.as_path(path),
-        feature_names=feature_names,
-        n_features=n_features,
-        answers=answers,
-        **_checked(options),
-    )
+    given = {name: _checked(name, value) for name, value in options.items() if value is not None}
+    given |= {"feature_names": feature_names, "n_features": n_features, "answers": answers}
+    request = Request(files.as_path(path), **given)
     with files.naming(path):
         data = _read(request)
     return data if answers else replace(data, Y=None, label_names=None, y=None)
 
 
-def _checked(options: dict[str, Any]) -> dict[str, Any]:
-    checked = {name: value for name, value in options.items() if value is not None}
-    for name, value in checked.items():
-        several = name in ("text", "labels", "targets", "task", "features", "ignore")
-        if name == "label_file":
-            checked[name] = files.as_path(value, name)
-        elif not isinstance(value, str) or not value:
-            items = list(value) if several and hasattr(value, "__iter__") else []
-            if not items or not all(isinstance(item, str) for item in items):
-                remedy = "a column's name, or a list of names" if several else "a non-empty string"
-                raise InputError(f"{name} is {value!r:.60}; give {remedy}")
-            checked[name] = items
-    return checked
+def _checked(name: str, value: Any) -> Any:
+    """Return an argument as a path, a string, or a list of strings."""
+    if name == "label_file":
+        return files.as_path(value, name)
+    if isinstance(value, str) and value:
+        return value
+    several = name in ("text", "labels", "targets", "task", "features", "ignore")
+    items = list(value) if several and hasattr(value, "__iter__") else []
+    if not items or not all(isinstance(item, str) for item in items):
+        remedy = "a column's name, or a list of names" if several else "a non-empty string"
+        raise InputError(f"{name} is {value!r:.60}; give {remedy}")
+    return items
 
 
 def _read(request: Request) -> Dataset:
     reader = _reader(request)
-    for option in _OPTIONS[arff.read]:
-        if getattr(request, option) and option not in _OPTIONS.get(reader, ()):
-            if request.path.is_dir():
-                raise InputError(f"it is a folder, so {option} does not apply; give a file")
-            raise InputError(f"{option} does not apply to a file of this format; leave it out")
+    if request.label_file and reader not in (arff.read, arrays.read):
+        raise InputError("label_file does not apply to a file of this format; leave it out")
     table = reader(request)
+    if request.label_separator and not table.columns:
+        raise InputError("label_separator does not apply to a file of this format; leave it out")
     if not table.n_rows:
         raise InputError("it has no rows of data; give at least one sample")
-    try:
-        data = assemble(table, request)
-    except InputError as error:
-        if isinstance(error, TooLargeError) or not table.doubt:
-            raise
-        raise InputError(f"{table.doubt}{error}") from error
+    data = roles.assemble(table, request)
     if data.texts is None:
         if (d := 0 if data.X is None else data.X.shape[1]) == 0:
             raise InputError("it has no features; name them with features, or its text with text")
@@ -217,13 +194,13 @@ def _read(request: Request) -> Dataset:
 def is_binary(path: str | os.PathLike[str]) -> bool:
     """Tell whether a file's numbers are floats, or a folder's are counts, and not decimal text."""
     source = files.as_path(path)
-    return source.is_dir() or _READERS.get(files.plain_name(source).suffix.lower()) is arrays.read
+    return source.is_dir() or _READERS.get(files.suffix(source)) is arrays.read
 
 
-def _reader(request: Request) -> _Reader:
+def _reader(request: Request) -> Callable[[Request], Table]:
     if request.path.is_dir():
         return reviews.read
-    suffix = files.plain_name(request.path).suffix.lower()
+    suffix = files.suffix(request.path)
     if suffix in _READERS:
         return _READERS[suffix]
     if suffix in _REMEDIES:

@@ -30,8 +30,9 @@ def read(request: Request) -> Table:
     for path in paths:
         task, before = Path(os.path.abspath(path)).parent.name, len(y)
         with nullcontext() if path == root else files.naming(path.relative_to(root)):
-            text = files.read_text(path, request.encoding)
-            limits.require(size := size + len(text), "bytes")
+            text = files.read_rows(path, request.encoding)
+            size += len(text)
+            limits.require(size, "bytes")
             for words, counts, sign in _reviews(text, request.answers):
                 rows.append([terms.setdefault(word, len(terms)) for word in words], counts)
                 limits.require(len(terms), "features")
@@ -67,7 +68,6 @@ def _review_files(root: Path) -> list[Path]:
 
 
 def _reviews(text: str, labelled: bool) -> Iterator[tuple[list[str], list[float], float]]:
-    files.require_few_rows(text)
     for number, line in files.lines(text):
         tokens = re.findall(r"[^ \t\r\n]+", line)  # Terms hold other control characters.
         if not tokens:

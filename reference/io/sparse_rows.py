@@ -27,10 +27,10 @@ class SparseRows:
         self._columns.fromlist(list(columns))
         self._starts.append(len(self._values))
 
-    def matrix(self, width: int) -> sp.csr_array:
-        """Return the rows, with sorted indices and no stored zeros."""
+    def matrix(self, width: int = 0) -> sp.csr_array:
+        """Return the rows, at least `width` wide, with sorted indices and no stored zeros."""
         parts = np.asarray(self._values), np.asarray(self._columns), np.asarray(self._starts)
-        X = sp.csr_array(parts, shape=(len(self), width))
+        X = sp.csr_array(parts, shape=(len(self), max(width, parts[1].max(initial=-1) + 1)))
         X.sum_duplicates()
         X.eliminate_zeros()
         return X

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import reference as ref
@@ -14,6 +16,12 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def unforked(monkeypatch):
+    """Parse binary files in this process, as on Windows. A fork of the tests' process is slow."""
+    monkeypatch.delattr(os, "fork", raising=False)
 
 
 @pytest.fixture

@@ -98,6 +98,11 @@ def test_an_identifier_carries_no_weight(read):
         read("s.arff", head + "1,p7,2\n0,p7,3\n")
 
 
+def test_an_unknown_label_is_not_read_as_absent_where_the_caller_names_it(read):
+    with pytest.raises(ref.InputError, match="line 7 has no value in column 'a'"):
+        read("s.arff", PLAIN + "1,2,3\n?,2,3\n", labels=["a"])
+
+
 def test_attributes_can_be_targets_and_tasks(read):
     data = read("s.arff", PLAIN + "1,2,3\n0,4,5\n", targets="v", task="a")
     assert (data.X.tolist(), data.y.tolist(), data.tasks.tolist()) == ([[2], [4]], [3, 5], [1, 0])
@@ -117,9 +122,9 @@ def test_departures_with_one_meaning_are_accepted(read, row):
     ("text", "message"),
     [
         (HEAD + "1,2", "line 6 has 2 values"),
-        (HEAD + "1,2,,3", "line 6 has 4 values"),
+        (HEAD + "1,2,,3", "line 6 is '1,2,,3'"),
         (HEAD + "1,2,5,3", "decimal points"),
-        (HEAD + ",", "line 6 has 0 values"),
+        (HEAD + ",", "line 6 is ','"),
         (HEAD + "2,2,3", "line 6 has '2' for 'a'"),
         (HEAD + "1,2,3\n?,2,3", "line 7 has no value in column 'a'"),
         (HEAD + "1,?,3\n1,2,3", "line 6 has no value in column 'u'"),
@@ -135,6 +140,7 @@ def test_departures_with_one_meaning_are_accepted(read, row):
         (HEAD[:-6], "no @data"),
         (HEAD.replace(" v ", " u "), "'u' again"),
         (HEAD.replace(" v ", " v w "), "name with spaces"),
+        (HEAD.replace(" v ", " v date-of-sale "), "name with spaces"),
         (HEAD.replace("real", "string") + "1,2,x", "column 'v'.*name it in text"),
         (HEAD.replace("-C 1", "-C 3") + "1,2,3", "-C 3"),
         (HEAD.replace("-C 1", "-C -1") + "1,2,3", "'v', which is a label"),

@@ -10,7 +10,7 @@ Y = np.array([[1, 0, 0, 1], [0, 0, 0, 0], [0, 1, 1, 1]])
 
 
 @pytest.fixture(params=["mat", "npz"])
-def load(request, tmp_path):
+def load(request, tmp_path, unforked):
     def load(variables, **options):
         path = tmp_path / f"a.{request.param}"
         if request.param == "mat":
@@ -34,6 +34,11 @@ def load(request, tmp_path):
 def test_each_layout_gives_rows_of_floats(load, variables):
     data = load(variables)
     assert (data.X.dtype, data.X.tolist(), data.Y.tolist()) == (np.float64, X.tolist(), Y.tolist())
+
+
+def test_a_name_that_a_part_has_twice_is_not_guessed(load):
+    with pytest.raises(ref.InputError, match="'y' is in the train part twice"):
+        load({"X_train": X, "y_train": [1, 2, 3], "ytrain": [3, 2, 1]})
 
 
 def test_a_square_train_target_has_a_column_for_each_sample(load):

@@ -41,10 +41,10 @@ def test_fasttext_labels_may_be_anywhere_or_be_classes(write):
 
 
 @pytest.mark.parametrize("options", [{}, {"text": "text", "labels": "labels"}])
-def test_a_missing_header_is_named(read, options):
-    with pytest.raises(ref.InputError, match="header seems to be missing"):
+def test_a_table_without_a_header_is_refused_with_what_was_taken_for_it(read, options):
+    with pytest.raises(ref.InputError, match="'repair'"):
         ref.read_dataset(FILES / "tickets_no_header.txt", **options)
-    with pytest.raises(ref.InputError, match="header seems to be missing"):
+    with pytest.raises(ref.InputError, match="'it leaks'"):
         read("t.csv", "it leaks,repair\nit is torn,repair\n", **options)
 
 
@@ -63,7 +63,7 @@ def test_query_ids_are_tasks(read):
     data = ref.read_dataset(FILES / "query_ids.svm")
     assert (data.tasks.tolist(), data.y.tolist()) == ([1, 1, 2, 2], [1, 2, 1, 2])
     assert data.X.toarray().tolist() == [[1, 0, 2], [0, 3, 0], [4, 0, 0], [0, 0, 5]]
-    with pytest.raises(ref.InputError, match="line 2 has no qid"):
+    with pytest.raises(ref.InputError, match="line 2 has no value in column 'qid'"):
         read("t.txt", "1 qid:0 1:1\n1 1:1\n")
 
 

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 import tracemalloc
 from pathlib import Path
 
@@ -66,11 +68,18 @@ def test_a_feature_may_be_left_out_only_where_that_means_zero(write):
         ("t.csv", "u\n1\n", {"label_separator": ""}, "label_separator is"),
         ("t.csv", "u,v\n1,2\n", {"task": "u", "targets": "u"}, "name it once"),
         ("t.svm", "1 1:1\n", {"text": "u"}, "text does not apply"),
+        ("t.svm", "1 1 1\n0 0:1\n", {"targets": "y"}, "targets does not apply"),
+        ("t.csv", "u\n1\n", {"label_file": "t.xml"}, "label_file does not apply"),
     ],
 )
 def test_a_wrong_file_or_argument_is_named(read, name, content, options, message):
     with pytest.raises(ref.InputError, match=message):
         read(name, content, **options)
+
+
+@pytest.mark.parametrize(("ending", "packing"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_a_compressed_file_is_read(read, ending, packing):
+    assert read(f"t.svm.{ending}", packing.compress(b"-1 1:4\n")).X.toarray().tolist() == [[4]]
 
 
 def test_a_wrong_path_is_named(tmp_path):

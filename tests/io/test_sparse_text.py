@@ -46,8 +46,8 @@ def test_a_header_fixes_the_shape_and_numbers_from_zero(read):
         ("1 2 1:1", "line 1"),
         ("1,2 1:1\n-1 1:1", "one target"),
         ("2 2 2\n0 0:1", "2 rows but 1"),
-        ("1 2 2\n0 2:1", "line 2 goes beyond"),
-        ("1 2 2\n2 0:1", "line 2 goes beyond"),
+        ("1 2 2\n0 2:1", "beyond the header's 2 features"),
+        ("1 2 2\n2 0:1", "line 2 .* beyond the header's 2 labels"),
     ],
 )
 def test_a_fault_is_named(read, text, message):

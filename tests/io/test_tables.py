@@ -235,7 +235,7 @@ def test_json_lines_are_matched_by_key(read):
         ('{"u": 1}\n{"u": 2, "v": 3}', "line 1 has no value in column 'v'"),
         ('{"u": 1, "u": 2}', "'u' twice"),
         ('{"u": 1, "labels": {"a": 0}}', "whole list"),
-        ('[{"u": 1}]', "JSON array"),
+        ('[{"u": 1}]', "not a JSON object; write JSON Lines"),
         ('{"text": ["a", "b"], "target": {"0": 1, "1": 2}}', "one object of columns"),
         ("7", "not a JSON object"),
     ],

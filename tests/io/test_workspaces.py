@@ -11,7 +11,7 @@ import scipy.io
 import scipy.sparse as sp
 
 import reference as ref
-from reference.io.binary import guard, r
+from reference.io.binary import guard, workspaces
 from reference.io.tables import matrix
 from reference.problems.terms import LOSSES, PARAMETERS
 from reference.validate.results.parameters import Parameters
@@ -92,7 +92,7 @@ def test_each_way_that_r_stores_a_matrix_or_a_vector_gives_its_values():
         "T": ["3", "2", "1"],
         "L": ["é"],
     }
-    values = r.variables(FILES / "r_values.rds")
+    values = workspaces.read(FILES / "r_values.rds")
     assert len(values) == 17
     for name, value in values.items():
         dense = value.toarray() if sp.issparse(value) else value
@@ -138,11 +138,11 @@ def test_a_small_file_may_not_take_much_memory():
         guard.parsed(lambda _: {"size": np.empty(2**30, np.uint8).size}, b"small", "")
 
 
-def test_an_r_file_cut_anywhere_is_refused(write):
+def test_an_r_file_cut_anywhere_is_refused(write, unforked):
     content = (FILES / "r_values.rds").read_bytes()
     for end in range(1, len(content), 211):
         with pytest.raises(ref.InputError, match="damaged"):
-            r.variables(write("r.rds", content[:end]))
+            workspaces.read(write("r.rds", content[:end]))
 
 
 def test_the_header_that_pandas_gives_an_array_is_no_row(write):

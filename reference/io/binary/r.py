@@ -1,22 +1,18 @@
 """Open R's .RData and .rds files as named arrays. No R code is run.
 
 The format has no lengths to skip by, so every type must be walked to reach the variables after it.
-The rdata library stops at a raw vector, a promise or a function of base R.
+The rdata library stops at a raw vector, a promise or a function of base R, and so at a fitted glm.
 """
 
-import bz2
 import io
-import lzma
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from reference.errors import InputError
-from reference.io import files, limits
-from reference.io.binary.guard import parsed
+from reference.io import limits
 from reference.io.variables import Ordered, Unreadable, Variables, as_labels, readable
 
 # R's numbers for its types.
@@ -30,16 +26,9 @@ NUMBERS = {10: "i4", 13: "i4", 14: "f8", 15: "c16"}
 NA_INTEGER = -(2**31)
 
 
-def variables(path: Path) -> Variables:
+def variables(content: bytes) -> Variables:
     """Return what `save` wrote, or the elements of the named list that `saveRDS` wrote."""
-    content = files.read_bytes(path)
-    if content.startswith(b"\x28\xb5\x2f\xfd"):
-        raise InputError("it is compressed with zstd; save it again with compress = 'gzip'")
-    for magic, packing in {b"BZh": bz2, b"\xfd7zXZ": lzma}.items():
-        if content.startswith(magic):
-            content = files.unpacked(content, packing)
-    doubt = "not R's; save it again with save() or saveRDS()"
-    loaded = parsed(lambda content: _Stream(content).item(), content, doubt)
+    loaded = _Stream(content).item()
     if not isinstance(loaded, dict):
         raise InputError(
             "it holds one object with no names; save a named list, as in "

@@ -8,13 +8,13 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reference.errors import InputError, TooLargeError
+from reference.errors import InputError
 from reference.io import files, limits
-from reference.io.dataset import Request
-from reference.io.names import as_list, folded, listed
+from reference.io.dataset import ROLES, Request
+from reference.io.names import folded, listed
 from reference.io.sparse_rows import finite_numbers
 from reference.io.tables import cells, layout
-from reference.io.tables.roles import ROLES, USUAL_NAMES
+from reference.io.tables.roles import USUAL_NAMES
 from reference.io.tables.table import Column, Table
 
 _GAPS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"}
@@ -24,30 +24,29 @@ _TOTAL = re.compile(r"\b(grand |sub ?)?(totals?|sum|average|mean|summe|gesamt|å
 def read(request: Request) -> Table:
     """Read a table with a header."""
     text = files.read_text(request.path, request.encoding)
-    named = {folded(name) for role in ROLES for name in as_list(getattr(request, role))}
-    named |= set(map(folded, request.feature_names or ()))
+    named = set(map(folded, [*request.names(*ROLES), *(request.feature_names or ())]))
+    usual = set(USUAL_NAMES.values())
+    marks = "\t|;," if files.suffix(request.path) in (".tsv", ".tab") else ",|;\t"
     previous = csv.field_size_limit(limits.LIMITS["characters in a line"])
     try:
-        suffix = files.plain_name(request.path).suffix.lower()
-        marks = "\t|;," if suffix in (".tsv", ".tab") else ",|;\t"
-        delimiter, start = layout.find(text, marks, named or set(USUAL_NAMES.values()))
+        delimiter, start = layout.find(text, marks, named or usual)
         text, unclear = _settled(text, delimiter, start)
         columns = _tabbed(text, start) if delimiter == "\t" else _columns(text, delimiter, start)
     finally:
         csv.field_size_limit(previous)
-    _refuse_totals(columns, request)
-    table = Table([replace(column, unclear=unclear) for column in columns])
+    if _ends_in_totals(columns, request):
+        raise InputError(
+            f"line {columns[0].lines[-1]} looks like a row of totals; remove it or, if it is a "
+            "sample, move it up"
+        )
     names = [column.name for column in columns if column.name not in layout.ROW_NUMBERS]
-    numeric = [cells.number(name.replace(",", "."), ".") is not None for name in names]
-    counting = len(names) > 2 and names == list(map(str, range(len(names))))
-    if counting or (named | set(USUAL_NAMES.values())).intersection(map(folded, names)):
-        return table
-    if all(numeric):
+    is_count = len(names) > 2 and names == list(map(str, range(len(names))))  # As pandas writes.
+    are_numbers = all(cells.number(name) is not None for name in names)
+    if are_numbers and not is_count and named.isdisjoint(map(folded, names)):
         raise InputError(f"line {start} holds numbers; add a header that names the columns")
-    if not any(numeric) and not any(column.name in column.cells for column in columns):
-        return table
-    doubt = f"the header seems to be missing, as line {start} has {listed(names)}; add a header "
-    return replace(table, doubt=doubt + "that names the columns. If it is one: ")
+    # Where semicolons separate fields, 1.234 often means 1234.
+    decimal = "" if delimiter == ";" else "."
+    return Table([replace(column, unclear=unclear) for column in columns], decimal=decimal)
 
 
 def _settled(text: str, delimiter: str, start: int) -> tuple[str, set[str]]:
@@ -63,26 +62,65 @@ def _settled(text: str, delimiter: str, start: int) -> tuple[str, set[str]]:
     return text, _GAPS - quoted
 
 
-def _refuse_totals(columns: list[Column], request: Request) -> None:
-    """Refuse a last row whose name, or whose numbers, are those of a spreadsheet's totals."""
-    lines = columns[0].lines
-    answers = set(map(folded, [*as_list(request.labels), *as_list(request.targets)]))
-    for column in columns if len(lines) > 1 else ():
+def _tabbed(text: str, start: int) -> list[Column]:
+    """Read TSV, in which a quote may be CSV's quoting or a character like any other."""
+    if not re.search(r'(?:^|[\t\r\n]) *"', text):
+        return _columns(text, "\t", start)
+    try:
+        quoted = _columns(text, "\t", start)
+    except InputError:
+        return _columns(text, "\t", start, quoted=False)
+    try:
+        plain = _columns(text, "\t", start, quoted=False)
+    except InputError:
+        return quoted
+    swallowed = min(set(plain[0].lines) - set(quoted[0].lines), default=0)
+    if not (above := [line for line in quoted[0].lines if line < swallowed]):
+        return quoted
+    warnings.warn(
+        f"line {above[-1]} opens a quote that a later line closes; each line is read as a row of "
+        "its own, without quoting. If they are one row, save the file as CSV",
+        stacklevel=2,
+    )
+    return plain
+
+
+def _columns(text: str, delimiter: str, start: int, *, quoted: bool = True) -> list[Column]:
+    if text.count("\n") > limits.LIMITS["rows"] or text.count(delimiter) > limits.LIMITS["cells"]:
+        for _ in layout.records(text, delimiter, start, quoted=quoted):
+            pass  # Likely past a limit, which is found before anything is kept.
+    records = layout.records(text, delimiter, start, quoted=quoted)
+    header = next(records)
+    # Joined files repeat the header. In a single column, it could be a value.
+    rows = [row for row in records if row.fields != header.fields or len(row.fields) == 1]
+    names, lines = [name.strip() for name in header.fields], [row.line for row in rows]
+    while not names[-1]:
+        names.pop()
+    columns, values = [], layout.columns(rows, header, len(names))
+    for j, (name, texts) in enumerate(itertools.zip_longest(names, values, fillvalue="")):
+        if name or (j == 0 and len(set(texts)) == len(texts)):  # Row names.
+            columns.append(Column(name, texts, lines))
+        elif used := [line for line, cell in zip(lines, texts, strict=True) if cell.strip()]:
+            raise InputError(
+                f"line {used[0]} has a value in field {j + 1}, which has no name in the header "
+                f"({listed(names)}, line {start}); name the column, or put text that holds "
+                f"{delimiter!r} in quotes"
+            )
+    return columns
+
+
+def _ends_in_totals(columns: list[Column], request: Request) -> bool:
+    """Tell whether the last row's name, or its numbers, are those of a spreadsheet's totals."""
+    if (n := len(columns[0].lines)) < 2:
+        return False
+    for column in columns:
         if _TOTAL.match(folded(column.cells[-1])) and column.cells.count(column.cells[-1]) == 1:
             rows = [i for i, cell in enumerate(column.cells) if not _TOTAL.search(folded(cell))]
             votes = [v for c in columns if (v := _is_total(c.cells, rows, mean=True)) is not None]
-            is_class = folded(column.name) in (answers or {"labels", "target"})
-            found = 2 * sum(votes) > len(votes) or (bool(votes) and not is_class)
-            break
-    else:
-        above = range(len(lines) - 1)
-        sums = (vote for c in columns if (vote := _is_total(c.cells, above)) is not None)
-        found = len(above) > 2 and next(sums, False) and next(sums, False) and all(sums)
-    if found:
-        raise InputError(
-            f"line {lines[-1]} looks like a row of totals; remove it or, if it is a sample, "
-            "move it up"
-        )
+            answers = map(folded, request.names("labels", "targets") or ["labels", "target"])
+            return 2 * sum(votes) > len(votes) if folded(column.name) in answers else bool(votes)
+    sums = (vote for c in columns if (vote := _is_total(c.cells, range(n - 1))) is not None)
+    return n > 3 and next(sums, False) and next(sums, False) and all(sums)  # Two at least.
 
 
 def _is_total(column: Sequence[str], rows: Sequence[int], *, mean: bool = False) -> bool | None:
@@ -96,58 +134,3 @@ def _is_total(column: Sequence[str], rows: Sequence[int], *, mean: bool = False)
         return None
     totals = [sum(above), sum(above) / len(above)] if mean else [sum(above)]
     return any(math.isclose(last[0], total, rel_tol=0.01) for total in totals)
-
-
-def _tabbed(text: str, start: int) -> list[Column]:
-    """Read TSV, in which a quote may be CSV's quoting or a character like any other."""
-    if not re.search(r'(?:^|[\t\r\n]) *"', text):
-        return _columns(text, "\t", start)
-    try:
-        quoted = _columns(text, "\t", start)
-    except TooLargeError:
-        raise
-    except InputError:
-        return _columns(text, "\t", start, quoted=False)
-    try:
-        plain = _columns(text, "\t", start, quoted=False)
-    except InputError:
-        return quoted
-    swallowed = set(plain[0].lines) - set(quoted[0].lines)
-    joined = [line for line in quoted[0].lines if line < min(swallowed, default=0)]
-    if not joined:
-        return quoted
-    warnings.warn(
-        f"line {joined[-1]} opens a quote that a later line closes; each line is read as a row of "
-        "its own, without quoting. If they are one row, save the file as CSV",
-        stacklevel=2,
-    )
-    return plain
-
-
-def _columns(text: str, delimiter: str, start: int, *, quoted: bool = True) -> list[Column]:
-    count = 0
-    for n, record in enumerate(layout.records(text, delimiter, start, quoted=quoted)):
-        limits.require(n, "rows")  # Measure first, keeping nothing.
-        limits.require(count := count + len(record.fields), "cells")
-    records = layout.records(text, delimiter, start, quoted=quoted)
-    header = next(records)
-    # Joined files repeat the header. In a single column, it could be a value.
-    rows = [row for row in records if row.fields != header.fields or len(row.fields) == 1]
-    names = [name.strip() for name in header.fields]
-    while not names[-1]:
-        names.pop()
-    columns = layout.columns(rows, header, len(names))
-    lines = [row.line for row in rows]
-    kept = []
-    for j, (name, column) in enumerate(itertools.zip_longest(names, columns, fillvalue="")):
-        if name or (j == 0 and len(set(column)) == len(column)):  # Row names.
-            kept.append(j)
-        elif used := [line for line, cell in zip(lines, column, strict=True) if cell.strip()]:
-            raise InputError(
-                f"line {used[0]} has a value in field {j + 1}, which has no name in the header "
-                f"({listed(names)}, line {start}); name the column, or put text that holds "
-                f"{delimiter!r} in quotes"
-            )
-    # Where semicolons separate fields, 1.234 often means 1234.
-    decimal = None if delimiter == ";" else "."
-    return [Column(names[j], columns[j], lines, decimal=decimal) for j in kept]

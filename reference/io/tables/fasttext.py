@@ -17,8 +17,7 @@ def recognises(text: str) -> bool:
 
 def read(request: Request) -> Table:
     """Read the lines as a table with the columns `text` and `labels`."""
-    text = files.read_text(request.path, request.encoding)
-    files.require_few_rows(text)
+    text = files.read_rows(request.path, request.encoding)
     lines = {number: line for number, line in files.lines(text) if line.strip()}
     limits.require(len(lines), "rows")
     texts = [_LABEL.sub("", line).strip() for line in lines.values()]

@@ -1,7 +1,6 @@
 """Read JSON Lines: an object on each line, whose keys are the columns."""
 
 import json
-import re
 from typing import Any
 
 from reference.errors import InputError
@@ -13,10 +12,7 @@ from reference.io.tables.table import Column, Table
 
 def read(request: Request) -> Table:
     """Read the objects as a table. A null, or a key left out, is an empty cell."""
-    text = files.read_text(request.path, request.encoding)
-    files.require_few_rows(text)
-    if re.match(r"\s*\[", text):
-        raise InputError("it is a JSON array; write JSON Lines, with one object on each line")
+    text = files.read_rows(request.path, request.encoding)
     columns: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
     lines: list[int] = []
@@ -24,7 +20,7 @@ def read(request: Request) -> Table:
         if not line.strip():
             continue
         # Numbers stay as they are written, since 1.10 can be the name of a label.
-        record = json_object(line, f"line {number}", "write one whole object on each line", str)
+        record = json_object(line, f"line {number}", "write JSON Lines: one object a line", str)
         limits.require(len(record), "features")
         for key in [key for key in record if key not in columns]:
             first = spellings.setdefault(folded(key), key)

@@ -1,12 +1,12 @@
-"""Split delimited text into rows, and find its delimiter, its header and its decimal mark."""
+"""Split delimited text into rows, and find its delimiter and its header."""
 
 import csv
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from reference.errors import InputError, TooLargeError
+from reference.errors import InputError
 from reference.io import files, limits
 from reference.io.names import folded
 
@@ -19,15 +19,11 @@ class Record(NamedTuple):
     line: int
     fields: list[str]
 
-    @property
-    def filled(self) -> int:
-        return sum(bool(field.strip()) for field in self.fields)
-
 
 def records(
     text: str, delimiter: str, start: int = 1, *, quoted: bool = True, strict: bool = True
 ) -> Iterator[Record]:
-    """Yield the rows from line `start` on, except the empty ones."""
+    """Yield the rows from line `start` on, except the empty ones, within the limits."""
     filler, line = f" \t{delimiter}", 0  # The line on which the row began, or 0 between rows.
 
     def source() -> Iterator[str]:
@@ -44,10 +40,13 @@ def records(
         skipinitialspace=True,
         strict=strict,
     )
+    rows = cells = 0
     try:
         for fields in reader:
-            limits.require(len(fields), "features")
             if any(map(str.strip, fields)):
+                limits.require_shape(rows, len(fields), "features", dense=False)
+                rows, cells = rows + 1, cells + len(fields)
+                limits.require(cells, "cells")
                 yield Record(line, fields)
             line = 0
     except csv.Error as error:
@@ -62,17 +61,10 @@ def find(text: str, marks: str, named: set[str]) -> tuple[str, int]:
 
     Of `marks` that fit equally well, the first is taken.
     """
-    declared = DECLARED.match(text)
-    layouts = []
+    declared, layouts = DECLARED.match(text), []
     for delimiter in declared[1] if declared else marks:
-        try:
-            rows = records(text, delimiter, 2 if declared else 1, strict=False)
-            head = list(itertools.islice(rows, _HEAD))
-        except TooLargeError:
-            raise
-        except InputError:  # A stray quote swallowed the file.
-            head = list(itertools.islice(records(text, delimiter, quoted=False), _HEAD))
-        if head:
+        rows = records(text, delimiter, 2 if declared else 1, strict=False)
+        if head := list(itertools.islice(rows, _HEAD)):
             header, found = _header(head, named)
             width = len(header.fields)
             even = sum(len(record.fields) == width for record in head) if width > 1 else 0
@@ -87,35 +79,20 @@ def _header(head: list[Record], named: set[str]) -> tuple[Record, int]:
     candidates, widest = [], 0
     for record in head:
         found = len(named.intersection(map(folded, record.fields)))
-        if record.filled > widest or 0 < found == len(named):
-            candidates.append((record, found))
-        widest = max(widest, record.filled)
-    return max(candidates, key=lambda pair: (pair[1], pair[0].filled > 1))
+        filled = sum(bool(field.strip()) for field in record.fields)
+        if filled > widest or 0 < found == len(named):
+            candidates.append((record, found, filled > 1))
+        widest = max(widest, filled)
+    return max(candidates, key=lambda candidate: candidate[1:])[:2]
 
 
 def columns(rows: list[Record], header: Record, least: int) -> list[tuple[str, ...]]:
     """Return the rows' columns. Rows are as wide as the header, or all alike and `least` wide."""
     widths, width = {len(row.fields) for row in rows}, len(header.fields)
-    for line, fields in rows if len(widths) > 1 or min(widths, default=0) < least else ():
-        if len(fields) != width:
-            remedy = (
-                "put a field that holds the delimiter in quotes"
-                if len(fields) > width
-                else "give every field, even if empty, and remove notes around the table"
-            )
-            raise InputError(
-                f"line {line} has {len(fields)} fields where line {header.line} has {width}; "
-                f"{remedy}"
-            )
-    return list(zip(*(row.fields for row in rows), strict=True)) or [()] * least
-
-
-def decimal_mark(columns: Sequence[Sequence[str]]) -> str | None:
-    """Return the mark that some number shows to be decimal: 0,5 does, and 1,234 does not."""
-    for mark in ".,":
-        decimal = re.compile(
-            rf"^ *[-+\u2212]?(?![1-9]\d?\d?[{mark}]\d\d\d *$)\d*[{mark}]\d+([eE][-+]?\d+)? *$", re.M
+    if len(widths) > 1 or min(widths, default=least) < least:
+        line, fields = next(row for row in rows if len(row.fields) != width)
+        raise InputError(
+            f"line {line} has {len(fields)} fields where line {header.line} has {width}; give "
+            "every field, put one that holds the delimiter in quotes, and remove notes"
         )
-        if any(decimal.search("\n".join(column)) for column in columns):
-            return mark
-    return None
+    return list(zip(*(row.fields for row in rows), strict=True)) or [()] * least

@@ -14,9 +14,33 @@ from reference.io.variables import Ordered, as_labels
 
 def read(path: Path) -> np.ndarray | Ordered:
     """Return the numbers, with any header but no row names. A lone column may hold words."""
-    text = files.read_text(path, "utf-8-sig")
-    files.require_few_rows(text)
-    text = layout.DECLARED.sub("\n", text, count=1)
+    records, decimal = _records(layout.DECLARED.sub("\n", files.read_rows(path), count=1))
+    names = [name.strip() for name in records[0].fields]
+    has_corner = _has_corner(names, records, decimal)
+    # Without names, pandas numbers the columns, and writes each float with a point.
+    is_count = len(names) > 1 and names == list(map(str, range(len(names))))
+    is_count = is_count and all(re.search("[.e]", x) for row in records[1:] for x in row.fields)
+    are_words = all(_is_word(name, decimal) for name in names if name)
+    has_header = len(records) > 1 and (has_corner or is_count or are_words)
+    rows = records[1:] if has_header else records
+    columns = layout.columns(rows, rows[0], 1)
+    if not has_corner and len(names) not in (len(columns), len(columns) - 1):
+        raise InputError(f"line {records[0].line} is neither a header nor a row; remove it")
+    # R's write.table gives the row names no cell in the header.
+    if has_header and (has_corner or len(names) < len(columns)):
+        del columns[0]
+    while len(columns) > 1 and not "".join(columns[-1]).strip():
+        columns.pop()
+    if len(columns) == 1 and all(_is_word(cell, decimal) for cell in columns[0]):
+        return cells.strings([cell.strip() for cell in columns[0]])
+    lines = [row.line for row in rows]
+    named = (Column(str(j), column, lines) for j, column in enumerate(columns, 1))
+    values = np.column_stack([cells.floats(c, decimal, "keep only the matrix") for c in named])
+    return Ordered(values, as_labels([*filter(None, names)])) if has_header else values
+
+
+def _records(text: str) -> tuple[list[layout.Record], str]:
+    """Return the rows below any title, and the decimal mark."""
     body = re.sub(r"\A.*?[\r\n]", "", text.strip())  # Names may hold any of the marks.
     delimiter, _ = layout.find(body if re.search(r"\w", body) else text, "\t;, ", set())
     if delimiter == "," and _is_column_with_decimal_commas(text):
@@ -26,36 +50,19 @@ def read(path: Path) -> np.ndarray | Ordered:
     _, start = layout.find(text, delimiter, set())
     top = [row for row in records if row.line <= start]
     if all(_is_word(field, ".") for field in [top[0].fields[0], *top[-1].fields] if field):
-        records = records[len(top) - 1 :]  # What is above the header is a title.
+        records = records[len(top) - 1 :]
     # Where no number settles the mark, 1,234 is a fraction: programs do not group thousands.
-    has_commas = delimiter == ";" or (delimiter != "," and "," in body)
-    decimal = layout.decimal_mark([row.fields for row in records]) or ("," if has_commas else ".")
+    usual = "," if delimiter == ";" or (delimiter != "," and "," in body) else "."
+    return records, cells.decimal_mark([row.fields for row in records]) or usual
 
-    header = records[0]
-    names = [name.strip() for name in header.fields]
+
+def _has_corner(names: list[str], records: list[layout.Record], decimal: str) -> bool:
+    """Tell a blank above the row names from a missing number."""
+    if len(names) == 1 or names[0] not in layout.ROW_NUMBERS:
+        return False
     border = [*names, *(row.fields[0] for row in records)]
     has_fractions = any(re.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", x.lower()) for x in border)
-    has_fractions = has_fractions and not all(_is_word(name, decimal) for name in names[1:])
-    has_corner = len(names) > 1 and names[0] in layout.ROW_NUMBERS and not has_fractions
-    # Without names, pandas numbers the columns, and writes each float with a point.
-    counts = len(names) > 1 and names == list(map(str, range(len(names))))
-    counts = counts and all(re.search("[.e]", x) for row in records[1:] for x in row.fields)
-    is_header = has_corner or counts or all(_is_word(name, decimal) for name in names if name)
-    rows = records[is_header and len(records) > 1 :]
-    columns = layout.columns(rows, rows[0], 1)
-    if not has_corner and len(names) not in (len(columns), len(columns) - 1):
-        raise InputError(f"line {header.line} is neither a header nor a row; remove it")
-    # R's write.table gives the row names no cell in the header.
-    if rows[0] is not header and (has_corner or len(names) < len(columns)):
-        del columns[0]
-    while len(columns) > 1 and not "".join(columns[-1]).strip():
-        columns.pop()
-    if len(columns) == 1 and all(_is_word(cell, decimal) for cell in columns[0]):
-        return cells.strings([cell.strip() for cell in columns[0]])
-    lines = [row.line for row in rows]
-    named = (Column(str(j), c, lines, decimal=decimal) for j, c in enumerate(columns, 1))
-    values = np.column_stack([cells.floats(column, "keep only the matrix") for column in named])
-    return values if rows[0] is header else Ordered(values, as_labels([*filter(None, names)]))
+    return not has_fractions or all(_is_word(name, decimal) for name in names[1:])
 
 
 def _is_word(cell: str, decimal: str) -> bool:

@@ -1,6 +1,7 @@
 """Give each column its role: text, label, target, task, weight, group or feature."""
 
 import warnings
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -9,58 +10,60 @@ from numpy.typing import NDArray
 
 from reference.errors import InputError
 from reference.io import limits
-from reference.io.dataset import Dataset, Request, take
-from reference.io.names import as_list, find, folded, shown
-from reference.io.tables import cells, features, layout
+from reference.io.dataset import ROLES, Dataset, Request, take
+from reference.io.names import find, folded, likeness, shown
+from reference.io.tables import cells, features
 from reference.io.tables.label_lists import label_lists
 from reference.io.tables.table import Column, Table
 
-ROLES = ("text", "labels", "targets", "task", "weights", "group", "features", "ignore")
 USUAL_NAMES = {"text": "text", "labels": "labels", "targets": "target", "task": "task"}
+Roles = dict[str, list[Column]]
 
 
 def assemble(table: Table, request: Request) -> Dataset:
     """Return the data set that `request` describes."""
     roles, free = _roles(table, request)
-    wanted = features.chosen(roles["features"], free, request) if not roles["text"] else []
+    wanted = [] if roles["text"] else features.chosen(roles["features"], free, request)
     numeric = [*(feature.column for feature in wanted), *roles["targets"], *roles["weights"]]
-    mark = layout.decimal_mark([c.cells for c in numeric if c.kind == "text"])
-
-    def marked(column: Column) -> Column:
-        return replace(column, decimal=mark) if mark else column
+    decimal = cells.decimal_mark([c.cells for c in numeric if c.is_text]) or table.decimal
 
     fields: dict[str, Any] = {}
     if roles["text"]:
         rows = zip(*(column.cells for column in roles["text"]), strict=True)
         fields["texts"] = list(map("\n".join, rows))
-    elif wanted:
-        if mark:
-            wanted = [feature._replace(column=marked(feature.column)) for feature in wanted]
-        fields["X"] = features.matrix(wanted, sparse=table.sparse)
+    if wanted:
+        fields["X"] = features.matrix(wanted, decimal, sparse=table.sparse)
         fields["feature_names"] = [feature.name for feature in wanted]
-    if roles["labels"]:
-        is_stated = "labels" in table.roles
-        fields["Y"], fields["label_names"] = _labels(roles["labels"], request, is_stated)
-    if len(roles["task"]) == 1:
-        fields["tasks"] = cells.categories(roles["task"][0], "task")
-    elif roles["task"]:
-        fields["tasks"], fields["parents"] = _hierarchy(roles["task"])
+    if labels := roles["labels"]:
+        if len(labels) == 1 and "labels" not in table.roles and _holds_lists(labels[0], request):
+            fields["Y"], fields["label_names"] = label_lists(labels[0], request.label_separator)
+        else:
+            limits.require_shape(table.n_rows, len(labels), "labels", dense=True)
+            fields["Y"] = np.column_stack([cells.flags(column) for column in labels])
+            fields["label_names"] = [column.name for column in labels]
+    if roles["task"]:
+        fields["tasks"], fields["parents"] = _tasks(*roles["task"])
     for column in roles["group"]:
-        fields["groups"] = cells.groups(column)
+        fields["groups"] = _groups(column)
     for column in roles["weights"]:
-        fields["weights"] = cells.numbers(marked(column), "give a weight of 0 or more")
+        fields["weights"] = cells.numbers(column, decimal, "give a weight of 0 or more")
         if (negative := fields["weights"] < 0).any():
             column.refuse(int(negative.argmax()), "; give a weight of 0 or more")
-    return _with_targets(replace(table.matrices, **fields), list(map(marked, roles["targets"])))
+    data, targets = replace(table.matrices, **fields), roles["targets"]
+    if len(targets) > 1:
+        return _by_task(data, targets, decimal, are_named="targets" not in table.roles)
+    return replace(data, y=_target(targets[0], decimal)) if targets else data
 
 
-def _roles(table: Table, request: Request) -> tuple[dict[str, list[Column]], list[Column]]:
+def _roles(table: Table, request: Request) -> tuple[Roles, list[Column]]:
     """Return the columns in each role, and those that have none."""
-    roles = {role: table.roles.get(role, []) for role in ROLES}
+    roles = {role: list(table.roles.get(role, ())) for role in ROLES}
     taken = {column: role for role, columns in roles.items() for column in columns}
     names = [column.name for column in table.columns]
-    for role in ROLES if table.columns else ():
-        wanted = as_list(getattr(request, role))
+    for role in ROLES:
+        wanted = [] if role in table.roles else request.names(role)
+        if wanted and not names:
+            raise InputError(f"{role} does not apply to a file of this format; leave it out")
         for name, j in zip(wanted, find(wanted, names, role), strict=True):
             column = table.columns[j]
             # Rows may be grouped by any column, which can have a role of its own too.
@@ -71,21 +74,20 @@ def _roles(table: Table, request: Request) -> tuple[dict[str, list[Column]], lis
                 )
             taken.setdefault(column, role)
             # The caller's spelling is kept, so that labels and tasks agree from file to file.
-            roles[role] = [*roles[role], replace(column, name=name)]
-    candidates = [column for column in table.columns if taken.get(column, "group") == "group"]
-    by_name = {name: list[Column]() for name in USUAL_NAMES.values()}
-    others: list[Column] = []
-    for column in candidates:
-        by_name.get(folded(column.name), others).append(column)
-    for role in _open_roles(roles, request, bool(others)):
-        usual = by_name[USUAL_NAMES[role]]
-        usual = [column for column in usual if not _counts_a_word(column, role, table)]
-        for j in find([USUAL_NAMES[role]] if usual else [], [c.name for c in usual], role):
+            roles[role].append(replace(column, name=name))
+    by_name = defaultdict(list)
+    for column in table.columns:
+        if taken.get(column, "group") == "group":
+            by_name[folded(column.name)].append(column)
+    for role in _open_roles(roles, request, bool(by_name.keys() - USUAL_NAMES.values())):
+        name = USUAL_NAMES[role]
+        if usual := [c for c in by_name[name] if not _counts_a_word(c, role, table)]:
+            (j,) = find([name], [column.name for column in usual], role)
             roles[role], taken[usual[j]] = [usual[j]], role
     return roles, [column for column in table.columns if column not in taken]
 
 
-def _open_roles(roles: dict[str, list[Column]], request: Request, has_others: bool) -> list[str]:
+def _open_roles(roles: Roles, request: Request, has_others: bool) -> list[str]:
     """Return the roles that a column may take by its name alone."""
     answered = bool(roles["labels"] or roles["targets"]) or not request.answers
     # Text would hide the other columns, which a caller who names roles may mean as features.
@@ -105,58 +107,61 @@ def _counts_a_word(column: Column, role: str, table: Table) -> bool:
     if role == "text" and len(table.columns) > 2:
         return all(cells.number(cell, ".") is not None for cell in column.cells)
     is_bag = table.sparse or "labels" in table.roles
-    return is_bag and column.kind != "text" and 2 * len(column.values) < len(column.lines)
+    return is_bag and not column.is_text and 2 * len(column.values) < len(column.lines)
 
 
-def _labels(columns: list[Column], request: Request, is_stated: bool) -> tuple[Any, list[str]]:
-    if (
-        len(columns) == 1
-        and not is_stated
-        and (
-            not isinstance(request.labels, list)
-            or request.label_separator
-            or any(cells.flag(cell) is None for cell in set(columns[0].cells))
-        )
-    ):
-        return label_lists(columns[0], request.label_separator)
-    limits.require_shape(len(columns[0].lines), len(columns), "labels", dense=True)
-    return np.column_stack([cells.flags(c) for c in columns]), [c.name for c in columns]
+def _holds_lists(column: Column, request: Request) -> bool:
+    """Tell whether the one column of labels lists them, or else is one label's 0 and 1."""
+    if request.label_separator or not isinstance(request.labels, list):
+        return True
+    return any(cells.flag(cell) is None for cell in set(column.cells))
 
 
-def _hierarchy(levels: list[Column]) -> tuple[NDArray[np.str_], dict[str, str] | None]:
-    """Return each row's task, named by its path from the root, and each task's parent."""
-    tasks = list(map(str, cells.categories(levels[0], "task").tolist()))
-    parents = dict.fromkeys(tasks, "")
-    known = set(range(len(tasks)))
-    for level in levels[1:]:
-        rows = [i for i, cell in enumerate(level.cells) if not cells.is_missing(cell, level)]
+def _tasks(top: Column, *levels: Column) -> tuple[NDArray[Any], dict[str, str] | None]:
+    """Return each row's task, and each task's parent. Below the top, a task's name is its path."""
+    roots = cells.categories(top, "task")
+    if not levels:
+        return roots, None
+    tasks = list(map(str, roots.tolist()))
+    parents, above = dict.fromkeys(tasks, ""), set(range(len(tasks)))
+    for level in levels:
+        gaps = {"", *level.unclear}
+        rows = [i for i, cell in enumerate(level.cells) if cell.strip() not in gaps]
         names = cells.categories(Column(level.name, [level.cells[i] for i in rows], rows), "task")
         for i, name in zip(rows, names.tolist(), strict=True):
-            if i not in known:
+            if i not in above:
                 level.refuse(i, ", but no value at the level above; list the coarsest level first")
             parent, tasks[i] = tasks[i], f"{tasks[i]}/{name}"
             if parents.setdefault(tasks[i], parent) != parent:
                 level.refuse(i, f", so two tasks are called {shown(tasks[i])}; rename one")
-        known = set(rows)
+        above = set(rows)
     return cells.strings(tasks), {task: up for task, up in parents.items() if up} or None
 
 
-def _with_targets(data: Dataset, columns: list[Column]) -> Dataset:
-    """Add one column as y, or of several columns each observed cell, task by task."""
-    if len(columns) == 1:
-        y, observed = cells.targets(columns[0])
-        if not observed.all():
-            row = int(observed.argmin())
-            cause = ", which means 'missing'" if columns[0].cells[row].strip() else ""
-            columns[0].refuse(row, f"{cause}; give a target, or drop the row")
-        return replace(data, y=y)
-    if not columns:
-        return data
+def _groups(column: Column) -> NDArray[Any]:
+    """Return groups. Two spellings of a name are one group, which can only keep more together."""
+    names, first = cells.categories(column, "group"), dict[str, str]()
+    if names.dtype.kind != "U":
+        return names
+    return cells.strings([first.setdefault(likeness(name), name) for name in names.tolist()])
+
+
+def _target(column: Column, decimal: str) -> NDArray[Any]:
+    y, observed = cells.targets(column, decimal)
+    if not observed.all():
+        column.refuse(
+            int(observed.argmin()), ", so its target is missing; give one, or drop the row"
+        )
+    return y
+
+
+def _by_task(data: Dataset, columns: list[Column], decimal: str, *, are_named: bool) -> Dataset:
+    """Return a sample for each observed cell of several columns of targets, task by task."""
     if data.tasks is not None:
         raise InputError("targets names a column for each task; leave out task")
     rows, ys = [], []
     for column in columns:
-        y, observed = cells.targets(column)
+        y, observed = cells.targets(column, decimal)
         rows.append(np.flatnonzero(observed))
         limits.require(sum(map(len, rows)), "rows")
         if observed.any():
@@ -166,10 +171,7 @@ def _with_targets(data: Dataset, columns: list[Column]) -> Dataset:
                 f"column {shown(column.name)} has no targets, so its task is left out", stacklevel=2
             )
     if len({y.dtype.kind for y in ys}) != 1:
-        raise InputError(
-            "the target columns are empty, or mix numbers with class names; give one kind"
-        )
-    is_matrix = columns[0].place == "row"  # Whose columns have numbers, and no names.
-    names = np.arange(len(columns)) if is_matrix else cells.strings([c.name for c in columns])
+        raise InputError("its targets are empty, or mix numbers with class names; give one kind")
+    names = cells.strings([c.name for c in columns]) if are_named else np.arange(len(columns))
     tasks, positions = np.repeat(names, list(map(len, rows))), np.concatenate(rows)
     return replace(take(data, positions), y=np.concatenate(ys), tasks=tasks, rows=positions)

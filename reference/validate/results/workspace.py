@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from reference.errors import InputError
 from reference.io import files, limits
-from reference.io.binary import matlab, npz, r
+from reference.io.binary import workspaces
 from reference.io.names import listed, shown
 from reference.io.tables import matrix
 from reference.io.tables.json_lines import json_object
@@ -85,9 +85,8 @@ def load(path: Path) -> dict[str, Any]:
         raise InputError("there is no such file or folder; check the path")
     if path.is_dir():
         return _tables(path)
-    readers = {".mat": matlab.variables, ".npz": npz.variables, ".json": _json}
-    readers |= dict.fromkeys((".rdata", ".rda", ".rds"), r.variables)
-    suffix = files.plain_name(path).suffix.lower()
+    readers = {".json": _json} | dict.fromkeys(workspaces.SUFFIXES, workspaces.read)
+    suffix = files.suffix(path)
     if suffix not in readers:
         raise InputError(
             "it is not a result that can be read; give a .mat, .npz, .json, .RData or .rds file, "
