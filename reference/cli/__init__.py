@@ -26,6 +26,8 @@ from reference.cli.output import Exit, plain_warnings
 from reference.errors import Error, InputError
 from reference.io import outputs
 from reference.io.atomic import require_writable
+from reference.io.dataset import Dataset
+from reference.problems import Problem
 
 COMMANDS = (demo, solve, train, predict, evaluate, inspect, check, verify, vectors)
 OUTPUTS = "out", "proof", "plot"  # The options that name a file to write, in any command.
@@ -81,6 +83,14 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _shortage(error: Exception) -> str:
+    """Say what was being worked on when memory ran out, and what was asked for."""
+    work = "this job"
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        for name in ("data", "problem"):
+            if isinstance(value := frame.f_locals.get(name), Dataset | Problem):
+                work = repr(value)
     asked = f" ({str(error).rstrip('.')})" if str(error) else ""
-    remedy = "use fewer rows, features, labels or tasks, or a larger machine"
-    return f"there is not enough memory for this job{asked}; {remedy}"
+    return (
+        f"there is not enough memory for {work}{asked}; use fewer rows, features, labels or "
+        "tasks, or a larger machine"
+    )

@@ -1,6 +1,7 @@
 """`reference train`: fit a certified model to a data file, and save it."""
 
 import argparse
+from collections import defaultdict
 from dataclasses import fields
 from typing import Any
 
@@ -90,15 +91,40 @@ def _print(training: Any, out: str) -> None:
 
 
 def _print_search(found: Any) -> None:
-    """Print the score of each strength under the other winners, and the winner's flags."""
-    table = [[found.parameter, output.METRICS[found.metric], ""]]
-    for value, score in zip(found.values, found.scores, strict=True):
-        table.append([f"{value:.3g}", f"{score:.4f}", "chosen" if value == found.best else ""])
-    output.print_table(table)
-    print(f"\nThe baseline, which ignores the features, scores {found.baseline:.4f}.")
+    """Print the best strength under each of the other settings, and every one under the best."""
+    strength, winner = found.parameter, found.chosen | {"score": found.score}
+    varied = [name for name in found.chosen if len({t[name] for t in found.trials}) > 1]
+    others = [name for name in varied if name != strength]
+    if others:
+        kinds = defaultdict(list)
+        for trial in found.trials:
+            kinds[tuple(trial[name] for name in others)].append(trial)
+        sign = -1 if found.metric == "mean_f" else 1
+        best = [min(ts, key=lambda t: (sign * t["score"], t != winner)) for ts in kinds.values()]
+        _print_trials(best, [*others, strength], found.metric, winner)
+    if len(found.values) > 1:
+        pairs = zip(found.values, found.scores, strict=True)
+        curve = [winner | {strength: value, "score": score} for value, score in pairs]
+        _print_trials(curve, [strength], found.metric, winner)
+    print(f"The baseline, which ignores the features, scores {found.baseline:.4f}.")
     chosen = {name: value for name, value in found.chosen.items() if value}
     flags = [f"--{name}" if x is True else f"--{name} {x:g}" for name, x in chosen.items()]
     print(f"Chosen: {' '.join(flags)}\n")
+
+
+def _print_trials(trials: list[Any], names: list[str], metric: str, winner: Any) -> None:
+    table = [[*names, output.METRICS[metric], ""]]
+    for trial in trials:
+        cells = [_word(trial[name]) for name in names]
+        table.append([*cells, f"{trial['score']:.4f}", "chosen" if trial == winner else ""])
+    output.print_table(table)
+    print()
+
+
+def _word(value: Any) -> str:
+    if value is True:
+        return "yes"
+    return f"{value:.3g}" if value else "no"
 
 
 def _add_model(add: Any, model: Model) -> None:

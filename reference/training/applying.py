@@ -72,15 +72,19 @@ def _by_likeness(names: Iterable[Any]) -> dict[str, str]:
     return {like: found[0] for like, found in alike.items() if len(found) == 1}
 
 
-def transformed(model: TrainedModel, inputs: Any) -> Matrix:
-    """Return the model's X for these inputs, and warn of texts that leave nothing in it."""
-    X = model.features.transform(inputs)
-    if model.features.terms and (np.diff(X.indptr) == bool(model.features.bias)).any():
+def blank_texts(model: TrainedModel, X: Matrix) -> int:
+    """Return the number of texts that have left no term in X."""
+    return int((np.diff(X.indptr) == bool(model.features.bias)).sum()) if model.vocabulary else 0
+
+
+def warn_of_blank(count: int) -> None:
+    """Warn if there are any `blank_texts`."""
+    if count:
         warnings.warn(
-            "some texts have no term that the model knows, so their predictions rest on nothing",
+            f"no term that the model knows is in {count:,} of the texts, so their predictions "
+            "rest on nothing",
             stacklevel=2,
         )
-    return X
 
 
 def batches(rows: Any, arguments: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
@@ -98,8 +102,10 @@ def table(
     data, estimator = read(model, file, answers=False), model.estimator
     kind = "probability" if hasattr(estimator, "predict_proba") else "score"
     found: dict[str, list[Any]] = defaultdict(list)
+    blank = 0
     for rows, given in batches(inputs(data), model.task_argument(data.tasks)):
-        X, cases = transformed(model, rows), {"": given}
+        X, cases = model.features.transform(rows), {"": given}
+        blank += blank_texts(model, X)
         if model.lacks_tasks(data.tasks):
             cases = {f" {task}": {"tasks": [task] * X.shape[0]} for task in estimator.tasks_}
         for task, tasks in cases.items():
@@ -109,6 +115,7 @@ def table(
                 Z, heading = scores(estimator, X, **tasks), f"{kind}{task}:" if task else kind
                 for k, name in enumerate(model.label_names or _cells(model, estimator.classes_)):
                     found[f"{heading} {name}"] += Z[:, k].tolist()
+    warn_of_blank(blank)
 
     columns: dict[str, Any] = {"row": range(1, size(data) + 1)}
     if data.tasks is not None and "task" not in keep:

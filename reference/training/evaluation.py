@@ -41,7 +41,8 @@ def evaluate(
         raise InputError(f"{file.path} has no tasks; name their column with --task")
     if read.y is not None:
         _require_alike(read.y, model.estimator.solution_.problem.y)
-    data = replace(read, X=applying.transformed(model, inputs(read)), texts=None)
+    data = replace(read, X=model.features.transform(inputs(read)), texts=None)
+    applying.warn_of_blank(applying.blank_texts(model, data.X))
     scored = _labeling if model.label_names else _targets
 
     rows, scope, trained = counted(data), "other", None

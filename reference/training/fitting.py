@@ -36,12 +36,14 @@ class Fit:
 
     def covered(self) -> str:
         """Say what the certificate is about."""
-        features, kernel = self.features, self.estimator.kernel
-        if kernel != "linear":
-            r = self.estimator.kernel_map_.n_outputs
+        features = self.features
+        if self.estimator.kernel != "linear":
+            k = self.estimator.kernel_map_
+            n = k.n_inputs if k.X is None else k.X.shape[0]
             return (
-                f"the problem on the {r:,} features that factor the {kernel} kernel's matrix of "
-                "the training rows. They do not cover the rounding in that matrix or its factors"
+                f"the problem on the {k.n_outputs:,} features that factor the {k.kernel} kernel's "
+                f"matrix of the {n:,} training rows. They do not cover the rounding in that matrix "
+                "or its factors"
             )
         columns = "the features" if features.scales is None else "the standardised columns"
         bias = f" and a constant column of {features.bias:g}, the bias" if features.bias else ""

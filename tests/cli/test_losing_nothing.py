@@ -137,11 +137,11 @@ def test_a_column_of_ids_is_refused_as_the_target(run, line):
     assert "14,000 distinct values in 14,000 rows, so they look like IDs" in result.err
 
 
-def test_a_lack_of_memory_is_a_refusal_that_names_the_size(run, monkeypatch):
+def test_a_lack_of_memory_is_a_refusal_that_names_the_sizes(run, monkeypatch):
     monkeypatch.setattr("reference.api.solve", lambda *_, **__: np.empty(2**59))
     result = run("solve", "ridge", "set.arff")
     assert result.code == 2
-    assert "not enough memory" in result.err
+    assert "not enough memory for FSpaceRidgeProblem(2 samples" in result.err
     assert "4.00 EiB" in result.err
 
 
@@ -185,7 +185,7 @@ def test_ridge_on_many_texts_is_refused_under_a_cap_on_memory():
     line = "train ridge texts.csv --text text --labels labels --out m.ref"
     done = process(line, ("RLIMIT_AS", 2**31, 2**31))
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert "not enough memory" in done.stderr
+    assert "not enough memory for FSpaceRidgeProblem(14000 samples" in done.stderr
 
 
 @pytest.fixture
