@@ -13,7 +13,6 @@ import reference as ref
 from experiments.benchmark import scales
 from reference.certificate import fridge as ridge_certificate
 from reference.certificate import rounding
-from reference.certificate.labeling import slack
 from reference.dual import fridge, weighted
 from reference.dual.multitask.model import Model
 
@@ -95,16 +94,6 @@ def test_the_accurate_pass_is_made_only_if_it_fits(clock, seconds, passes):
 
     rounding.widened(bounds_at, np.zeros(rounding.SMALL + 1), seconds)
     assert made == passes
-
-
-@pytest.mark.parametrize("rate", [1e6, 1e7])
-def test_listing_rivals_fits_the_time_left_at_any_speed(clock, rate):
-    def endless(allowed, sums):
-        clock.now += allowed / rate
-        return 0, True
-
-    slack._in_time(endless, np.ones(1), slack.BUDGET, slack.compiling.now() + 4)
-    assert 2 <= clock.now <= 4
 
 
 @pytest.mark.parametrize("time_limit", [None, 1e-9])

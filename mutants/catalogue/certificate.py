@@ -26,20 +26,17 @@ MISTAKES: Mistakes = {
     "certificate/labeling/sweep.py": [
         ("a listed pair at its bound too", "+ 1]]] = False", "+ 1]]] &= True", UNLISTED),
         ("unlisted multipliers with no row weight", "problem.C * c", "problem.C + 0 * c", UNLISTED),
-        ("an empty truth that W is not drawn to", "on_truth * ~Y.any(axis=1)", "0", UNLISTED),
+        (
+            "an empty truth that W is not drawn to",
+            "None] * truths",
+            "None] * truths * (np.arange(L + 1) < L)",
+            UNLISTED,
+        ),
         (
             "slacks at the rounded scores",
-            "images.drift[rows] + images.noise[rows]",
-            "0",
+            " - errors[rows]",
+            "",
             _saturated("coefficients_that_cancel_are_allowed_for"),
-        ),
-    ],
-    "certificate/witness/labeling.py": [
-        (
-            "a listed 0 left out of a proof",
-            "zeros=zeros",
-            "zeros=False",
-            _saturated("a_proof_shows_the_same_bounds_and_no_more"),
         ),
     ],
     "certificate/labeling/formulas.py": [
@@ -77,6 +74,7 @@ MISTAKES: Mistakes = {
         ),
     ],
     "certificate/labeling/multipliers.py": [
+        ("a listed 0 taken for unlisted", "zeros=zeros", "zeros=False", UNLISTED),
         (
             "α not held to C",
             "0, problem.C * problem.row_weights[alpha.rows])",
@@ -112,8 +110,8 @@ MISTAKES: Mistakes = {
     "certificate/labeling/slack.py": [
         (
             "only the last batch's cut",
-            "truncated |= cut",
-            "truncated = cut",
+            "truncated or was_cut",
+            "was_cut",
             _rigorous("a_cut_in_any_batch_marks_the_bound_as_truncated"),
         ),
     ],
@@ -127,17 +125,16 @@ MISTAKES: Mistakes = {
         ),
     ],
     "certificate/labeling/bounds.py": [
-        ("a listed 0 taken for unlisted", "zeros=True", "zeros=False", UNLISTED),
         (
             "Σα taken as it is rounded",
-            "alpha.values.sum() * (1 - share)",
-            "alpha.values.sum()",
+            "alpha_sum * (1 - share)",
+            "alpha_sum",
             _rounding("mml_bounds_enclose_the_optimum_of_one_sample"),
         ),
         (
             "eq. (4) taken as it is rounded",
-            "drift + share * (upper + abs(drift))",
-            "drift",
+            "upper * (1 + share)",
+            "upper",
             _rounding("mml_bounds_enclose_the_optimum_of_one_sample"),
         ),
     ],

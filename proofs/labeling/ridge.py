@@ -38,7 +38,7 @@ def minimiser() -> Steps:
 def lower_bound() -> Steps:
     """Any residual gives a lower bound."""
     (X, Phi, U, ridge), Theta, t = regression(), array("theta", 3, 2), sympy.Symbol("t")
-    a, b = bounds.dual_terms(X, Phi, Theta, ridge)
+    a, b = bounds.dual_terms(Phi, Theta, X.T @ Theta, ridge)
     yield Equal(
         r"J(U) - (2at - bt^2) = \lVert \Phi - XU - t\Theta \rVert^2",
         bounds.primal_value(Phi - X @ U, U, ridge) - (2 * a * t - b * t**2),

@@ -15,7 +15,7 @@ from proofs import (
 )
 from proofs.labeling import paper
 from reference.certificate.labeling import bounds as certificate
-from reference.certificate.labeling import formulas, slack
+from reference.certificate.labeling import formulas, listing, slack
 from reference.dual.labeling.pairs import Pairs
 from reference.primal import labeling as primal
 from reference.primal.embedding import embed
@@ -30,7 +30,7 @@ from reference.solutions import LabelingSolution, Multipliers
         Pairs.matrix,
         Pairs.times,
         certificate.certify,
-        slack._in_time,
+        listing.violated,
         LabelingSolution.scores,
     ],
     quoted=False,

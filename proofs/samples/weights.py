@@ -24,7 +24,7 @@ def ridge_bound() -> Steps:
     """The weighted lower bound of ridge regression. The difference is a sum of squares."""
     X, Phi, U, ridge = regression()
     Theta, c, t = array("theta", 3, 2), array("c", 3, 1), sympy.Symbol("t")
-    a, b = fridge.dual_terms(X, Phi, Theta, ridge, c)
+    a, b = fridge.dual_terms(Phi, Theta, X.T @ Theta, ridge, c)
     yield Equal(
         r"J(U) \ge 2at - bt^2",
         fridge.primal_value(Phi - X @ U, U, ridge, c) - (2 * a * t - b * t**2),

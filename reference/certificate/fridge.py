@@ -18,11 +18,10 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.linalg import norm
 from scipy.linalg import solve_triangular
 
 from reference.certificate.labeling.explicit import verified_embedding
-from reference.certificate.labeling.formulas import size_factor
+from reference.certificate.labeling.formulas import numbers, size_factor
 from reference.certificate.reading import checked, checked_indices, counted_rows, require_same_shape
 from reference.certificate.rounding import (
     ALLOWANCE,
@@ -62,13 +61,8 @@ def primal_value(residual: Any, W: Any, ridge: Any, c: Any = 1) -> Any:
     return inner(c * residual, residual) + ridge * inner(W, W)
 
 
-def dual_terms(X: Any, Phi: Any, Theta: Any, ridge: Any, c: Any = 1) -> tuple[Any, Any]:
-    """Return a and b such that the dual objective at tΘ is 2at - bt²."""
-    return image_terms(Phi, Theta, X.T @ Theta, ridge, c)
-
-
-def image_terms(Phi: Any, Theta: Any, image: Any, ridge: Any, c: Any) -> tuple[Any, Any]:
-    """Return `dual_terms`, from `image` = XᵀΘ."""
+def dual_terms(Phi: Any, Theta: Any, image: Any, ridge: Any, c: Any = 1) -> tuple[Any, Any]:
+    """Return a and b such that the dual objective at tΘ is 2at - bt², from `image` = XᵀΘ."""
     return inner(Theta, Phi), inner(Theta, Theta / c) + inner(image, image) / ridge
 
 
@@ -138,38 +132,33 @@ def _block_bounds(
     residual = Phi - scores.value
     slip = scores.error + ALLOWANCE * lengths
     pull, weighed_slip = c * residual, c[:, 0] * slip
-    image, drift = row_product(X.T, pull, accurate), size.T @ weighed_slip
-
-    # The objective is quadratic: an error in W adds a term in its gradient, and a square.
-    gradient = 2 * (row_norms(image.value - ridge * W.value) + image.error + drift)
-    rise = inner(weighed_slip, 2 * row_norms(residual) + slip) + inner(gradient, W.error)
-    rise += primal_value(size @ W.error, W.error, ridge, c[:, 0])
-    upper = primal_value(residual, W.value, ridge, c) + rise
-
-    # Polishing is for a W that is optimal but for its rounding. Any other keeps its own residuals.
-    noise = ALLOWANCE * norm(size.T @ (c[:, 0] * (size @ row_norms(W.value) + lengths)))
-    points = [] if own is None else [own]
-    if polish is not None and norm(gradient) <= 100 * noise:
+    points = [pull] if own is None else [pull, own]
+    if polish is not None:
         points.append(polish(pull, W.value))
-    images = [(pull, image), *((Theta, row_product(X.T, Theta, accurate)) for Theta in points)]
-    lower, fall = max(_lower_bound(Phi, lengths, *pair, ridge, c) for pair in images)
+    lower, fall = max(_lower_bound(X, Phi, lengths, Theta, ridge, c, accurate) for Theta in points)
+
+    rounded = primal_value(residual, W.value, ridge, c)
+    upper = rounded + inner(weighed_slip, 2 * row_norms(residual) + slip)
+    # The root of the objective less the optimum is a norm of W - W*. So an error in W, of length e
+    # in that norm, adds at most 2e√gap + e².
+    e, gap = np.sqrt(primal_value(size @ W.error, W.error, ridge, c[:, 0])), abs(upper - lower)
+    upper += e * (2 * np.sqrt(gap + 2 * ALLOWANCE * upper) + e)
     # Rounding alone can make the residuals so poor a dual point, until they are polished.
-    fall += min(inner(drift, drift) / ridge, upper - lower)
-    return Bounds(lower, upper, fall, rise)
+    drift = size.T @ weighed_slip
+    return Bounds(lower, upper, fall + min(inner(drift, drift) / ridge, gap), upper - rounded)
 
 
 def _lower_bound(
-    Phi: Floats, lengths: Floats, Theta: Floats, image: Enclosure, ridge: float, c: Floats
+    X: Matrix, Phi: Floats, lengths: Floats, Theta: Floats, ridge: float, c: Floats, accurate: bool
 ) -> tuple[float, float]:
     """Return the dual value at the best multiple of Θ, and how much rounding has cost it."""
     largest = max(Theta.max(initial=0), -Theta.min(initial=0))
     if not 0 < largest < math.inf:
         return 0.0, 0.0  # The dual objective at Θ = 0.
-    value, error = image
     if not 1e-6 <= largest <= 1e6:  # Scaled exactly, against underflow.
-        scale = np.ldexp(1.0, -np.frexp(largest)[1])
-        Theta, value, error = Theta * scale, value * scale, error * scale
-    a, b = image_terms(Phi, Theta, value, ridge, c)
+        Theta = np.ldexp(Theta, -np.frexp(largest)[1])
+    value, error = row_product(X.T, Theta, accurate)
+    a, b = dual_terms(Phi, Theta, value, ridge, c)
     least = max(abs(a) - ALLOWANCE * inner(row_norms(Theta), lengths), 0)
     doubt = inner(error, 2 * row_norms(value) + error) + value.size * math.ulp(0)  # Underflow.
     lower = dual_value(least, b + doubt / ridge)
@@ -235,10 +224,8 @@ def _label_blocks(
 
 def _explicit_block(problem: FSpaceRidgeProblem, solution: ExplicitFSpaceRidgeSolution) -> Block:
     """Return all the coordinates of the solution's own embedding, once that is verified."""
-    sets, phi = verified_embedding(solution, problem.Y.shape[1], "dice")
-    position = {A.tobytes(): k for k, A in enumerate(sets)}
-    Phi = phi[[position[A.tobytes()] for A in problem.Y]]
-    W = checked(solution.W, "W", (phi.shape[1], problem.X.shape[1]))
+    Phi = verified_embedding(solution, problem.Y.shape[1], "dice")[numbers(problem.Y)]
+    W = checked(solution.W, "W", (Phi.shape[1], problem.X.shape[1]))
     own = None if solution.dual is None else checked(solution.dual, "dual", Phi.shape)
     return problem.X, Phi, Enclosure(W.T, np.zeros(W.shape[1])), own
 

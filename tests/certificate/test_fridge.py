@@ -116,6 +116,6 @@ def test_the_duality_gap_is_a_sum_of_squares_on_symbols():
     X, Phi = np.array([[1, 2], [0, 3], [-1, 1]]), np.array([1, 0, 2])
     W, Theta = np.array(sympy.symbols("w:2")), np.array(sympy.symbols("t:3"))
     ridge, R = sympy.Symbol("ridge"), Phi - X @ W
-    a, b = fridge.dual_terms(X, Phi, Theta, ridge)
+    a, b = fridge.dual_terms(Phi, Theta, X.T @ Theta, ridge)
     squares = fridge.primal_value(R - Theta, W - X.T @ Theta / ridge, ridge)
     assert sympy.expand(fridge.primal_value(R, W, ridge) - (2 * a - b) - squares) == 0

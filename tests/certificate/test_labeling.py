@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import time
 import warnings
 from fractions import Fraction
 
@@ -15,8 +16,8 @@ from hypothesis.extra.numpy import arrays
 from scipy.optimize import minimize
 
 import reference as ref
-from reference.certificate.labeling import compiling, formulas, rounding, weights
 from reference.certificate.labeling import explicit as mml_explicit
+from reference.certificate.labeling import formulas, rounding, sweep, weights
 from reference.certificate.labeling import slack as mml_slack
 from reference.certificate.labeling.bounds import certify
 from reference.certificate.rounding import ALLOWANCE
@@ -195,17 +196,30 @@ def test_a_larger_budget_tightens_the_bound_until_it_is_exact(monkeypatch):
     assert results[0].upper > results[1].upper > results[2].upper == close(literal.upper(alpha))
 
 
-@pytest.mark.parametrize("ticks", [0, 2, 5, 12, 40])
+@pytest.mark.parametrize("ticks", [0, 2, 5, 12, 60])
 def test_bounds_that_run_out_of_time_are_true(monkeypatch, ticks):
     literal, alpha = partly_violated(L=6)
     for module, name in (mml_slack, "SMALL"), (mml_slack, "BATCH_ENTRIES"):
         monkeypatch.setattr(module, name, 1)
     monkeypatch.setattr(weights, "BLOCK", 12)
-    monkeypatch.setattr(compiling, "now", itertools.count().__next__)
+    monkeypatch.setattr(time, "monotonic", itertools.count().__next__)
     bounds = certify(literal.problem, literal.solution(alpha), ticks)
-    assert bounds.truncated == (ticks < 40)
+    assert bounds.truncated == (ticks < 60)
     assert bounds.lower in (0, close(literal.lower(alpha)))
     assert bounds.upper >= literal.upper(alpha)
+
+
+def test_one_long_walk_ends_when_its_time_is_up(monkeypatch):
+    rng, clock = np.random.default_rng(0), itertools.count()
+    problem = LabelingProblem([[4.0]], np.arange(20)[None] < 3)
+    alpha = Multipliers(np.zeros(9, int), rng.random((9, 20)) < 0.5, rng.random(9) / 50)
+    whole = certify(problem, LabelingSolution(problem, alpha))
+    monkeypatch.setattr(mml_slack, "STRETCH", 10)
+    monkeypatch.setattr(time, "monotonic", clock.__next__)
+    cut = certify(problem, LabelingSolution(problem, alpha), seconds=20)
+    assert 20 < next(clock) < 25
+    assert (whole.truncated, cut.truncated) == (False, True)
+    assert whole.upper < cut.upper < 10 * whole.upper
 
 
 @given(st.integers(0, 2**32), st.sampled_from([1e3, 1e6, 1e9]), st.booleans(), st.booleans())
@@ -308,8 +322,8 @@ def test_no_multipliers_violate_every_constraint_by_one():
 def test_2_to_the_100_rivals_at_margin_one_need_no_listing(noise, monkeypatch):
     monkeypatch.setattr(mml_slack, "BUDGET", 0)
     problem = LabelingProblem([[1.0]], np.zeros((1, 100)))
-    table = noise * np.random.default_rng(0).normal(size=(1, 1, 100))
-    images = weights.Images(2.0, np.sqrt([2.0]), table, np.ones((101, 1)), 2.0, *np.zeros((2, 1)))
+    table = np.append(noise * np.random.default_rng(0).normal(size=100), np.sqrt(2))[None, None]
+    images = weights.Images(2.0, 2.0, table, np.ones((101, 1)), *np.zeros((2, 1)))
     slack, truncated = mml_slack.slack_sum(images, problem, np.array([True]))
     assert 0 <= slack <= 2.0**100 * 20 * noise
     assert not truncated
@@ -394,6 +408,7 @@ def test_an_explicit_solution_is_judged_by_its_own_weights(case, batch):
     solution, objective = explicit(*case)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(mml_explicit, "BATCH_ENTRIES", batch)
+        patch.setattr(sweep, "BATCH_ENTRIES", batch)
         bounds = certify(literal.problem, solution)
     assert (bounds.lower, bounds.upper) == close((literal.lower(alpha), objective))
 

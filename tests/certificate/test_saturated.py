@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import scipy.sparse as sp
 
 import reference as ref
 from reference import estimators, verifier
-from reference.certificate.labeling import compiling, sweep
+from reference.certificate.labeling import sweep
 from reference.certificate.labeling.bounds import certify
 from reference.solutions import LabelingSolution, Multipliers, SaturatedLabelingSolution
 from reference.solutions.expansion import group_by_size
@@ -198,7 +199,7 @@ def test_coefficients_that_are_not_finite_give_no_upper_bound(noisy, value, rigo
 
 def test_a_pass_that_runs_out_of_time_gives_loose_bounds(noisy, monkeypatch):
     monkeypatch.setattr(sweep, "BATCH_ENTRIES", 32)
-    monkeypatch.setattr(compiling, "now", iter(range(100)).__next__)
+    monkeypatch.setattr(time, "monotonic", iter(range(100)).__next__)
     bounds = certify(noisy[1].problem, noisy[1], seconds=3)
     assert (bounds.lower, bounds.truncated) == (0, True)
     assert noisy[0].certificate.upper < bounds.upper < np.inf

@@ -4,27 +4,29 @@ Eq. (5) at any feasible α is at most the optimum, and eq. (4) at any W is at le
 """
 
 import math
+import time
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from reference.certificate.labeling import (
-    compiling,
-    explicit,
-    formulas,
-    multipliers,
-    rounding,
-    slack,
-    weights,
-)
+from reference.certificate.labeling import explicit, formulas, multipliers, rounding, slack, weights
 from reference.certificate.labeling.sweep import Sweep
-from reference.certificate.reading import checked, require_same_shape
+from reference.certificate.reading import checked
 from reference.certificate.rounding import ALLOWANCE, TINY, outwards
 from reference.problems import LabelingProblem
-from reference.problems.checks import Bools, Matrix
+from reference.problems.checks import Bools
 from reference.solutions import Certificate, LabelingSolution, Multipliers
 from reference.solutions.labeling import ExplicitLabelingSolution, SaturatedLabelingSolution
+
+
+class Sides(NamedTuple):
+    """Eq. (4), and the two sums of eq. (5), but for the rounding of sums of positive terms."""
+
+    upper: float
+    truncated: bool
+    alpha_sum: float = 0  # α = 0 is feasible.
+    norm_squared: float = 0
 
 
 @np.errstate(over="ignore", invalid="ignore")  # A wild candidate ends as an infinite bound.
@@ -40,47 +42,72 @@ def certify(
     Both allow for rounding. After `seconds`, what is left is bounded roughly, and the certificate
     is marked as truncated.
     """
-    deadline = compiling.now() + seconds
-    require_same_shape(problem, solution.problem)
-    m, L = problem.Y.shape
-    nonzero_rows = find_nonzero_rows(problem.X)
+    deadline, given = time.monotonic() + seconds, multipliers.given(problem, solution)
+    L, nonzero_rows = problem.Y.shape[1], multipliers.find_nonzero_rows(problem.X)
     n_zero_rows = sum(map(Fraction, problem.row_weights[~nonzero_rows]))
-    paying = nonzero_rows & (problem.row_weights > 0)  # Multipliers of the others still move W.
     constant = formulas.zero_row_constant(n_zero_rows, L, Fraction(problem.C), problem.rivals)
-    # Each of Σα, ‖W‖² and Σξ has terms of one sign, so its own rounding is a share of it.
-    share, underflow = ALLOWANCE + rounding.relative_error(L * L), TINY * paying.any()
-
-    given = multipliers.validated(solution.multipliers, m, L)
-    if not np.isfinite(given.values).all():
+    if given is None:
         return outwards(-math.inf, math.inf, constant, truncated=False)
+
+    paying = nonzero_rows & (problem.row_weights > 0)  # Multipliers of the others still move W.
     if isinstance(solution, SaturatedLabelingSolution):
-        given = multipliers.effective(given, problem.Y, nonzero_rows, zeros=True)
-        gain, squares, upper, truncated = _saturated(problem, solution, given, paying, deadline)
-        lower = formulas.dual_value(gain * (1 - share) - underflow, squares * (1 + share))
-        upper = upper * (1 + share) + underflow if math.isfinite(upper) else math.inf
-        return outwards(lower if 0 < lower < math.inf else 0.0, upper, constant, truncated)
-    given = multipliers.effective(given, problem.Y, nonzero_rows)
-    alpha = multipliers.feasible(given, problem)
-    lower, upper, truncated = 0.0, math.inf, False  # α = 0 is feasible.
+        sides, least = _saturated(problem, solution, given, paying, deadline), 0.0
+    else:
+        sides, least = _listed(problem, solution, given, paying, deadline), -math.inf
+    share, underflow = _share(problem), TINY * paying.any()
+    gain = sides.alpha_sum * (1 - share) - underflow
+    lower = formulas.dual_value(gain, sides.norm_squared * (1 + share)) if sides.alpha_sum else 0.0
+    lower = lower if least < lower < math.inf else least
+    upper = sides.upper * (1 + share) + underflow if math.isfinite(sides.upper) else math.inf
+    return outwards(lower, upper, constant, sides.truncated)
+
+
+def _share(problem: LabelingProblem) -> float:
+    """Each of Σα, ‖W‖² and Σξ has terms of one sign, so its own rounding is this share of it."""
+    return ALLOWANCE + rounding.relative_error(problem.Y.shape[1] ** 2)
+
+
+def _listed(
+    problem: LabelingProblem,
+    solution: LabelingSolution,
+    given: Multipliers,
+    paying: Bools,
+    deadline: float,
+) -> Sides:
+    alpha, sides = multipliers.feasible(given, problem), Sides(math.inf, truncated=True)
     try:
-        images = weights.images(alpha, problem, deadline)
-        if alpha.values.size:
-            gain = alpha.values.sum() * (1 - share) - underflow
-            lower = formulas.dual_value(gain, images.norm_squared_bound * (1 + share))
+        W = weights.images(alpha, problem, deadline)
+        sides = sides._replace(alpha_sum=alpha.values.sum(), norm_squared=W.norm_squared_bound)
         if isinstance(solution, ExplicitLabelingSolution):
-            upper = explicit.objective(solution, problem, paying) * (1 + share) + underflow
-        else:
-            if alpha is not given:
-                images = weights.images(given, problem, deadline)
-            if math.isfinite(images.norm_squared):  # Then so is every score.
-                drift = slack.drift_in_norm(given, alpha is given, images, problem, deadline)
-                slack_sum, truncated = slack.slack_sum(images, problem, paying, deadline)
-                upper = formulas.primal_value(images.norm_squared, slack_sum, problem.C)
-                upper += drift + share * (upper + abs(drift)) + underflow
+            upper = explicit.objective(solution, problem, paying)
+            return sides._replace(upper=upper, truncated=False)
+        if alpha is not given:
+            W = weights.images(given, problem, deadline)
     except TimeoutError:
-        truncated = True
-    lower = lower if math.isfinite(lower) else -math.inf
-    return outwards(lower, upper if math.isfinite(upper) else math.inf, constant, truncated)
+        return sides
+    if not math.isfinite(W.norm_squared):  # Otherwise every score is finite too.
+        return sides._replace(truncated=False)
+    drift = _drift_in_norm(given, alpha is given, W, problem)
+    slack_sum, truncated = slack.slack_sum(W, problem, paying, deadline)
+    upper = formulas.primal_value(W.norm_squared, slack_sum, problem.C) + drift
+    return sides._replace(upper=upper, truncated=truncated)
+
+
+def _drift_in_norm(
+    alpha: Multipliers, is_feasible: bool, W: weights.Images, problem: LabelingProblem
+) -> float:
+    """Return what must join ½‖W‖² + C `slack_sum` for it to bound eq. (4) at the exact W of α.
+
+    If margin p of the exact W is higher by e_p, its ½‖W‖² is higher by at most Σ α_p e_p. So a
+    pair adds C c_i ξ + α_p e_p, and `slack_sum` took the least e_p. Where ξ stays positive and
+    α_p ≤ C c_i, that is the worst for both terms together, and the second is negative.
+    """
+    distances = multipliers.distances(alpha, problem)
+    terms = abs(alpha.values) * W.drift[alpha.rows] / distances
+    if is_feasible:
+        truths = W.scores(np.arange(len(problem.Y)), problem.Y) + W.errors
+        terms[truths[alpha.rows] - W.scores(alpha.rows, alpha.rivals) < distances] *= -1
+    return float(terms.sum() + 2 * _share(problem) * abs(terms.sum()))
 
 
 def _saturated(
@@ -89,20 +116,15 @@ def _saturated(
     listed: Multipliers,
     paying: Bools,
     deadline: float,
-) -> tuple[float, float, float, bool]:
-    """Return Σα, the ‖W‖² of α, eq. (4) at the solution's own W, and whether time ran out."""
-    shape = min(problem.X.shape), 1 + problem.Y.shape[1] ** 2
-    own = weights.own_images(checked(solution.coefficients, "coefficients", shape), problem)
+) -> Sides:
+    sweep, shape = Sweep(problem, paying), (min(problem.X.shape), 1 + problem.Y.shape[1] ** 2)
+    W = weights.own_images(checked(solution.coefficients, "coefficients", shape), problem)
     try:
-        slack_sum, unlisted, more = Sweep(problem).saturated(own, paying, listed, deadline)
+        slack_sum, unlisted, more = sweep.saturated(W, listed, deadline)
     except TimeoutError:  # Part of α is worth less than none.
-        slack_sum = slack.rough_sum(own, problem, np.flatnonzero(paying))
-        return 0, 0, formulas.primal_value(own.norm_squared_bound, slack_sum, problem.C), True
+        slack_sum = slack.rough_sum(W, problem, paying)
+        return Sides(formulas.primal_value(W.norm_squared_bound, slack_sum, problem.C), True)
     alpha = multipliers.feasible(listed, problem)
     squares = weights.images(alpha, problem, more=more).norm_squared_bound
-    upper = formulas.primal_value(own.norm_squared_bound, slack_sum, problem.C)
-    return unlisted + alpha.values.sum(), squares, upper, False
-
-
-def find_nonzero_rows(X: Matrix) -> Bools:
-    return np.diff(X.indptr) > 0 if sp.issparse(X) else X.any(axis=1)  # A problem stores no zeros.
+    upper = formulas.primal_value(W.norm_squared_bound, slack_sum, problem.C)
+    return Sides(upper, False, unlisted + alpha.values.sum(), squares)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reference.problems.checks import Floats, Ints
+from reference.problems.checks import Bools, Floats, Ints
 
 
 def dice_distance_squared(shared: Any, s: Any, t: Any) -> Any:
@@ -89,6 +89,16 @@ def is_rival(shared: Any, s: Any, t: Any, rivals: str) -> Any:
     """Return whether eq. (4) has a constraint between two sets. The counts broadcast."""
     differences = s + t - 2 * shared
     return (differences > 0) & (differences <= RIVALS[rivals].reach(s + t))
+
+
+def every_set(L: int) -> Bools:
+    """Return all 2^L label sets, in order of their `numbers`."""
+    return (np.arange(2**L)[:, None] >> np.arange(L)) % 2 > 0
+
+
+def numbers(sets: Bools) -> Ints:
+    """Read each label set as a binary number."""
+    return sets @ (1 << np.arange(sets.shape[1]))
 
 
 def size_factor(used: Ints, L: int, similarity: str) -> Floats:

@@ -11,12 +11,14 @@ excess follow from running sums. It is dropped if no member is violated, summed 
 all are, and otherwise split on its most outlying entry.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
-from reference.certificate.labeling.compiling import compiled
-from reference.problems.checks import Floats
+from reference.certificate.labeling.weights import Images
+from reference.problems.checks import Bools, Floats, Ints
 
 # Scores that differ by less than this share of their size differ by rounding alone.
 ROUNDING = 16 * 2.0**-52
@@ -39,6 +41,42 @@ class Branch(NamedTuple):
     copies: float
 
 
+class Classes(NamedTuple):
+    """Sorted entries, and the classes that choose from them."""
+
+    z: Floats
+    head: Floats  # The sum of the entries before each, on its own side.
+    row: Ints  # Of each class: its sample,
+    choices: Ints  # its two choices, side by side,
+    normaliser: Floats
+    base: Floats  # its excess before any is made,
+    noise: Floats  # and within what spread its members are tied.
+
+
+def violated(images: Images, rows: Ints, Y: Bools, truths: Floats, normalisers: Floats) -> Classes:
+    """Return the classes with a violated member, for rows whose sets Y are of one size.
+
+    `truths` are the scores of Y. `normalisers` has one for each class (a, b), or 0 to leave it out.
+    """
+    (a, b), t, L = np.nonzero(normalisers), len(normalisers) - 1, Y.shape[1]
+    sizes, size = np.unique(a + b, return_inverse=True)
+    truth_first = np.argsort(~Y, axis=1)[:, None, :]
+    Z = images.R[sizes] @ np.take_along_axis(images.labels[rows], truth_first, axis=2)
+    z, head = np.zeros((2, len(rows), len(sizes), L + 2))  # Each side ends with a gap.
+    for side, start, end in (Z[..., :t], 0, t), (Z[..., t:], t + 1, L + 1):
+        z[..., start:end] = np.sort(side)[..., ::-1]
+        np.cumsum(z[..., start:end], axis=2, out=head[..., start + 1 : end + 1])
+
+    base = normalisers[a, b] - truths[:, None]
+    base[:, a + b == 0] += (images.labels[rows, :, L] @ images.R[1])[:, None]  # The score of ∅.
+    best = head[:, size, a] + head[:, size, t + 1 + b]
+    i, k = np.nonzero(base + best > 0)
+    j, normaliser = (i * len(sizes) + size[k]) * (L + 2), normalisers[a[k], b[k]]
+    choices = np.column_stack([j, j + t, a[k], j + t + 1, j + L + 1, b[k]])
+    noise = ROUNDING * (normaliser + abs(best[i, k]) + abs(truths[i]))
+    return Classes(z.ravel(), head.ravel(), rows[i], choices, normaliser, base[i, k], noise)
+
+
 def binomials(L: int) -> Floats:
     """Return Pascal's triangle, with n choose r at [n, r] for n ≤ L."""
     table = np.zeros((L + 1, L + 1))
@@ -46,6 +84,17 @@ def binomials(L: int) -> Floats:
     for n in range(1, L + 1):
         table[n, 1:] = table[n - 1, :-1] + table[n - 1, 1:]
     return table
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a function at its first call, and keep the result if there is a writable folder.
+
+    Numba notices a change only in a function's own file. So these call none elsewhere.
+    """
+    try:
+        return numba.njit(cache=True)(function)
+    except RuntimeError:
+        return numba.njit(function)
 
 
 @compiled
@@ -59,96 +108,45 @@ def mean_hinge_bound(best: float, drop: float, spread: float) -> float:
 
 
 @compiled
-def slack_sums(
-    inside: Floats,
-    outside: Floats,
-    smallest: int,
-    truth: Floats,
-    empty: Floats,
-    normalisers: Floats,
-    choose: Floats,
-    budget: int,
-    sums: Floats,
-) -> tuple[int, bool]:
-    """Add Σξ to `sums`, for each of a batch of samples with |T| = t.
+def walk(
+    classes: Classes, choose: Floats, budget: Ints, stretch: int, sums: Floats
+) -> Iterator[tuple[int, bool]]:
+    """Add Σ max(0, excess) over each class to `sums`. `choose` holds the `binomials`.
 
-    Return the budget that is left, and whether it ran out, making the sums upper bounds.
-
-    Parameters
-    ----------
-    inside, outside : arrays of shapes (batch, sizes, t) and (batch, sizes, L - t)
-        The table entries of the labels in T and of the others, each row in descending order.
-    smallest : int
-        The size of the sets that the first row of a table scores.
-    truth, empty : arrays of shape (batch,)
-        The scores of T and of ∅.
-    normalisers : array of shape (t + 1, L - t + 1)
-        One for each class (a, b), or 0 to leave the class out.
-    choose : array of shape (L + 1, L + 1)
-        `binomials(L)`.
-    budget : int
-        How many more branches may be made by splitting.
+    Each new branch takes 1 from budget[0], and at 0 the open ones are bounded instead. After each
+    `stretch` of branches, and at the end, yield their number and whether any was bounded.
     """
-    t, u = inside.shape[2], outside.shape[2]
-    # z holds the inside, a gap, and the outside. head[k] sums the entries before k on its side.
-    z, head, out = np.zeros(t + u + 1), np.zeros(t + u + 2), t + 1
-    truncated = False
-    for i in range(len(truth)):
-        for row in range(inside.shape[1]):
-            _load(inside[i, row], 0, z, head)
-            _load(outside[i, row], out, z, head)
-            s = smallest + row
-            for a in range(max(0, s - u), min(s, t) + 1):
-                b = s - a
-                normaliser = normalisers[a, b]
-                base = normaliser - truth[i] + (0.0 if s else empty[i])
-                score = head[a] + head[out + b]
-                if normaliser > 0 and base + score > 0:
-                    noise = ROUNDING * (normaliser + abs(score) + abs(truth[i]))
-                    whole = Branch(Choice(0, t, a), Choice(out, out + u, b), base, 1.0)
-                    total, budget, cut = _hinge_sum(whole, z, head, choose, noise, budget)
-                    sums[i] += total / normaliser
-                    truncated |= cut
-    return budget, truncated
+    z, head, made, pause, truncated = classes.z, classes.head, 0, stretch, False
+    for c in range(len(sums)):
+        j, n, r, j2, n2, r2 = classes.choices[c]
+        stack = [Branch(Choice(j, n, r), Choice(j2, n2, r2), classes.base[c], 1.0)]
+        while stack:
+            one, other, base, copies = stack.pop()
+            spread_one, spread_other = _spread(z, head, one), _spread(z, head, other)
+            best = base + (_greatest(head, one) + _greatest(head, other))
+            spread = spread_one + spread_other
 
+            closed = spread <= max(best, classes.noise[c])  # All are violated, or all are tied.
+            if closed or budget[0] <= 0:
+                count = copies * _count(choose, one) * _count(choose, other)
+                drop = _drop(head, one, spread_one) + _drop(head, other, spread_other)
+                sums[c] += count * mean_hinge_bound(best, drop, spread)
+                truncated |= not closed
+                continue
 
-@compiled
-def _load(entries: Floats, first: int, z: Floats, head: Floats) -> None:
-    """Copy one side's entries to z[first:], and their running sums to `head`."""
-    for j in range(len(entries)):
-        z[first + j] = entries[j]
-        head[first + j + 1] = head[first + j] + entries[j]
-
-
-@compiled
-def _hinge_sum(
-    whole: Branch, z: Floats, head: Floats, choose: Floats, noise: float, budget: int
-) -> tuple[float, int, bool]:
-    """Return Σ max(0, excess) over a violated branch, the budget left, and whether it ran out."""
-    total, truncated, stack = 0.0, False, [whole]
-    while stack:
-        one, other, base, copies = stack.pop()
-        spread_one, spread_other = _spread(z, head, one), _spread(z, head, other)
-        best = base + (_greatest(head, one) + _greatest(head, other))
-        spread = spread_one + spread_other
-
-        closed = spread <= max(best, noise)  # All its members are violated, or all are tied.
-        if closed or budget <= 0:
-            count = copies * _count(choose, one) * _count(choose, other)
-            drop = _drop(head, one, spread_one) + _drop(head, other, spread_other)
-            total += count * mean_hinge_bound(best, drop, spread)
-            truncated |= not closed
-            continue
-
-        if spread_other > spread_one:
-            one, other = other, one
-        value, g, j, n = _outliers(z, one)
-        for k in range(max(0, one.r - (n - j)), min(g, one.r) + 1):  # Take k of the g outliers.
-            rest, taken = Choice(j, n, one.r - k), base + k * value
-            if taken + (_greatest(head, rest) + _greatest(head, other)) > 0:
-                stack.append(Branch(rest, other, taken, copies * choose[g, k]))
-                budget -= 1
-    return total, budget, truncated
+            if spread_other > spread_one:
+                one, other = other, one
+            value, g, j, n = _outliers(z, one)
+            for k in range(max(0, one.r - (n - j)), min(g, one.r) + 1):  # Take k of g outliers.
+                rest, taken = Choice(j, n, one.r - k), base + k * value
+                if taken + (_greatest(head, rest) + _greatest(head, other)) > 0:
+                    stack.append(Branch(rest, other, taken, copies * choose[g, k]))
+                    budget[0] -= 1
+                    made += 1
+            if made >= pause:
+                pause += stretch
+                yield made, truncated
+    yield made, truncated
 
 
 @compiled

@@ -16,25 +16,19 @@ from reference.problems.checks import Floats, Matrix
 EXTENDED = 2**20  # Products of up to this many terms are worth taking without BLAS.
 
 
-def precision(terms: int) -> type:
-    """Return the type for a product with X. On x86, a long double has 11 more bits than a float."""
-    return np.longdouble if terms <= EXTENDED else np.float64
-
-
 def relative_error(n: Any, kind: Any = np.float64) -> Any:
     """Return the error of a sum of n products, as a share of the sum of their magnitudes."""
     return (2 + np.sqrt(n)) * float(np.finfo(kind).eps)
 
 
-def lead_errors(X: Matrix, column_norms: Floats, images: Floats, kind: Any) -> Floats:
+def lead_errors(X: Matrix, column_norms: Floats, images: Floats, r: int, kind: Any) -> Floats:
     """Bound, for each sample, the error in one score less another, and in comparing that with 1.
 
-    The images XWᵀ were computed in the type `kind`, and `column_norms` are those of W.
+    The images XWᵀ have r coordinates, and were computed in the type `kind`. `column_norms` are W's.
     """
     terms = np.diff(X.tocsr().indptr) if sp.issparse(X) else X.shape[1]
     of_image = relative_error(terms, kind) * (abs(X) @ column_norms)
-    lengths = np.sqrt(np.einsum("ik,ik->i", images, images))
-    return 2 * (of_image + relative_error(images.shape[1]) * lengths)
+    return 2 * (of_image + relative_error(r) * row_norms(images))
 
 
 def norm_squared_bound(X: Matrix, A: Floats, row_errors: Floats) -> float:

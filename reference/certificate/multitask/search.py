@@ -15,9 +15,9 @@ from reference.certificate.multitask.structure import Box
 from reference.certificate.rounding import ALLOWANCE
 from reference.problems.checks import Floats
 
-SWEEPS = 10  # For each split.
-MEMORY = 6  # The splits of one phase, which Anderson's method combines.
-PHASES = 80  # Each has a step size of its own.
+SWEEPS = 5  # For each split.
+MEMORY = 4  # The splits of one phase, which Anderson's method combines.
+PHASES = 200  # Each has a step size of its own.
 HUGE = 1e150  # The search ends before it can overflow.
 
 

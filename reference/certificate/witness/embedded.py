@@ -6,16 +6,15 @@ problem, so the bounds hold for it.
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from reference.certificate.labeling.explicit import verified_embedding
-from reference.certificate.labeling.formulas import size_factor
+from reference.certificate.labeling.formulas import every_set, size_factor
 from reference.certificate.reading import checked
-from reference.certificate.witness.entries import entry, finite, shortened
+from reference.certificate.witness.entries import entry, finite, fractions, shortened
 from reference.problems.checks import Floats, Ints, Matrix
 
 RANK_TOL = 1e-13  # A singular value of the embedding this far below the first is rounding.
@@ -44,7 +43,7 @@ def weights(solution: Any, problem: Any, similarity: str) -> list[Any]:
 
 def converter(solution: Any, L: int, similarity: str) -> tuple[Callable[[Floats], list[Any]], int]:
     """Return the function that converts the columns of an (r, any) matrix, and r."""
-    sets, own = verified_embedding(solution, L, similarity)
+    sets, own = every_set(L), verified_embedding(solution, L, similarity)
     R = size_factor(np.arange(1, L + 1), L, similarity)
     marked: Floats = np.column_stack([sets, ~sets.any(axis=1), np.zeros(len(sets))])
     exact = R[marked.sum(axis=1).astype(int), :, None] * marked[:, None, :]
@@ -75,10 +74,8 @@ def _on_psi(coordinates: Floats, coefficient: Callable[[int, int], int]) -> list
     """The coefficients are large and alternate in sign, so they are applied exactly."""
     ks = range(1, coordinates.shape[1] + 1)
     table = np.array([[coefficient(k, s) for k in ks] for s in ks], dtype=object)
-    exactly = np.vectorize(lambda x: Fraction(*x.as_integer_ratio()), [object])
-    scaled = exactly(finite(coordinates * np.sqrt(ks)[:, None]))
     vectors = []
-    for vector in scaled:
+    for vector in fractions(coordinates * np.sqrt(ks)[:, None]):
         u = (table @ vector).ravel()
         columns = np.flatnonzero(u).tolist()
         vectors.append([columns, [entry(shortened(u[k])) for k in columns]])

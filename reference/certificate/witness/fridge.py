@@ -1,7 +1,6 @@
 """The witness of ridge regression in F-space: its W, and residuals as the dual point."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -16,7 +15,7 @@ from reference.certificate.witness.statement import Json, rows
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Matrix
 from reference.solutions import ExplicitFSpaceRidgeSolution, FSpaceRidgeSolution
-from reference.verifier import Image, Ridge, Sparse, Vector, enclose
+from reference.verifier import Ridge, Sparse
 
 MAX_FACTORED = 10**6  # Entries of X.
 
@@ -43,32 +42,30 @@ def duals(problem: FSpaceRidgeProblem, model: Ridge, solution: Candidate) -> Ite
     Large features magnify the rounding of W in its residuals, so the last point does without W.
     """
     yield {"residuals": [[[], []]] * model.n}
-    ones = [Fraction(1)] * model.n
     for residuals in _residuals(problem, model, solution):
         yield {"residuals": residuals}
         E = model.vectors(residuals, "residuals", model.n)
-        yield {"residuals": _written(E, _best_multiples(E, model), ones)}
+        yield {"residuals": _written(E, [_best_multiple(E, model)] * model.n)}
     if model.n * model.d <= MAX_FACTORED:
         yield {"residuals": _polished(problem, model)}
 
 
 def _residuals(problem: FSpaceRidgeProblem, model: Ridge, solution: Candidate) -> Iterator[Any]:
     """A solution's dual point is c_i times the residuals, and the verifier takes them without."""
-    ones, unweigh = [Fraction(1)] * model.stride, [1 / c if c else c for c in model.c]
+    unweigh = np.array([1 / c if c else c for c in model.c])
     if isinstance(solution, ExplicitFSpaceRidgeSolution):
         if solution.dual is not None:
             convert, r = embedded.converter(solution, model.L, "dice")
-            E = checked(solution.dual, "dual", (model.n, r))
-            yield convert(E.T * np.array(unweigh, float))
+            yield convert(checked(solution.dual, "dual", (model.n, r)).T * unweigh.astype(float))
     elif solution.features is None:  # At the optimum, these are the dual point over the ridge.
         U = model.vectors(rows(_coefficients(solution, model, model.n)), "samples", model.n)
-        yield _written(U, [model.ridge] * model.stride, unweigh)
+        yield _written(U, model.ridge * unweigh)
     Z, _ = model.weights(point(problem, model, solution))
     misses = [
         {k: truth.get(k, 0) * Z.denominator - z.get(k, 0) for k in sorted({*z, *truth})}
         for z, truth in zip(Z.rows, model.truths.rows, strict=True)
     ]
-    yield _written(Sparse(misses, Z.denominator), ones, [Fraction(1)] * model.n)
+    yield _written(Sparse(misses, Z.denominator), [Fraction(1)] * model.n)
 
 
 def _polished(problem: FSpaceRidgeProblem, model: Ridge) -> list[Any]:
@@ -82,21 +79,12 @@ def _polished(problem: FSpaceRidgeProblem, model: Ridge) -> list[Any]:
     return [[used, row] for row in finite(E).tolist()]
 
 
-def _best_multiples(E: Sparse, model: Ridge) -> list[Fraction]:
-    """The dual value is a sum over labels, and at t times a label's part of E it is 2at - bt²."""
-    Z, _ = model.expand(model.weighed(E))
-    a, b = [enclose(0)] * model.stride, [enclose(0)] * model.stride
-    for c, e, z, truth in zip(model.c, E.rows, Z.rows, model.truths.rows, strict=True):
-        own, pulled = Image(model, e, E.denominator), Image(model, z, Z.denominator)
-        for k in truth:
-            a[k % model.stride] += c * own.inner({k: 1}, 1)
-        parts: dict[int, dict[int, int]] = defaultdict(dict)
-        for k in e:
-            parts[k % model.stride][k] = e[k]
-        for l, part in parts.items():
-            b[l] += c * own.inner(part, E.denominator)
-            b[l] += c * pulled.inner(part, E.denominator) / model.ridge
-    return [Fraction(p.low) / Fraction(q.high or 1) for p, q in zip(a, b, strict=True)]
+def _best_multiple(E: Sparse, model: Ridge) -> Fraction:
+    """At t times E, the dual value is 2at - bt²."""
+    weighed = model.weighed(E)
+    a = model.inner(weighed, model.truths)
+    b = model.inner(weighed, E) + model.expand(weighed)[1] / model.ridge
+    return Fraction(a.low) / Fraction(b.high or 1)
 
 
 def _coefficients(solution: FSpaceRidgeSolution, model: Ridge, height: int) -> Matrix:
@@ -104,11 +92,9 @@ def _coefficients(solution: FSpaceRidgeSolution, model: Ridge, height: int) -> M
     return embedded.by_size(solution.coefficients, height, sizes, model.L)
 
 
-def _written(A: Sparse, by_label: Vector, by_row: Vector) -> list[Any]:
-    """Return the vectors of A, multiplied by a factor for each label's part and for each row."""
-
-    def scaled(factor: Fraction, k: int, a: int) -> Any:
-        return entry(shortened(by_label[k % len(by_label)] * factor * a / A.denominator))
-
-    pairs = zip(by_row, A.rows, strict=True)
-    return [[list(row), [scaled(factor, *item) for item in row.items()]] for factor, row in pairs]
+def _written(A: Sparse, factors: Iterable[Fraction]) -> list[Any]:
+    """Return the vectors of A, each times its factor."""
+    return [
+        [list(row), [entry(shortened(factor * a / A.denominator)) for a in row.values()]]
+        for factor, row in zip(factors, A.rows, strict=True)
+    ]

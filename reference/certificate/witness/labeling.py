@@ -8,10 +8,8 @@ import numpy as np
 
 from reference import verifier
 from reference.certificate.labeling import multipliers
-from reference.certificate.labeling.bounds import find_nonzero_rows
-from reference.certificate.reading import require_same_shape
 from reference.certificate.witness import embedded
-from reference.certificate.witness.entries import entry, finite, shortened
+from reference.certificate.witness.entries import OutOfRange, entry, finite, shortened
 from reference.certificate.witness.statement import Json, rows
 from reference.problems import LabelingProblem
 from reference.solutions import ExplicitLabelingSolution, LabelingSolution, Multipliers
@@ -42,16 +40,15 @@ def duals(problem: LabelingProblem, model: Labeling, solution: LabelingSolution)
     is_saturated = isinstance(solution, SaturatedLabelingSolution)
     if isinstance(solution, SaturatedLabelingSolution):
         finite(solution.coefficients)  # Or there is no point to tell the unlisted ones.
-    alpha = multipliers.feasible(_given(problem, solution), problem, zeros=is_saturated)
+    alpha = multipliers.feasible(_given(problem, solution), problem)
     yield {"multipliers": _listed(alpha, model)} | ({"saturated": True} if is_saturated else {})
 
 
 def _given(problem: LabelingProblem, solution: LabelingSolution) -> Multipliers:
-    require_same_shape(problem, solution.problem)
-    given = multipliers.validated(solution.multipliers, *problem.Y.shape)
-    finite(given.values)
-    zeros = isinstance(solution, SaturatedLabelingSolution)  # Unlisted, they could be at C.
-    return multipliers.effective(given, problem.Y, find_nonzero_rows(problem.X), zeros=zeros)
+    given = multipliers.given(problem, solution)
+    if given is None:
+        raise OutOfRange
+    return given
 
 
 def _listed(alpha: Multipliers, model: Labeling) -> list[Any]:
