@@ -174,7 +174,10 @@ def _read(request: Request) -> Dataset:
         raise InputError("label_separator does not apply to a file of this format; leave it out")
     if not table.n_rows:
         raise InputError("it has no rows of data; give at least one sample")
-    data = roles.assemble(table, request)
+    try:
+        data = roles.assemble(table, request)
+    except InputError as error:
+        raise type(error)(f"{table.doubt}{error}") from error
     if data.texts is None:
         if (d := 0 if data.X is None else data.X.shape[1]) == 0:
             raise InputError("it has no features; name them with features, or its text with text")

@@ -41,10 +41,10 @@ def test_fasttext_labels_may_be_anywhere_or_be_classes(write):
 
 
 @pytest.mark.parametrize("options", [{}, {"text": "text", "labels": "labels"}])
-def test_a_table_without_a_header_is_refused_with_what_was_taken_for_it(read, options):
-    with pytest.raises(ref.InputError, match="'repair'"):
+def test_a_missing_header_is_named(read, options):
+    with pytest.raises(ref.InputError, match="header seems to be missing"):
         ref.read_dataset(FILES / "tickets_no_header.txt", **options)
-    with pytest.raises(ref.InputError, match="'it leaks'"):
+    with pytest.raises(ref.InputError, match="header seems to be missing"):
         read("t.csv", "it leaks,repair\nit is torn,repair\n", **options)
 
 

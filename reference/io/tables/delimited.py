@@ -39,14 +39,27 @@ def read(request: Request) -> Table:
             f"line {columns[0].lines[-1]} looks like a row of totals; remove it or, if it is a "
             "sample, move it up"
         )
-    names = [column.name for column in columns if column.name not in layout.ROW_NUMBERS]
-    is_count = len(names) > 2 and names == list(map(str, range(len(names))))  # As pandas writes.
-    are_numbers = all(cells.number(name) is not None for name in names)
-    if are_numbers and not is_count and named.isdisjoint(map(folded, names)):
-        raise InputError(f"line {start} holds numbers; add a header that names the columns")
+    columns = [replace(column, unclear=unclear) for column in columns]
     # Where semicolons separate fields, 1.234 often means 1234.
     decimal = "" if delimiter == ";" else "."
-    return Table([replace(column, unclear=unclear) for column in columns], decimal=decimal)
+    return Table(columns, decimal=decimal, doubt=_doubt(columns, named | usual, start))
+
+
+def _doubt(columns: list[Column], known: set[str], line: int) -> str:
+    """Refuse a header of numbers. Return a note if it looks like a row in some other way."""
+    names = [column.name for column in columns if column.name not in layout.ROW_NUMBERS]
+    is_count = len(names) > 2 and names == list(map(str, range(len(names))))  # As pandas writes.
+    if is_count or known.intersection(map(folded, names)):
+        return ""
+    numeric = [cells.number(name) is not None for name in names]
+    if all(numeric):
+        raise InputError(f"line {line} holds numbers; add a header that names the columns")
+    if not any(numeric) and not any(column.name in column.cells for column in columns):
+        return ""
+    return (
+        f"the header seems to be missing, as line {line} has {listed(names)}; add a header that "
+        "names the columns. If it is one: "
+    )
 
 
 def _settled(text: str, delimiter: str, start: int) -> tuple[str, set[str]]:

@@ -74,6 +74,7 @@ class Table:
     matrices: Dataset = field(default_factory=Dataset)  # What the file holds as a whole matrix.
     sparse: bool = False
     decimal: str = "."  # The decimal mark where no number shows it, or blank if none is safe.
+    doubt: str = ""  # A likely cause of any fault that is found in the columns.
 
     @property
     def n_rows(self) -> int:
