@@ -29,6 +29,12 @@ MISTAKES: Mistakes = {
     ],
     "exact/digits.py": [
         ("a radius that is the gap", "verifier.sqrt((high", "verifier.enclose((high", RADIUS),
+        (
+            "a failed refinement replaces a better start",
+            "min(exact, before,",
+            "max(exact, before,",
+            _digits("a_refinement_that_goes_astray_keeps_the_bounds_of_its_start"),
+        ),
     ],
     "problems/rationals.py": [
         (

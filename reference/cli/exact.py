@@ -2,8 +2,6 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import Any
 
@@ -54,8 +52,7 @@ def run(arguments: argparse.Namespace, problem: Any) -> int:
     if arguments.closed_form:
         with gap_bar("closed form", 1e-60) as bar:
             form = api.closed_form(problem, progress=bar, **limit)
-        with _long_integers():
-            record["closed_form"] = _closed(form, problem)
+        record["closed_form"] = _closed(form, problem)
         if not arguments.json:
             _print(record["closed_form"], problem)
     if arguments.json:
@@ -77,8 +74,14 @@ def _digits(exact: Exact, problem: Any, digits: int) -> dict[str, Any]:
 
 
 def _closed(form: ClosedForm, problem: Any) -> dict[str, Any]:
-    record = {"objective": str(form.objective), "unique": form.unique}
-    return record | _weights(form, problem, str)
+    """Python writes no integer of over 4,300 digits unless it is told to."""
+    limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    try:
+        record = {"objective": str(form.objective), "unique": form.unique}
+        return record | _weights(form, problem, str)
+    finally:
+        sys.set_int_max_str_digits(limit)
 
 
 def _weights(result: Exact | ClosedForm, problem: Any, spell: Any) -> dict[str, Any]:
@@ -113,14 +116,3 @@ def _print(record: dict[str, Any], problem: Any) -> None:
     width = max(len(name) for name, _ in lines)
     for name, value in lines:
         print(f"{name:{width}}   {value}")
-
-
-@contextmanager
-def _long_integers() -> Iterator[None]:
-    """Python writes no integer of over 4,300 digits unless it is told to."""
-    limit = sys.get_int_max_str_digits()
-    sys.set_int_max_str_digits(0)
-    try:
-        yield
-    finally:
-        sys.set_int_max_str_digits(limit)

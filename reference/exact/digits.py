@@ -83,6 +83,10 @@ def refined(
                 exact = _proved(search, zero, wanted, places)
             if converged or exact.digits >= FLOAT_DIGITS:
                 solution = program.solution(x, [rounded(u, places) for u in search.u])
+            else:  # The start may have been better.
+                first = Refinement(program, deadline, progress)
+                before = _proved(first, rounded(first.x, places), wanted, places)
+                exact = min(exact, before, key=lambda result: result.upper - result.lower)
         if exact.reaches(digits) or not converged:
             break
     lacking = None if exact.reaches(digits) else _lacking(exact, digits, search.is_late)

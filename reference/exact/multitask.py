@@ -151,6 +151,12 @@ class MultiTask(Program):
             terms[side] = Clipped(Map.entries(self.W[bound]), y, 0, low, high)
         return {name: term for name, term in terms.items() if term.A.index.size}
 
+    def curvature(self) -> Array:
+        """No loss reads v, so it takes its scale from the weights that it is compared with."""
+        total = super().curvature()
+        total[self.v] = total[self.W].mean(axis=0)
+        return total
+
     def _factor_hessians(self) -> None:
         """The squared loss is strongly convex in W if each task's features are independent."""
         model, factors = self.model, []

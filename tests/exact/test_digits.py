@@ -133,6 +133,22 @@ def test_a_small_w_in_f_space_has_the_digits_of_its_largest_entry():
     assert ref.solve(problem, digits=30).exact.radius < 1e-45
 
 
+def test_shared_weights_reach_the_digits_on_features_of_unlike_scales():
+    problem = generated.multitask(np.random.default_rng(1358), "raw", "squared_hinge")
+    assert problem.shared
+    assert has_digits(ref.solve(problem, digits=50).exact, 50)
+
+
+def test_a_refinement_that_goes_astray_keeps_the_bounds_of_its_start(monkeypatch):
+    def astray(search, digits):
+        search.x = search.x + 1000
+        return False
+
+    monkeypatch.setattr(newton.Refinement, "reach", astray)
+    with pytest.warns(ref.ConvergenceWarning):
+        assert ref.solve(MML, digits=50).exact.digits >= 5
+
+
 def test_newtons_equations_in_floats_reach_the_same_bounds(monkeypatch):
     long = ref.solve(generated.problem(0), digits=30).exact
     monkeypatch.setattr(newton, "LONG", 0)
