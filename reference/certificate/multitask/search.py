@@ -5,6 +5,7 @@ Any parts, and any v, give true bounds. So only their tightness rests on this fi
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from reference.certificate.multitask.structure import Box
 from reference.certificate.rounding import ALLOWANCE
 from reference.problems.checks import Floats
 
-SWEEPS = 5  # For each split.
-MEMORY = 4  # The splits of one phase, which Anderson's method combines.
-PHASES = 200  # Each has a step size of its own.
+SWEEPS = 10  # For each split.
+MEMORY = 8  # Of the splits that Anderson's method combines.
+PINNED = 3  # If the box pins W, the step size is set again after this many splits.
 HUGE = 1e150  # The search ends before it can overflow.
 
 
@@ -59,22 +60,23 @@ def splits(
             _sweep(pieces[-1:], parts[-1:], U, N - parts[0] - 2 * R.ridge * U, step)
         parts[-2 if R.box else -1] = N - parts.sum(axis=0)
     yield parts, v
-    for phase in range(PHASES):
+    is_pinned = moving is not None and moving.is_pinned
+    for phase in count():
         unit = np.sqrt(step)  # In these units, no sweep takes two points farther apart.
-        before = np.array([*parts * unit, U / unit])
-        for x in _accelerated(partial(_swept, pieces, N, step), before):
+        start = np.array([*parts * unit, U / unit])
+        accelerated = _accelerated(partial(_swept, pieces, N, step), start)
+        for x, miss in islice(accelerated, PINNED if is_pinned else None):
             if not frobenius(x) < HUGE:
                 return
             parts, U = x[:-1] / unit, x[-1] * unit
             yield parts.copy(), moving.v[:, 0] if moving else v
-            if frobenius(x - before) <= ALLOWANCE * frobenius(x):
+            if miss <= ALLOWANCE * frobenius(x):
                 return
-            before = x
-        # The next step size makes the two residuals alike, and moves less in each phase.
-        points = _sweep(pieces, parts, U, N, step)
-        U, left = points[-1], N - parts.sum(axis=0)
-        balance = (_size(R, points - U) / _size(R, points)) / (_size(R, [left]) / _size(R, parts))
-        step = step / np.nan_to_num(balance, nan=1).clip(1e-2, 1e2) ** (5 / (11 + phase))
+        if is_pinned:  # Make the two residuals alike, by less in each phase.
+            points = _sweep(pieces, parts, U, N, step)
+            U, left = points[-1], N - parts.sum(axis=0)
+            ratio = (_size(R, points - U) / _size(R, points)) / (_size(R, [left]) / _size(R, parts))
+            step = step / np.nan_to_num(ratio, nan=1).clip(1e-2, 1e2) ** (5 / (11 + phase))
 
 
 def _swept(pieces: list[Any], N: Floats, step: Any, x: Floats) -> Floats:
@@ -99,16 +101,16 @@ def _sweep(pieces: list[Any], parts: Floats, U: Floats, N: Any, step: Any) -> Fl
     return points
 
 
-def _accelerated(f: Callable[[Floats], Floats], x: Floats) -> Iterator[Floats]:
-    """Yield a few values of f that tend to a fixed point, by Anderson's method."""
+def _accelerated(f: Callable[[Floats], Floats], x: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Yield f(x) and ‖f(x) - x‖ as x tends to a fixed point by Anderson's method, or strays."""
     values: list[Floats] = []
     misses: list[Floats] = []
-    for _ in range(MEMORY):
-        values.append(f(x))
-        misses.append((values[-1] - x).ravel())
+    while True:
+        values = [*values[-MEMORY:], f(x)]
+        misses = [*misses[-MEMORY:], (values[-1] - x).ravel()]
         if len(misses) > 1 and not frobenius(misses[-1]) < 2 * frobenius(misses[-2]):
             return
-        yield values[-1]
+        yield values[-1], frobenius(misses[-1])
         mix = np.linalg.lstsq(np.diff(misses, axis=0).T, misses[-1], 1e-8)[0]
         x = values[-1] - np.tensordot(mix, np.diff(values, axis=0), 1)
 
