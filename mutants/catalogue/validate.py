@@ -63,8 +63,8 @@ MISTAKES: Mistakes = {
     "validate/multitask/judge.py": [
         (
             "a verdict that forgives any violation that costs little",
-            ":= is_large or abs",
-            ":= abs",
+            "if is_large or abs",
+            "if abs",
             varied("only_rounding_may_cross_a_bound"),
         ),
         (
@@ -108,7 +108,7 @@ MISTAKES: Mistakes = {
     "validate/multitask/answer.py": [
         (
             "a verdict that trusts one choice of the derivatives at the kinks",
-            " or self._is_loose",
+            " or self._is_loose()",
             "",
             other("a_hard_margin_that_is_optimal_for_several_weights_passes"),
         ),
@@ -127,8 +127,20 @@ MISTAKES: Mistakes = {
             multitask("a_column_of_ones_is_named"),
         ),
         (
+            "a verdict whose constraint takes its part only once",
+            "for _ in range(MAX_ROUNDS):",
+            "for _ in range(1):",
+            other("bounds_are_named_although_the_optimum_has_lost_rank"),
+        ),
+        (
+            "a verdict that measures the residual of a flat loss in other units",
+            "max(size, norm(weighed) / WORST) or 1",
+            "size or 1",
+            other("a_loss_that_has_gone_flat_explains_nothing"),
+        ),
+        (
             "a verdict that takes the weights of large features for zeros",
-            "if small < SMALL / 10 and",
+            "if self.penalty.has_kinks and",
             "if False and",
             varied("another_delta_is_read_off_on_features_of_unlike_sizes"),
         ),
@@ -136,8 +148,8 @@ MISTAKES: Mistakes = {
     "validate/multitask/places.py": [
         (
             "a verdict that frees tied columns altogether",
-            "tied * (A - A @ mean)",
-            "tied * (A @ mean)",
+            "is_weight * (A - A @ mean)",
+            "is_weight * (A @ mean)",
             other("a_constraint_is_named_by_the_entries_that_it_holds"),
         ),
     ],

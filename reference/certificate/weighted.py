@@ -56,7 +56,7 @@ def blocks(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> lis
         used = np.union1d(X.indices, [0])
         X, W = X[:, used], W[used]
     found = []
-    for rows, task, c, y, columns in _softmaxes(problem):
+    for rows, task, c, y, columns in softmaxes(problem):
         if len(rows):
             own = None if G is None else G[rows[:, None], columns[task]]
             scales, weights = np.ones(len(columns)), W[:, columns.ravel()]
@@ -65,7 +65,7 @@ def blocks(problem: WeightedMultiTaskProblem, solution: WeightedSolution) -> lis
     return found
 
 
-def _softmaxes(problem: WeightedMultiTaskProblem) -> Iterator[tuple[Any, ...]]:
+def softmaxes(problem: WeightedMultiTaskProblem) -> Iterator[tuple[Any, ...]]:
     """Reduce stage 1 to multi-task problems under the multinomial loss.
 
     For each, yield the rows of X, their tasks, weights and targets, and each task's columns of W.

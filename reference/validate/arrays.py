@@ -16,7 +16,7 @@ def shaped(value: Any, name: str, shape: tuple[int, ...], layout: str) -> Floats
     if array.squeeze().ndim <= 1 and array.squeeze().shape == tuple(n for n in shape if n != 1):
         return array.reshape(shape)
     if array.shape != shape:
-        hint = " (it looks transposed)" * (array.shape == shape[::-1])
+        hint = " (it looks transposed)" if array.shape == shape[::-1] else ""
         raise InputError(f"{name} has shape {array.shape}{hint}; give {shape}: {layout}")
     return array
 

@@ -97,32 +97,23 @@ class Inquiry:
         """Return whether no hypothesis with this many fitted numbers could be a better one."""
         return any(
             h.fitted < fitted - 1 or (h.fitted <= fitted and h.left <= EXACT[2] * self.size)
-            for h in self._exact()
+            for h in self._exact()[:1]
         )
 
     def findings(self) -> list[Finding]:
         """Return the causes of a failure, the likeliest first."""
         if self.evident:
             return self.evident
-        if exact := self._exact():
-            best = exact[0]
-            spare = self._explained(best) - best.fitted
-            fits_any_W = best.fitted and (spare < 1 or self.is_first_step)
-            if not fits_any_W:
-                doubt = [Finding("unconverged", ON_THE_WAY + LOOK_ALIKE)]
-                is_doubtful = best.claim.on_the_way or spare < 2 or self.is_first_step
-                return self._stated(exact) + (doubt if is_doubtful else [])
-        where = self.locate()
-        sentence = (
-            f"{where} Its suboptimality is {self.verdict.suboptimality:.3g}, and no cause is "
-            f"shown.{'' if self.complete else ' Not every hypothesis was affordable.'} {LOOK_ALIKE}"
-        )
-        unconverged = Finding("unconverged", sentence.strip(), where)
-        if exact:
-            return [unconverged, exact[0].claim._replace(remark="").stated(self.optimal)]
-        near = self._possibilities()
-        first = [f for f, is_likely in near if is_likely]
-        return [*first, unconverged, *(f for f, is_likely in near if not is_likely)]
+        exact = self._exact()
+        if not exact:
+            return self._possibilities()
+        best = exact[0]
+        spare = self._mended(best) - best.fitted
+        if best.fitted and (spare < 1 or self.is_first_step):  # It would fit any W.
+            return [self._unconverged(), best.claim._replace(remark="").stated(self.optimal)]
+        if best.claim.on_the_way or spare < 2 or self.is_first_step:
+            return [*self._stated(exact), Finding("unconverged", ON_THE_WAY + LOOK_ALIKE)]
+        return self._stated(exact)
 
     def refutation(self) -> list[Finding]:
         """Return the other problem, if any, whose optimum an answer within the tolerance is.
@@ -134,7 +125,7 @@ class Inquiry:
         for h in sorted(self.tried, key=lambda h: (h.fitted, h.left)):
             if h.fitted < 2 and h.left < (3 * EXACT[0], EXACT[1])[h.fitted] * self.size:
                 is_no_accident = not h.fitted and h.left < NO_ACCIDENT * self.size
-                mends_many = self._explained(h) - h.fitted >= 3
+                mends_many = self._mended(h) - h.fitted >= 3
                 needed = max(BETTER**2 * h.left, EXACT[0] * self.size)
                 if is_no_accident or (mends_many and self.by_slowness() > needed):
                     return self._stated(self._exact() or [h])
@@ -147,49 +138,59 @@ class Inquiry:
             found.append(Finding(twin.cause, sentence, twin=True, values=twin.values))
         return found
 
-    def _possibilities(self) -> list[tuple[Finding, bool]]:
-        """Return the named mistake that comes nearest, and a fitted one if it is much nearer."""
-        found: dict[str, tuple[Finding, bool]] = {}
-        limit = LOOSE * min(self.size, self.progress)
+    def _unconverged(self) -> Finding:
+        where = self.locate()
+        sentence = f"Its suboptimality is {self.verdict.suboptimality:.3g}, and no cause is shown."
+        if not self.complete:
+            sentence += " Not every hypothesis was affordable."
+        return Finding("unconverged", f"{where} {sentence} {LOOK_ALIKE}".strip(), where)
+
+    def _possibilities(self) -> list[Finding]:
+        """Return the doubt, the named mistake that comes nearest, and a far nearer fitted one."""
+        findings, limit = [self._unconverged()], LOOSE * min(self.size, self.progress)
         for is_fitted in (False, True):
             near = [h for h in self._supported() if bool(h.fitted) == is_fitted and h.left < limit]
-            if near:
-                claim, left, *_ = min(near, key=lambda h: h.left * (3 if h.fitted > 1 else 1))
-                sentence = (
-                    f"One possibility: it is nearly {self.optimal} {claim.how}. That leaves "
-                    f"{left / self.size:.2g} of the conditions' residual, too much to be sure."
-                )
-                is_likely = not (is_fitted or claim.on_the_way) and left < LIKELY * self.size
-                found.setdefault(claim.cause, (Finding(claim.cause, sentence), is_likely))
-                limit = left / 3
-        return list(found.values())
+            if not near:
+                continue
+            claim, left, *_ = min(near, key=lambda h: h.left * (3 if h.fitted > 1 else 1))
+            sentence = (
+                f"One possibility: it is nearly {self.optimal} {claim.how}. That leaves "
+                f"{left / self.size:.2g} of the conditions' residual, too much to be sure."
+            )
+            is_likely = not (is_fitted or claim.on_the_way) and left < LIKELY * self.size
+            if all(finding.cause != claim.cause for finding in findings):
+                findings.insert(0 if is_likely else len(findings), Finding(claim.cause, sentence))
+            limit = left / 3
+        return findings
 
     def _exact(self) -> list[Hypothesis]:
-        """Return the simplest hypothesis that fits to near rounding, and its twins."""
-        best: list[Hypothesis] = []
-        for h in sorted(self._supported(), key=lambda h: h.fitted):
-            if h.left >= self._limit(h.fitted) * self.size:
-                continue
-            h = h._replace(left=max(h.left, (EXACT[2] if h.fitted == 1 else NOISE) * self.size))
-            top = best[0] if best else h
-            if not best or (
-                h.fitted < 2 and BETTER ** (1 + h.fitted - top.fitted) * h.left < top.left
-            ):
+        """Return the simplest hypothesis that fits to near rounding, and up to two twins."""
+        exact = [
+            h._replace(left=max(h.left, (EXACT[2] if h.fitted == 1 else NOISE) * self.size))
+            for h in sorted(self._supported(), key=lambda h: h.fitted)
+            if h.left < self._limit(h.fitted) * self.size
+        ]
+        best = exact[:1]
+        for h in exact[1:]:
+            first = best[0]
+            is_twin = (h.mistake, h.fitted) == (first.mistake, first.fitted)
+            is_new = all(h.claim.cause != other.claim.cause for other in best)
+            if h.fitted < 2 and BETTER ** (1 + h.fitted - first.fitted) * h.left < first.left:
                 best = [h]
-            elif (h.mistake, h.fitted) == (top.mistake, top.fitted) and h.left <= 3 * top.left:
-                best += [h] * all(h.claim.cause != other.claim.cause for other in best)
+            elif is_twin and is_new and h.left <= 3 * first.left:
+                best.append(h)
         return best[:3]
 
     def _supported(self) -> list[Hypothesis]:
         """Return those that come near. A fit counts only if it mends more than its own numbers."""
         near = (h for h in self.tried if h.left < LOOSE * self.size)
-        return [h for h in near if h.fitted < 2 or self._explained(h) >= h.fitted + 3]
+        return [h for h in near if h.fitted < 2 or self._mended(h) >= h.fitted + 3]
 
     def _limit(self, fitted: int) -> float:
         """Return the greatest exact share. A suboptimality is about the square of a residual."""
         finished = math.sqrt(FINISHED / (self.verdict.suboptimality or math.inf))
         return EXACT[2] if fitted > 1 else max(EXACT[fitted], min(finished, 10 * EXACT[0]))
 
-    def _explained(self, hypothesis: Hypothesis) -> float:
+    def _mended(self, hypothesis: Hypothesis) -> float:
         """Count the conditions that it mends."""
         return min(self.equations, int((abs(self.residual) > BETTER * hypothesis.left).sum()))

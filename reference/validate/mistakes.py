@@ -12,6 +12,7 @@ from reference.validate.hypotheses import Hypothesis, Inquiry, Unaffordable
 from reference.validate.labeling import diagnosis as mml
 from reference.validate.labeling.conditions import Multiplied, Weighted
 from reference.validate.multitask import layouts, penalties, places, variants
+from reference.validate.optimum import Request
 from reference.validate.verdict import Finding, Verdict, explained
 from reference.validate.weighted import diagnosis as wmtl
 
@@ -38,6 +39,8 @@ class Mistake(NamedTuple):
 
 
 MISTAKES = [  # The simplest first.
+    Mistake(layouts.rounding, LINEAR),
+    Mistake(variants.positive_intercepts, MULTITASK),
     Mistake(penalties.usual_weights, LINEAR, subtle=True),
     Mistake(layouts.moves, LINEAR),
     Mistake(penalties.fitted_weights, LINEAR, subtle=True),
@@ -48,7 +51,8 @@ MISTAKES = [  # The simplest first.
     Mistake(variants.conventions, MULTITASK, subtle=True),
     Mistake(variants.label_sets, FRIDGE, subtle=True),
     Mistake(wmtl.penalties, WMTL, subtle=True),
-    Mistake(wmtl.losses, WMTL),
+    Mistake(wmtl.stages, WMTL),
+    Mistake(wmtl.rows, WMTL),
     Mistake(variants.losses, MULTITASK + WMTL, subtle=True),
     Mistake(variants.data, LINEAR, subtle=True),
     Mistake(variants.task_rows, MULTITASK),
@@ -57,10 +61,9 @@ MISTAKES = [  # The simplest first.
     Mistake(variants.loss_parameters, MULTITASK, fitted=1, subtle=True),
     Mistake(places.constraints, LINEAR, fitted=1, subtle=True),
     Mistake(places.rows, LINEAR, fitted=1),
-    Mistake(places.penalty_factors, LINEAR, fitted=1),
-    Mistake(penalties.quadratic_forms, LINEAR, fitted=1),
+    Mistake(penalties.other_forms, LINEAR, fitted=1),
+    Mistake(places.diagonals, LINEAR, fitted=1),
     Mistake(penalties.singular_values, LINEAR, fitted=1),
-    Mistake(places.shifted_targets, LINEAR, fitted=2),
     Mistake(places.faulty_tasks, LINEAR, fitted=3),
     Mistake(mml.other_C, MML, subtle=True),
     Mistake(mml.misread, MML),
@@ -76,12 +79,12 @@ WITHIN_TOLERANCE = Finding(
 
 
 @np.errstate(all="ignore")  # A hypothesis that overflows just does not fit.
-def judge(verdict: Verdict, inquire: Callable[[], Inquiry], request: Any) -> Verdict:
+def judge(verdict: Verdict, inquire: Callable[[], Inquiry], request: Request) -> Verdict:
     """Explain a failure, and withhold a pass from the optimum of another problem.
 
     `verdict` is that of the bounds. Whatever goes wrong in here, it stands.
     """
-    if not (request.refute if verdict else verdict.status == "fail" and request.diagnose):
+    if not request.wants_causes(verdict):
         return verdict
     inquiry = Inquiry(verdict)
     try:
@@ -103,12 +106,14 @@ def _consider(inquiry: Inquiry, mistakes: list[Mistake]) -> None:
         if not applies or inquiry.is_settled(mistake.fitted):
             continue
         try:
-            hypotheses = iter(mistake.test(here))
-            while time.process_time() <= deadline:
-                if (hypothesis := next(hypotheses, None)) is None:
-                    break
+            _require_time(deadline)
+            for hypothesis in mistake.test(here):
                 inquiry.tried.append(hypothesis._replace(mistake=mistake))
-            else:
-                raise Unaffordable
+                _require_time(deadline)
         except SURVIVED:  # The other mistakes may still be found.
             inquiry.complete = False
+
+
+def _require_time(deadline: float) -> None:
+    if time.process_time() > deadline:
+        raise Unaffordable

@@ -70,9 +70,8 @@ class Optimum:
     @cached_property
     def is_unique(self) -> bool:
         """Whether a linear model is known to have one optimal W, and ours is near it."""
-        return self.solution.certificate.gap <= 1e-8 and uniqueness.is_unique(
-            self.problem, self.solution
-        )
+        is_near = self.solution.certificate.gap <= 1e-8
+        return is_near and uniqueness.is_unique(self.problem, self.solution)
 
     @cached_property
     def divisors(self) -> tuple[float, float]:
@@ -171,6 +170,10 @@ class Request(NamedTuple):
     solution: Any = None
     diagnose: bool = True
     refute: bool = True  # Whether to ask if an answer within tol solves another problem.
+
+    def wants_causes(self, verdict: Verdict) -> bool:
+        """Return whether to look for the mistake behind a failure, or behind a pass."""
+        return self.refute if verdict else self.diagnose and verdict.status == "fail"
 
     def optimum(self, problem: Any) -> Optimum:
         """Return the optimum from the solution that was given, or else from a solve."""

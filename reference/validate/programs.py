@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,12 +19,17 @@ from reference.primal.solving import programs, valuing
 from reference.problems.checks import Floats
 from reference.solutions import ProgramSolution
 from reference.validate import arrays, mistakes, optimum, reported
-from reference.validate.labeling import candidates, embeddings
+from reference.validate.labeling import embeddings
 from reference.validate.optimum import Excess
-from reference.validate.verdict import Finding, Verdict, explained
+from reference.validate.verdict import MISSING_INTERCEPT, Finding, Verdict, explained
 
 CLOSER = 1000  # A variant explains an answer that is this many times nearer to its optimum.
 FINEST = 1e-10  # The bounds resolve no smaller suboptimality well enough for that.
+UNCONVERGED = Finding(
+    "unconverged",
+    "A feasible point has a lower objective. This is not the optimum of any variant that was "
+    "tried, with a part left out or at half or twice its weight: it may be unconverged.",
+)
 
 # The last solve of each program, after its settings and the values of its parameters.
 _SOLVED: WeakKeyDictionary[Program, tuple[Any, ProgramSolution]] = WeakKeyDictionary()
@@ -32,15 +38,6 @@ _SOLVED: WeakKeyDictionary[Program, tuple[Any, ProgramSolution]] = WeakKeyDictio
 @dataclass(frozen=True)
 class Optimum(optimum.Optimum):
     """A solved program. Its optimum may have either sign."""
-
-    @classmethod
-    def of(cls, problem: Any, tol: float, time_limit: float | None, start: Any = None) -> "Optimum":
-        """Solve a program well enough to judge to within `tol`, unless that has been done."""
-        key = tol, time_limit, [np.asarray(p.value).tobytes() for p in problem.cvxpy.parameters()]
-        if _SOLVED.get(problem, [None])[0] != key:
-            gap = min(tol / 100, 1e-8)
-            _SOLVED[problem] = key, programs.solve(problem, tol=gap, time_limit=time_limit)
-        return cls(problem, _SOLVED[problem][1])
 
     @cached_property
     def divisors(self) -> tuple[float, float]:
@@ -59,32 +56,28 @@ class Request(optimum.Request):
 
     def optimum(self, problem: Any) -> Optimum:
         """Return the program's optimum, which is solved for only once."""
-        best = Optimum.of(problem, self.tol, self.time_limit)
-        if (
-            self.solution is not None
-            and getattr(self.solution, "program", None) != best.solution.program
-        ):
+        values = [np.asarray(p.value).tobytes() for p in problem.cvxpy.parameters()]
+        key, gap = (self.tol, self.time_limit, values), min(self.tol / 100, 1e-8)
+        if problem not in _SOLVED or _SOLVED[problem][0] != key:
+            _SOLVED[problem] = key, programs.solve(problem, tol=gap, time_limit=self.time_limit)
+        ours, given = _SOLVED[problem][1], self.solution
+        if given is not None and getattr(given, "program", None) != ours.program:
             raise InputError("optimum is not a solution of this program; leave it out")
-        return best
+        return Optimum(problem, ours)
 
 
 def check(
     program: Program, request: Request, parts: dict[str, Any]
 ) -> tuple[Verdict, list[Finding]]:
     """Return the verdict on W and its intercepts, and the fault of a reported objective."""
-    if parts.keys() >= {"W", "alpha"}:
-        raise InputError("W and alpha are both given; give one of them")
-    best, tol = request.optimum(program), request.tol
-    W, intercept, by_dual = parts.get("W"), parts.get("intercept"), None
-    if "alpha" in parts:
-        W, by_dual = _from_multipliers(program, parts["alpha"], parts.get("label_sets"), best)
-    elif parts.keys() & {"embedding", "label_sets"}:
+    best, tol, W, b = request.optimum(program), request.tol, parts["W"], parts.get("intercept")
+    if parts.keys() & {"embedding", "label_sets"}:
         W = _rotated(program, embeddings.Embedded.read(program.problem, parts), tol)
-    if isinstance(W, Finding):
-        return explained(best.verdict(Excess(math.inf, math.inf), math.nan, tol), [W]), []
-    W, b = arrays.shaped(W, "W", program.W.shape, "the shape of program.W"), None
-    if intercept is not None:
-        b = arrays.shaped(intercept, "intercept", W.shape[1:], "one for each column of W")
+        if isinstance(W, Finding):
+            return explained(best.verdict(Excess(math.inf, math.inf), math.nan, tol), [W]), []
+    W = arrays.shaped(W, "W", program.W.shape, "the shape of program.W")
+    if b is not None:
+        b = arrays.shaped(b, "intercept", W.shape[1:], "one for each column of W")
         if program.intercept is None and b.any():
             raise InputError("the program has no intercept; build its problem with intercept=True")
     for name, array in ("W", W), ("intercept", b):
@@ -92,15 +85,14 @@ def check(
             return best.diverged(name, tol), []
 
     verdict, excess = _judged(best, W, b, request)
-    if not verdict and by_dual is not None and by_dual.status(tol) == "pass":
-        return best.verdict(
-            by_dual, verdict.objective - best.solution.certificate.constant, tol
-        ), []
-    if request.refute if verdict else request.diagnose and verdict.status == "fail":
-        verdict = _diagnosed(verdict, excess, program, W, b, request)
+    if request.wants_causes(verdict):
+        found = list(_solved_variants(program, W, b, excess.low))
+        if verdict and found:
+            verdict = explained(verdict, [*found, mistakes.WITHIN_TOLERANCE], "fail")
+        elif not verdict:
+            verdict = explained(verdict, found if found or verdict.causes else [UNCONVERGED])
     if verdict and b is None and program.intercept is not None:
-        sentence = "W is optimal, but no intercepts came with it. Give them too."
-        verdict = explained(verdict, [Finding("missing_intercept", sentence)], "undecided")
+        verdict = explained(verdict, [MISSING_INTERCEPT], "undecided")
     allowance = 2 * tol * best.scale
     return verdict, reported.objective(parts.get("objective"), [verdict.objective], allowance)
 
@@ -122,37 +114,21 @@ def _judged(best: Optimum, W: Floats, b: Floats | None, request: Request) -> tup
     sentence = f"It violates {' and '.join(broken) or 'the constraints on the other variables'}. "
     if near > tol:
         sentence += f"W and its scores are {near:.3g} from feasible, relative to their norms. "
-    sentence += "That is why its objective is below the optimum." * (below > tol)
+    if below > tol:
+        sentence += "That is why its objective is below the optimum."
     return explained(verdict, [Finding("infeasible", sentence.strip())]), excess
 
 
-def _diagnosed(
-    verdict: Verdict,
-    excess: Excess,
-    program: Program,
-    W: Floats,
-    b: Floats | None,
-    request: Request,
-) -> Verdict:
-    """Name the variants whose optimum the answer is. Such an answer gets no pass."""
-    deadline, found = time.monotonic() + mistakes.SECONDS, []
-    for variant, finding in _variants(program) if excess.low > FINEST else ():
-        if (left := deadline - time.monotonic()) <= 0:
-            break
-        near = min(excess.low / CLOSER, 1e-4)
-        brief = Request(max(near, FINEST), left)
-        try:
+def _solved_variants(program: Program, W: Floats, b: Any, excess: float) -> Iterator[Finding]:
+    """Name the variants whose optimum is an answer with this suboptimality."""
+    deadline, near = time.monotonic() + mistakes.SECONDS, min(excess / CLOSER, 1e-4)
+    for variant, finding in _variants(program):
+        brief = Request(max(near, FINEST), deadline - time.monotonic())
+        if excess <= FINEST or time.monotonic() >= deadline:
+            return
+        with suppress(Error):  # Without one of its parts, a program may be unbounded.
             if _judged(brief.optimum(variant), W, b, brief)[1].high <= near:
-                found.append(finding)
-        except Error:  # Without one of its parts, a program may be unbounded.
-            continue
-    if verdict:
-        return explained(verdict, [*found, mistakes.WITHIN_TOLERANCE], "fail") if found else verdict
-    sentence = (
-        "A feasible point has a lower objective. This is not the optimum of any variant that was "
-        "tried, with a part left out or at half or twice its weight: it may be unconverged."
-    )
-    return explained(verdict, found or [Finding("unconverged", sentence)] * (not verdict.causes))
+                yield finding
 
 
 def _variants(program: Program) -> Iterator[tuple[Program, Finding]]:
@@ -179,15 +155,10 @@ def _variants(program: Program) -> Iterator[tuple[Program, Finding]]:
         yield program.changed(loss=last, penalties=tuple(others)), finding
 
 
-def _rows(program: Program, sets: Any) -> Floats:
-    """Return the program's φ of some label sets."""
-    position = {A.tobytes(): k for k, A in enumerate(program.label_sets)}
-    return program.embedding[[position[A.tobytes()] for A in sets]]
-
-
 def _rotated(program: Program, own: embeddings.Embedded, tol: float) -> Floats | Finding:
     """Return W in the program's coordinates, or why it has no equal there."""
-    ours = _rows(program, own.sets)
+    position = {A.tobytes(): k for k, A in enumerate(program.label_sets)}
+    ours = program.embedding[[position[A.tobytes()] for A in own.sets]]
     if np.array_equal(ours, own.phi) or not arrays.usable(own.W):
         return own.W if own.W.shape == program.W.shape else np.full(program.W.shape, math.nan)
     error = own.error(ours) / np.square(ours).sum(axis=1).max()
@@ -200,30 +171,3 @@ def _rotated(program: Program, own: embeddings.Embedded, tol: float) -> Floats |
     if np.square(W[-1]).sum() > tol * np.square(own.W).sum():
         return Finding("embedding", "W has a part that no label set sees. Remove it.")
     return W[:-1]
-
-
-def _from_multipliers(
-    program: Program, alpha: Any, label_sets: Any, best: Optimum
-) -> tuple[Floats | Finding, Excess | None]:
-    """Return W(α), and its suboptimality by eq. (5), which holds under any similarity."""
-    problem = program.problem
-    if program.is_changed:
-        raise InputError("alpha belongs to MML with nothing changed but its similarity; give W=")
-    given = candidates.read(problem, alpha, label_sets)
-    if not arrays.usable(given.values):
-        return np.full(program.W.shape, math.nan), None
-    if outside := candidates.outside_the_box(given, problem):
-        return outside[0], None
-    u = _rows(program, problem.Y[given.rows]) - _rows(program, given.rivals)
-    lengths = np.linalg.norm(u, axis=1)
-    u /= np.where(lengths, lengths, 1)[:, None]
-    sets, pairs = program.label_sets, program.pairs
-    listed = {(i, sets[k].tobytes()) for i, k in pairs}
-    X = problem.X[given.rows]
-    counts = [(i, A.tobytes()) in listed for i, A in zip(given.rows, given.rivals, strict=True)]
-    bounds = problem.C * problem.row_weights[given.rows] * counts * ((X != 0).sum(axis=1) > 0)
-    feasible = given.values.clip(0, bounds)
-    W, near = ((X.T @ (values[:, None] * u)).T for values in (given.values, feasible))
-    # The way from α to a feasible point is charged too, so that a pass puts W(α) near the optimum.
-    dual = feasible.sum() - np.square(near).sum() / 2 - np.square(W - near).sum() / 2
-    return W, best.relative(best.lower - dual, best.upper - dual)

@@ -11,6 +11,7 @@ from reference.problems.checks import Floats
 from reference.problems.terms import PENALTIES
 from reference.solutions import factors
 from reference.validate import arrays
+from reference.validate.multitask import linear
 from reference.validate.optimum import Request
 from reference.validate.verdict import Finding, Verdict, explained
 
@@ -25,8 +26,8 @@ def read_objective(value: Any) -> float:
 
 def read_covariances(problem: Any, W: Floats, parts: dict[str, Any]) -> dict[str, Floats]:
     """Return those of D and Omega that are given, by name."""
-    others = [name for name in problem.penalties if not PENALTIES[name].spectral]
-    others += ["shared"] * bool(getattr(problem, "shared", None))
+    spectral = [name for name, penalty in PENALTIES.items() if penalty.spectral]
+    others = [name for name in linear.weights(problem) if name not in spectral]
     if others and parts.keys() & {"D", "Omega"}:
         raise InputError(f"D and Omega are not judged under {others[0]}; leave them out")
     return {
@@ -105,21 +106,10 @@ def covariance(
         root = math.sqrt(np.square(vectors.T @ A).sum(axis=1) @ (1 / values.clip(near**2)))
         return feasible and alpha * (root**2 - norm**2) + beta * (root - norm) <= allowance
 
-    remark = ""
     if arrays.usable(given):
         least = (alpha * norm**2 + beta * norm / 2) * np.square(given - best).sum()
         if least <= allowance and (not (alpha or beta) or is_near(best) or costs_little()):
             return []
-        mistakes = {
-            "It is not divided by its trace.": best * norm,
-            "It lacks the square root.": A @ A.T / (np.square(A).sum() or 1),
-            "It is still the identity over its size.": np.eye(len(A)) / len(A),
-        }
-        if A.shape[0] == A.shape[1]:
-            mistakes["D and Omega are swapped."] = factors.covariance(A.T, name)
-        apart = {text: np.linalg.norm(given - other) for text, other in mistakes.items()}
-        error = np.linalg.norm(given - best)
-        remark = next((text for text in apart if apart[text] <= error / 1000), "")
     product = "W W'" if name == "D" else "W' W"
-    sentence = f"{name} is not ({product})^(1/2) over its trace, for the reported W. {remark}"
-    return [Finding("covariance", sentence.strip())]
+    sentence = f"{name} is not ({product})^(1/2) over its trace, for the reported W."
+    return [Finding("covariance", sentence)]

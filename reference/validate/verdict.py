@@ -21,6 +21,11 @@ class Finding(NamedTuple):
     values: tuple[tuple[str, float], ...] = ()  # The other problem's weights or parameters.
 
 
+MISSING_INTERCEPT = Finding(
+    "missing_intercept", "W is optimal, but no intercepts came with it. Give them too."
+)
+
+
 class Evidence(NamedTuple):
     """What `prove` needs: our solution, and the candidate as a solution if it has weights."""
 
@@ -96,30 +101,31 @@ class Verdict:
         return self.status == "pass"
 
     def __repr__(self) -> str:
-        figure = f"suboptimality {self.suboptimality:.3g}, " * (not math.isnan(self.suboptimality))
-        scope = f"covers the {self.covers} only, " * (self.covers != "objective")
-        lines = [f"{self.status.upper()}: {scope}{figure}tolerance {self.tol:g}"]
-        lines.append(f"  objective  {self.formula}")
+        figures = [f"tolerance {self.tol:g}"]
+        if not math.isnan(self.suboptimality):
+            figures.insert(0, f"suboptimality {self.suboptimality:.3g}")
+        if self.covers != "objective":
+            figures.insert(0, f"covers the {self.covers} only")
+        lines = [f"{self.status.upper()}: {', '.join(figures)}", f"  objective  {self.formula}"]
         if not math.isnan(self.objective):
             lines.append(f"  candidate  {self.objective:.12g}")
         if self.violation:
-            limits = "constraints" if self.rests_on else "bounds"
-            lines.append(f"  violation  {self.violation:.3g} outside the {limits}")
+            lines.append(f"  violation  {self.violation:.3g} outside the constraints")
         lines.append(f"  optimum    between {self.lower:.12g} and {self.upper:.12g}")
-        if self.rests_on:
-            lines += textwrap.wrap(
-                self.rests_on, 100, initial_indent="  rests on   ", subsequent_indent=" " * 13
-            )
+        lines += _wrapped("  rests on   ", self.rests_on or "")
         if self.distance is not None:
-            lines.append(
-                f"  distance   {self.distance:.3g} from the optimal W, relative to its norm"
-            )
-        if self.distance_bounds:  # Widened, so that two digits still enclose it.
-            low, high = self.distance_bounds
-            lines[-1] += f" (between {0.95 * low:.2g} and {1.05 * high:.2g})"
+            apart = f"{self.distance:.3g} from the optimal W, relative to its norm"
+            if self.distance_bounds:  # Widened, so that two digits still enclose it.
+                low, high = self.distance_bounds
+                apart += f" (between {0.95 * low:.2g} and {1.05 * high:.2g})"
+            lines.append(f"  distance   {apart}")
         for sentence in self.diagnosis:
-            lines += textwrap.wrap(sentence, 100, initial_indent="- ", subsequent_indent="  ")
+            lines += _wrapped("- ", sentence)
         return "\n".join(lines)
+
+
+def _wrapped(label: str, text: str) -> list[str]:
+    return textwrap.wrap(text, 100, initial_indent=label, subsequent_indent=" " * len(label))
 
 
 def restated(verdict: Verdict, findings: Iterable[Finding], status: str | None = None) -> Verdict:

@@ -29,7 +29,8 @@ def dual_formula(problem: LabelingProblem) -> str:
 def some(items: Iterable[Any], most: int = 6) -> str:
     """Return the first few items, for a sentence."""
     words = [str(item) for item in items]
-    return ", ".join(words[:most]) + f" and {len(words) - most} more" * (len(words) > most)
+    first = ", ".join(words[:most])
+    return f"{first} and {len(words) - most} more" if len(words) > most else first
 
 
 def figures(values: Iterable[float]) -> str:
@@ -42,7 +43,8 @@ def _c(problem: Any) -> str:
 
 
 def _multitask(problem: MultiTaskProblem) -> str:
-    scale, rows = f"{problem.loss_scale:.10g} " * (problem.loss_scale != 1), f"sum_i{_c(problem)}"
+    scale = "" if problem.loss_scale == 1 else f"{problem.loss_scale:.10g} "
+    rows, z = f"sum_i{_c(problem)}", "x.w_t + b_t" if problem.intercept else "x.w_t"
     if problem.task_mean:
         rows = f"(1 / {rows}) {rows}" if _c(problem) else "mean_i"
     terms, norms = [f"{scale}sum_t {rows} {problem.loss_term.formula}"], _penalties(problem)
@@ -56,7 +58,7 @@ def _multitask(problem: MultiTaskProblem) -> str:
     if problem.bounds:
         lower, upper = map(_bound, problem.bounds, ("lower", "upper"))
         where += f"; subject to {' <= '.join(filter(None, [lower, 'W', upper]))}"
-    return f"{' + '.join(terms + norms)}, where z = x.w_t{' + b_t' * problem.intercept}{where}"
+    return f"{' + '.join(terms + norms)}, where z = {z}{where}"
 
 
 def _bound(side: Any, name: str) -> str:
@@ -75,16 +77,14 @@ def _penalties(problem: Any) -> list[str]:
 def _weighted(problem: WeightedMultiTaskProblem) -> str:
     rows, penalty = f"-sum_i{_c(problem)}", " + ".join(_penalties(problem))
     if problem.refine:
-        tree = " over a tree of tasks" * bool(problem.parents)
-        return (
-            f"{rows} ln sum_l p(l | x) p(y | x, l) + {penalty}, {problem.normalizer} "
-            f"normalizer{tree}"
-        )
+        text = f"{rows} ln sum_l p(l | x) p(y | x, l) + {penalty}, {problem.normalizer} normalizer"
+        return f"{text} over a tree of tasks" if problem.parents else text
     tree = (
         ", where p(l | x) multiplies the softmaxes among siblings from the root down to l, and "
         "p(y | x, l) is 1 at an inner node"
-    ) * bool(problem.parents)
-    return f"{rows} sum_l r_il (ln p(l | x) + ln p(y | x, l)) + {penalty}{tree}"
+    )
+    flat = f"{rows} sum_l r_il (ln p(l | x) + ln p(y | x, l)) + {penalty}"
+    return flat + tree if problem.parents else flat
 
 
 def _labeling(problem: LabelingProblem) -> str:

@@ -183,6 +183,29 @@ def test_a_tie_is_named_although_the_optimum_has_lost_rank(seed, lam):
     assert "columns [1, 3], which it holds equal" in verdict.diagnosis[0]
 
 
+@pytest.mark.parametrize("lam", [10, 20])
+def test_bounds_are_named_although_the_optimum_has_lost_rank(lam):
+    problem = replace(MTFL, trace_squared=lam)
+    W = ref.solve(replace(problem, bounds=(-0.2, 0.3)), tol=1e-12).W
+    assert np.linalg.matrix_rank(W, rtol=1e-4) < 4
+    assert "at the bounds -0.2 and 0.3" in ref.check(problem, W=W).diagnosis[0]
+
+
+def test_one_intercept_for_all_tasks_is_named():
+    A = np.hstack([Z * (k == TASKS)[:, None] for k in range(4)])
+    model = Ridge(2).fit(A, t)
+    parts = {"W": model.coef_.reshape(4, 5).T, "intercept": np.full(4, model.intercept_)}
+    verdict = ref.check(replace(RIDGE, intercept=True), **parts)
+    assert "the intercepts, which it holds equal" in verdict.diagnosis[0]
+
+
+def test_a_loss_that_has_gone_flat_explains_nothing():
+    """The scores are past every margin, so a hinge loss would leave only the penalty's pull."""
+    problem = ref.MultiTaskProblem(1e6 * Z[:4], t[:4] > t[:4].mean(), loss="logistic", ridge=1)
+    W = ref.solve(problem).W * np.c_[[0.9, 1, 1.1, 1, 1]]
+    assert ref.check(problem, W=W).causes[0] == "unconverged"
+
+
 @pytest.mark.parametrize("lam", [2, 4])
 def test_columns_at_0_are_named_although_the_optimum_has_lost_rank(lam):
     problem = replace(WMTL, lam=lam)

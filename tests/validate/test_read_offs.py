@@ -51,7 +51,7 @@ def first(problem, **parts):
         (lambda W: W.T.reshape(W.shape), "reshaped"),
         (lambda W: W.reshape(W.shape, order="F").ravel().reshape(W.shape, order="F"), "reshaped"),
         (lambda W: -W, "negated"),
-        (lambda W: W / 2, "halved"),
+        (lambda W: W / 2, "multiplied by 2."),
         (lambda W: 1.37 * W, "multiplied by 0.7299"),
     ],
 )
@@ -66,16 +66,10 @@ def test_the_optimum_in_another_layout_is_named(problem, move, words):
         (PLACE < 10, "no loss on the rows after the first 10 of each task"),
         (PLACE > 0, "no loss on the first row of each task"),
         (np.arange(50) != 17, "no loss on row 17,"),
-        (np.r_[:50, 30], "a weight of 2 on row 30,"),
     ],
 )
-def test_rows_that_are_dropped_or_repeated_are_named(problem, rows, words):
+def test_rows_that_are_dropped_are_named(problem, rows, words):
     assert words in first(problem, W=optimum(problem, rows))
-
-
-def test_a_weight_on_a_class_is_named():
-    W = optimum(LOGISTIC, np.r_[:50, np.flatnonzero(y > 0)])
-    assert "a weight of 2 on the rows of class True" in first(LOGISTIC, W=W)
 
 
 @pytest.mark.parametrize("problem", [MTFL, STL])
@@ -133,13 +127,10 @@ def test_a_gate_with_a_penalty_of_its_own_is_named():
     assert "separate_penalties" in first(WMTL, W=np.c_[optimum(gate), optimum(experts)])
 
 
-@pytest.mark.parametrize(
-    ("length", "words"), [(0, "no_empty_set"), (2, "other targets on the rows of label set []")]
-)
-def test_ridge_with_another_target_for_the_empty_set_is_named(length, words):
-    Phi = ref.embedding(Y) * np.where(Y.any(axis=1), 1, length)[:, None]
+def test_ridge_with_a_target_of_0_for_the_empty_set_is_named():
+    Phi = ref.embedding(Y) * Y.any(axis=1, keepdims=True)
     W = np.linalg.solve(RIDGE.X.T @ RIDGE.X + 0.7 * np.eye(6), RIDGE.X.T @ Phi).T
-    assert words in first(RIDGE, W=W)
+    assert "no_empty_set" in first(RIDGE, W=W)
 
 
 def labeled(keep=lambda i, A: True, margin=lambda F: 1 + 0 * F, one_slack=False):

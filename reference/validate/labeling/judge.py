@@ -13,11 +13,9 @@ from reference.problems.checks import Floats
 from reference.problems.terms import SIMILARITIES
 from reference.solutions import ExplicitFSpaceRidgeSolution, ExplicitLabelingSolution, Multipliers
 from reference.validate import arrays, mistakes, reported
-from reference.validate.hypotheses import Inquiry
 from reference.validate.labeling import candidates, diagnosis, embeddings, predictions
 from reference.validate.labeling.embeddings import Embedded, similarity_of
-from reference.validate.multitask import objectives
-from reference.validate.multitask.answer import Answer
+from reference.validate.multitask.judge import judged
 from reference.validate.optimum import Excess, Optimum, Request
 from reference.validate.verdict import Finding, Verdict, explained, infeasible
 
@@ -85,11 +83,7 @@ def _judge_weights(
         return explained(verdict, [Finding("embedding", sentence)], "undecided"), [value]
     if isinstance(problem, LabelingProblem):
         return _diagnosed(verdict, problem, own, request), [value]
-
-    def as_regression() -> Inquiry:  # It has a target for each coordinate.
-        return Answer(objectives.of(problem), W.T, best.T).inquiry(verdict)
-
-    return mistakes.judge(verdict, as_regression, request), [value]
+    return judged(verdict, request, problem, W.T, best.T), [value]  # A regression on coordinates.
 
 
 def _wrong(own: Embedded, error: float) -> Finding:

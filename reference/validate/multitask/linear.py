@@ -1,18 +1,22 @@
-"""Candidates for the convex linear models: multi-task problems, and stage 1 of wMTL."""
+"""A linear model's objective: as a number, and as a penalty plus a term for each task or gate."""
 
 import math
-from functools import lru_cache, partial
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from reference import api
-from reference.certificate.multitask import bounds, fenchel
-from reference.certificate.multitask.conjugate import Bound, best_shared
+from reference import api, fspace
+from reference.certificate import weighted
+from reference.certificate.multitask import bounds, fenchel, losses
+from reference.certificate.multitask.conjugate import best_shared
 from reference.certificate.multitask.regulariser import Regulariser
 from reference.certificate.rounding import ALLOWANCE
-from reference.problems import FSpaceRidgeProblem, MultiTaskProblem, WeightedMultiTaskProblem
-from reference.problems.checks import Floats
+from reference.problems import FSpaceRidgeProblem, MultiTaskProblem, stack
+from reference.problems.checks import Floats, Ints, Matrix
+from reference.problems.terms import LOSSES, PARAMETERS, Loss
 from reference.solutions import MultiTaskSolution, WeightedSolution
 from reference.validate import arrays
 
@@ -22,11 +26,97 @@ SECONDS = 10.0  # For finding shared weights. Too few leave a verdict undecided.
 Weights = dict[str, float]  # Of the penalties by name, and perhaps of "shared".
 
 
+class Derivative(NamedTuple):
+    """The derivative of a loss, from targets and scores. It jumps if the loss is not smooth."""
+
+    gradient: Callable[[Any, Floats], Floats]
+    smooth: bool = True
+    of_residual: bool = False
+
+    @classmethod
+    def named(cls, name: str, **parameters: float) -> "Derivative":
+        """Return a declared loss. Parameters that are not given have their defaults."""
+        record = LOSSES[name]
+        defaults = {p: PARAMETERS[p].default for p in record.parameters}
+        loss = losses.LOSSES[name](**defaults | parameters)
+        return cls(loss.gradient, record.smooth, record.of_residual)
+
+
+class Term(NamedTuple):
+    """Σ_i s_i loss(y_i, x_i V[:, columns]), over some `rows` of the problem.
+
+    V is W, with any intercepts as a last row. So `features` has a last column of ones. Where tasks
+    share their rows it is a stack, so that one term's are formed at a time. `prepare` changes them.
+    """
+
+    rows: Ints
+    columns: Ints
+    features: Matrix | stack.Stack
+    y: Floats
+    s: Floats
+    prepare: Callable[[Matrix], Matrix] | None = None
+
+    def design(self, V: Floats) -> Matrix:
+        """Return the features, with the ones only if V has a row for them."""
+        X = self.features[:]
+        if self.prepare:
+            X = with_ones(self.prepare(X[:, :-1]))
+        return X[:, : len(V)]
+
+
+def terms_of(problem: Any) -> tuple[list[Term], Derivative]:
+    """Return the terms of a linear model, and their loss.
+
+    Stage 1 of wMTL has a term for the gate of each set of siblings, and then one for each expert.
+    Stage 2 (§5.2) has only one, as has F-space ridge, whose V is the transpose of its W.
+    """
+    X, c = stack.mapped(problem.features, with_ones), problem.row_weights
+    rows, one_task = np.arange(len(c)), np.zeros(len(c), int)
+    if isinstance(problem, MultiTaskProblem):
+        columns = np.arange(problem.n_tasks * problem.n_outputs).reshape(problem.n_tasks, -1)
+        terms = _by_task(X, rows, problem.task_index, row_scales(problem), problem.targets, columns)
+        return terms, Derivative.named(problem.loss, **problem.loss_parameters)
+    if isinstance(problem, FSpaceRidgeProblem):
+        Phi = np.pad(fspace.embedding(problem.Y), ((0, 0), (0, 1)))
+        terms = _by_task(X, rows, one_task, c, Phi, [np.arange(Phi.shape[1])])
+        return terms, Derivative.named("squared")
+    if problem.refine:
+        terms = _by_task(X, rows, one_task, c, problem.class_index, [np.arange(problem.n_columns)])
+        return terms, Derivative(lambda y, Z: weighted.mixture(problem, Z, y)[1])
+    terms = [term for block in weighted.softmaxes(problem) for term in _by_task(X, *block)]
+    return terms, Derivative.named("multinomial")
+
+
+def _by_task(X: Any, rows: Ints, task: Ints, s: Floats, y: Any, columns: Any) -> list[Term]:
+    """Return a term for each task, of those of its rows that have weight."""
+    ends, terms = np.bincount(task, minlength=len(columns)).cumsum(), []
+    for own, part in zip(columns, np.split(task.argsort(kind="stable"), ends[:-1]), strict=True):
+        part = part[s[part] > 0]
+        features = stack.stacked(X, rows[part]) if isinstance(X, stack.Stack) else X[rows[part]]
+        terms.append(Term(rows[part], own, features, y[part], s[part]))
+    return terms
+
+
+def row_scales(problem: MultiTaskProblem) -> Floats:
+    """Return the factor s_t c_i of each row's loss."""
+    c, task = problem.row_weights, problem.task_index
+    totals = np.bincount(task, c)[task] if problem.task_mean else 1
+    return problem.loss_scale * (c / np.where(totals, totals, 1))
+
+
+def with_ones(X: Matrix) -> Matrix:
+    """Return X with a last column of ones."""
+    ones = np.ones((X.shape[0], 1))
+    return sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones])
+
+
 def weights(problem: Any) -> Weights:
     """Return the numbers in a problem's penalty that a hypothesis may change."""
     if isinstance(problem, FSpaceRidgeProblem):
         return {"ridge": problem.ridge}
-    return problem.penalties | ({"shared": problem.shared} if getattr(problem, "shared", 0) else {})
+    if isinstance(problem, MultiTaskProblem) and problem.shared:
+        return problem.penalties | {"shared": problem.shared}
+    return problem.penalties
 
 
 def penalty(problem: Any, other: Weights | None = None) -> Regulariser:
@@ -34,22 +124,23 @@ def penalty(problem: Any, other: Weights | None = None) -> Regulariser:
     return Regulariser.of(problem, weights(problem) if other is None else other)
 
 
-def clipped(problem: Any, W: Floats) -> Floats:
-    """Return the nearest W within any bounds."""
-    return W.clip(*problem.box) if getattr(problem, "bounds", None) else W
+def loss_term(problem: Any) -> Loss:
+    """Return the declaration of a linear model's loss."""
+    if isinstance(problem, MultiTaskProblem):
+        return problem.loss_term
+    return LOSSES["squared" if isinstance(problem, FSpaceRidgeProblem) else "multinomial"]
 
 
 def read_weights(problem: Any, W: Any) -> Floats:
     """Return W in the shape that the problem needs."""
-    if isinstance(problem, WeightedMultiTaskProblem):
-        columns, inner = problem.n_columns, " and then for each inner node" * bool(problem.parents)
-        layout = f"a gate column for each task{inner}, then each task's classes side by side"
-    else:
+    if isinstance(problem, MultiTaskProblem):
         columns = problem.n_tasks * problem.n_outputs
-        layout = "a column for each task" + " and class" * (problem.n_outputs > 1)
-    return arrays.shaped(
-        W, "W", (problem.features.shape[1], columns), f"a row for each feature, {layout}"
-    )
+        layout = "each task and class" if problem.n_outputs > 1 else "each task"
+    else:
+        columns = problem.n_columns
+        layout = "each task's gate, then for each inner node, then for each task's classes"
+    shape = problem.features.shape[1], columns
+    return arrays.shaped(W, "W", shape, f"a row for each feature, a column for {layout}")
 
 
 def as_solution(problem: Any, W: Floats, b: Floats, v: Floats | None = None) -> Any:
@@ -75,22 +166,9 @@ def objective(problem: Any, W: Floats, b: Floats, v: Floats | None = None) -> fl
     return value if math.isfinite(value) else math.inf
 
 
-def best_v(problem: Any, other: Weights, W: Floats, guess: Any = None) -> tuple[Floats, float]:
-    """Return the best shared weights found under these weights, and how far they may miss."""
-    found = _best(problem, tuple(other.items()), W.tobytes(), len(W), SECONDS)
-    cost = partial(penalty(problem, other).without_structure.upper_bound, W)
-    v = found.v if guess is None else min(found.v, guess, key=cost)
+def best_v(R: Regulariser, W: Floats, guess: Floats) -> tuple[Floats, float]:
+    """Return the best shared weights that are found for W, and how far their cost may miss."""
+    found = best_shared(R, W, guess.shape[1], SECONDS)
+    cost = partial(R.without_structure.upper_bound, W)
+    v = min(found.v, guess, key=cost)
     return v, max(cost(v) - found.lower, 0.0)
-
-
-@lru_cache(maxsize=8)  # Most hypotheses change the loss alone.
-def _best(problem: Any, items: Any, entries: bytes, d: int, seconds: float) -> Bound:
-    W = np.frombuffer(entries).reshape(d, -1)
-    return best_shared(penalty(problem, dict(items)), W, problem.n_outputs, seconds)
-
-
-def row_scales(problem: MultiTaskProblem) -> Floats:
-    """Return the factor s_t c_i of each row's loss."""
-    c, task = problem.row_weights, problem.task_index
-    totals = np.bincount(task, c)[task] if problem.task_mean else 1
-    return problem.loss_scale * (c / np.where(totals, totals, 1))

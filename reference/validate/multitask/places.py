@@ -1,184 +1,196 @@
 """Read off where the conditions fail: in which entries, rows, tasks, features or classes."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from reference.problems.checks import Bools, Floats
-from reference.problems.terms import PENALTIES
+from reference.problems import MultiTaskProblem
+from reference.problems.checks import Bools, Ints
 from reference.validate.hypotheses import EXACT, Claim, Hypothesis
-from reference.validate.multitask.answer import MAX_BLOCKS, Answer
-from reference.validate.multitask.conditions import MAX_ENTRIES, norm
+from reference.validate.multitask.answer import Answer
+from reference.validate.multitask.conditions import MAX_ENTRIES, atoms_for
+from reference.validate.multitask.subgradients import norm
 from reference.validate.wording import figures, some
 
 HELD = 1e-6  # Entries this close, as a share of the largest, are equal: a cone solver gets there.
-MAX_GROUPS = 40
+MAX_COLUMNS, MAX_SUBSETS = 3000, 9000
 
 
-def constraints(here: Answer) -> Iterator[Hypothesis]:
-    """Yield entries that sit at a bound, and equal columns, if the conditions hold but for them."""
-    V, W = here.V, here.V[: here.d]
-    if here.passes and any(
-        PENALTIES[name].selects_features for name in here.penalty.weights.keys() & PENALTIES
-    ):
-        return  # A correct active-set solver may end with a weight that it has yet to free.
-    fitted = int(not here.passes)  # Before a pass, only exact zeros, ties and round bounds count.
-    near, weights = fitted * HELD * abs(W).max(), np.c_[np.arange(len(V)) < here.d]
-    low, high = (weights & (abs(V - bound) <= near) for bound in (W.min(), W.max()))
-    zeros = abs(V) <= near
-    rightly = np.pad(here.penalty.held != 0, ((0, len(V) - here.d), (0, 0)))  # By its own bounds.
-    masks = {"at 0": zeros}
-    for held, how in [
-        (low, f"at a lower bound of {W.min():.4g}"),
-        (high, f"at an upper bound of {W.max():.4g}"),
-        (low | high, f"at the bounds {W.min():.4g} and {W.max():.4g}"),
-    ]:
-        if fitted * held.sum() > len(np.unique(V[held] > W.mean())) or _is_round(V[held]):
-            masks[how] = held
-    masks["at one value for all tasks"] = (
-        ~weights & (V.shape[1] > 1) & (np.ptp(V, 1) <= near)[:, None]
-    )
-    for how, held in masks.items():
-        if (held := held & ~rightly).any():
-            cause, what = (
-                "constrained",
-                f"the entries {some(map(tuple, np.argwhere(held).tolist()))}",
-            )
-            if (held == held.all(axis=0)).all():
-                what = f"columns {some(np.flatnonzero(held[0]))}"
-            for kind, blocks in here.blocks.items():
-                whole = {name: where for name, where in blocks.items() if held[where].all()}
-                if sum(held[where].size for where in whole.values()) == held.sum():
-                    cause, what = kind, some(whole)
-            remark = "No weight is negative." * bool(abs(W.min()) <= near)
-            claim = Claim(cause, f"but for {what}, which it holds {how}", remark, True)
-            yield Hypothesis(claim, here.left_outside(held), fitted)
-    if V.shape[1] <= MAX_BLOCKS:
-        same = np.array([abs(W - W[:, [t]]).max(axis=0) <= near for t in range(V.shape[1])])
-        groups = dict.fromkeys(str(np.flatnonzero(row).tolist()) for row in same if row.sum() > 1)
-        if groups:
-            mean, tied = same / same.sum(axis=0), weights & (same.sum(axis=0) > 1)
-            how = f"but for columns {some(groups)}, which it holds equal"
-            claim = Claim("constrained", how, "Their weights are tied.")
-            yield Hypothesis(
-                claim, here.left_outside(tied, lambda A: tied * (A - A @ mean)), fitted
-            )
+class Partition(NamedTuple):
+    """A way to cut V into named blocks. `blocks` holds each entry's block."""
+
+    cause: str
+    names: list[str]
+    blocks: Ints
+
+    def words(self, chosen: Ints) -> str:
+        return some(self.names[k] for k in chosen)
 
 
-def _is_round(values: Floats) -> bool:
-    return bool((abs(values - values.round(2)) <= HELD * abs(values)).all())
+def partitions(here: Answer) -> list[Partition]:
+    """Return those by task, by feature and by class, where there are several."""
+    features = [*(f"feature {j}" for j in range(here.d)), "the intercepts"][: len(here.V)]
+    found = [Partition("features", features, np.indices(here.V.shape)[0])]
+    if len(here.terms) > 1:
+        tasks, classes = np.zeros((2, *here.V.shape), int)
+        for t, term in enumerate(here.terms):
+            tasks[:, term.columns] = t
+        for term in here.terms[-here.problem.n_tasks :]:
+            classes[:, term.columns] = 1 + np.arange(len(term.columns))
+        names = ["the gate", *(f"class column {k} of each task" for k in range(classes.max()))]
+        found = [
+            Partition("tasks", _names(here), tasks),
+            *found,
+            Partition("classes", names, classes),
+        ]
+    return [partition for partition in found if np.ptp(partition.blocks)]
 
 
-def rows(here: Answer) -> Iterator[Hypothesis]:
-    """Yield a weight on some rows under which W is optimal. A weight of 0 drops them."""
-    terms, counts = here.objective.terms, [len(term.rows) for term in here.objective.terms]
-    most = min(MAX_ENTRIES // max(here.V.size, sum(counts)), 3 * MAX_BLOCKS)
-    names, masks = zip(*islice(_subsets(here), max(most, 1)), strict=True)
-    atoms, parts = here.atoms(len(masks)), np.split(np.array(masks), np.cumsum(counts)[:-1], axis=1)
-    for term, G, inside in zip(terms, here.G, parts, strict=True):
-        for k, column in enumerate(term.columns):
-            atoms[:, :, column] += (inside * G[:, k]) @ term.X
-    for chosen, factors, left, fitted in _factors(here, atoms, len(terms)):
-        # Dropping nearly every row leaves little, but explains nothing.
-        kept = (1 + (factors - 1) @ np.array(masks[chosen])).mean()
-        size = kept * here.loss_size + norm(here.weigh(here.subgradient()))
-        if factors.min() >= 0 and kept > 0.1 and left <= 10 * EXACT[0] * size:
-            how = some(
-                f"{f'a weight of {w:.4g} on' if w else 'no loss on'} {name}"
-                for w, name in zip(factors, names[chosen], strict=True)
-            )
-            # A solver that takes the rows or the tasks in turn passes through such points.
-            yield Hypothesis(Claim("rows", f"with {how}", on_the_way=True), left, fitted)
+def _names(here: Answer) -> list[str]:
+    """Return the name of each term."""
+    problem = here.problem
+    tasks = [f"task {label!r:.40}" for label in problem.task_labels.tolist()]
+    if isinstance(problem, MultiTaskProblem):
+        return tasks
+    inner = problem.node_labels.tolist()[problem.n_tasks :]
+    gates = ["the gate", *(f"the gate below {label!r:.40}" for label in inner)]
+    return gates + [f"the expert of {task}" for task in tasks]
 
 
-def _subsets(here: Answer) -> Iterator[tuple[str, Bools]]:
-    """Yield sets of rows that a bug might treat alike, over all terms' rows, the broadest first."""
-    terms = here.objective.terms
-    counts = np.array([len(term.rows) for term in terms])
-    owner, row = np.repeat(np.arange(len(terms)), counts), np.concatenate([t.rows for t in terms])
-    place, each = np.concatenate([np.arange(n) for n in counts]), " of each task" * (len(terms) > 1)
-    yield from ((f"the rows of {term.name}", owner == t) for t, term in enumerate(terms))
-    yield from ((name, inside[row]) for name, inside in _groups(here.problem))
-    for k in range(1, counts.max()):
-        count = "row" if k == 1 else f"{k} rows"
-        yield f"the last {count}{each}", counts[owner] - place <= k
-        yield f"the first {count}{each}", place < k
-        yield f"the rows after the first {k}{each}", place >= k
-    for i in np.unique(row):
-        yield f"row {i}, counted from 0", row == i
-        yield f"the rows from {i} on, counted from 0", row >= i
+def locate(here: Answer) -> str:
+    """Say where the conditions fail, or else by how much."""
+    for partition in partitions(here):
+        blocks, left = _failing(here, partition)
+        if left < math.inf:
+            return f"The optimality conditions fail only in {partition.words(blocks)}."
+    return f"The optimality conditions miss by {here.true.left:.2g} times the size of their terms."
 
 
-def _groups(problem: Any) -> Iterator[tuple[str, Bools]]:
-    """Yield the rows of each class or label set."""
-    if hasattr(problem, "Y"):
-        for A in np.unique(problem.Y, axis=0)[:MAX_GROUPS]:
-            yield (
-                f"the rows of label set {np.flatnonzero(A).tolist()}",
-                (problem.Y == A).all(axis=1),
-            )
-    elif problem.classes is not None:
-        for label in problem.classes.tolist()[:MAX_GROUPS]:
-            yield f"the rows of class {label!r:.40}", problem.y == label
-
-
-def penalty_factors(here: Answer) -> Iterator[Hypothesis]:
-    """Yield a factor on the penalty for some features, or for some tasks."""
-    subgradient = here.subgradient()
-    subgradient -= here.residual(subgradient)  # This corrects for the length of the step.
-    for cause, blocks in here.blocks.items() if here.v is None else ():
-        atoms = here.atoms(len(blocks))
-        for atom, where in zip(atoms, blocks.values(), strict=True):
-            atom[where] = -subgradient[where]
-        for chosen, factors, left, fitted in _factors(here, atoms, len(blocks)):
-            names = some(list(blocks)[chosen])
-            how = f"with the penalty on {names} multiplied by {figures(factors)}"
-            if factors.min() >= 0:
-                how = how if factors.any() else f"with no penalty on {names}"
-                yield Hypothesis(Claim(cause, how, on_the_way=bool(factors.any())), left, fitted)
-
-
-def _factors(here: Answer, atoms: Floats, first: int) -> Iterator[tuple[slice, Floats, float, int]]:
-    """Fit the best atom alone, and then the `first` together. Yield 1 plus their amounts."""
-    A, r = here.seen(atoms), here.seen([here.true.residual])[0]
-    basis, floor = np.linalg.qr(here.seen(here.kinks).T).Q, 1e-7 * norm(A, axis=1)
-    A = A - A @ basis @ basis.T
-    gains = abs(A @ r) / np.where(norm(A, axis=1) > floor, norm(A, axis=1), np.inf)
-    best = int(np.argmax(gains >= (1 - 1e-7) * gains.max()))  # The first of a tie.
-    for chosen in [slice(best, best + 1), slice(first)][: 1 + (1 < first <= MAX_GROUPS)]:
-        amounts, _, _, left, _ = here.fit(atoms[chosen])
-        is_whole = abs(amounts - amounts.round()).max() < 1e-3  # Those count as one number.
-        fitted = 1 if is_whole and len(amounts) == 1 else max(2, len(amounts))
-        yield chosen, 1 + (amounts.round() if is_whole else amounts), left, fitted
-
-
-def shifted_targets(here: Answer) -> Iterator[Hypothesis]:
-    """Yield one other target for all the rows of a class or label set, or a shift for each task."""
-    every = (
-        "every row, shifted by a constant in each task",
-        here.problem.row_weights >= 0,
-    )
-    for name, inside in [*_groups(here.problem), every]:
-        atoms = here.atoms(here.V.shape[1])
-        for term in here.objective.terms:
-            atoms[term.columns, :, term.columns] = (term.s * inside[term.rows]) @ term.X
-        claim = Claim("targets", f"for other targets on {name}", on_the_way=True)
-        amounts, _, _, left, _ = here.fit(atoms)
-        yield Hypothesis(claim, left, max(2, int((abs(amounts) > 1e-6 * abs(amounts).max()).sum())))
+def _failing(here: Answer, partition: Partition) -> tuple[Ints, float]:
+    """Return the few blocks outside which the conditions hold, and the residual there, or ∞."""
+    lengths = here.right.lengths
+    residual = here.true.residual / np.where(lengths, lengths, 1)
+    squares = np.bincount(partition.blocks.ravel(), np.square(residual).ravel())
+    for blocks in (np.array([squares.argmax()]), np.flatnonzero(squares > 1e-8 * squares.max())):
+        left = here.confined(np.isin(partition.blocks, blocks).__mul__)
+        if left <= EXACT[1] * here.true.left:
+            return blocks, left
+    return blocks, math.inf
 
 
 def faulty_tasks(here: Answer) -> Iterator[Hypothesis]:
     """Yield the few tasks in which alone the conditions fail, unless they may just lag behind."""
-    if here.best is None or "tasks" not in here.blocks:
+    if here.ours is None or len(here.terms) < 2:
         return
-    names, left = here.failing(here.blocks["tasks"])
-    for term in here.objective.terms:
+    partition = partitions(here)[0]
+    blocks, left = _failing(here, partition)
+    if 2 * len(blocks) > len(here.terms) or left > 1e-7 * here.true.left:
+        return
+    claim = Claim("tasks", f"but for {partition.words(blocks)}", "The fault lies there.", True)
+    for term in (here.terms[t] for t in blocks):
         # Descent from 0 keeps ⟨W, W* - W⟩ positive, in the weights and in the scores.
-        V, rest = here.V[:, term.columns], (here.best - here.V)[:, term.columns]
-        if term.name in names and min(np.vdot(V, rest), np.vdot(term.X @ V, term.X @ rest)) < 0:
-            if 2 * len(names) <= len(here.objective.terms) and left <= 1e-7 * here.true.left:
-                claim = Claim("tasks", f"but for {some(names)}", "The fault lies there.", True)
-                yield Hypothesis(claim, left, 1)
+        V, rest = here.V[:, term.columns], (here.ours.V - here.V)[:, term.columns]
+        X = term.design(V)
+        if min(np.vdot(V, rest), np.vdot(X @ V, X @ rest)) < 0:
+            yield Hypothesis(claim, left, 1)
             return
+
+
+def constraints(here: Answer) -> Iterator[Hypothesis]:
+    """Yield entries that sit at a bound, and equal columns, if the conditions hold but for them.
+
+    Before a pass, only exact zeros, ties and round bounds count, and those are not fitted.
+    """
+    V, W, penalty = here.V, here.W, here.right.penalty
+    if here.passes and any(record.selects_features for record in penalty.records):
+        return  # A correct active-set solver may end with a weight that it has yet to free.
+    fitted, near = (0, 0) if here.passes else (1, HELD * abs(W).max())
+    low, high = W.min(), W.max()
+    remark = "No weight is negative." if abs(low) <= near else ""
+    for how, bounds in {
+        "at 0": np.zeros(1),
+        f"at a lower bound of {low:.4g}": np.array([low]),
+        f"at an upper bound of {high:.4g}": np.array([high]),
+        f"at the bounds {low:.4g} and {high:.4g}": np.array([low, high]),
+    }.items():
+        held = (abs(V[..., None] - bounds) <= near).any(axis=2) & (penalty.held == 0)
+        is_round = all(abs(bounds - bounds.round(2)) <= HELD * abs(bounds))
+        is_repeated = len(bounds) < held.sum() < W.size  # Some entry is the least in any W.
+        if held.any() and (is_round or (is_repeated and not here.passes)):
+            cause, what = _described(here, held)
+            claim = Claim(cause, f"but for {what}, which it holds {how}", remark, True)
+            yield Hypothesis(claim, here.confined(held.__mul__), fitted)
+    is_weight = np.c_[: len(V)] < here.d
+    if V.shape[1] > 1 and here.has_intercept and np.ptp(V[-1]) <= near:
+        claim = Claim("constrained", "but for the intercepts, which it holds equal")
+        left = here.confined(lambda A: ~is_weight * (A - A.mean(axis=1, keepdims=True)))
+        yield Hypothesis(claim, left, fitted)
+    if V.shape[1] <= MAX_COLUMNS:
+        same = cdist(W.T, W.T, "chebyshev") <= near
+        groups = dict.fromkeys(str(np.flatnonzero(row).tolist()) for row in same if row.sum() > 1)
+        if groups:
+            how, mean = f"but for columns {some(groups)}, which it holds equal", same / same.sum(0)
+            claim = Claim("constrained", how, "Their weights are tied.")
+            yield Hypothesis(claim, here.confined(lambda A: is_weight * (A - A @ mean)), fitted)
+
+
+def _described(here: Answer, held: Bools) -> tuple[str, str]:
+    """Return the cause and the words for some entries: whole blocks or columns, if they are."""
+    for partition in partitions(here):
+        blocks = np.unique(partition.blocks[held])
+        if (np.isin(partition.blocks, blocks) == held).all():
+            return partition.cause, partition.words(blocks)
+    if (held == held[0]).all():
+        return "constrained", f"columns {some(np.flatnonzero(held[0]))}"
+    return "constrained", f"the entries {some(map(tuple, np.argwhere(held).tolist()))}"
+
+
+def diagonals(here: Answer) -> Iterator[Hypothesis]:
+    """Yield a ridge with a weight for each task or feature, in place of a trace norm."""
+    bare = here.right.but(weights={})
+    for partition in partitions(here)[:2] if here.right.penalty.is_low_rank else ():
+        atoms = atoms_for(here.V, len(partition.names))
+        np.put_along_axis(atoms, partition.blocks[None], -2 * bare.penalty.point[None], 0)
+        fit = bare.fit(atoms)
+        how = f"for a ridge on each of the {partition.cause}, of weights {figures(fit.amounts)}"
+        claim = Claim("diagonal", how, "Only the diagonal of D or Omega is in use.", True)
+        yield Hypothesis(claim, fit.left, len(fit.amounts))
+
+
+def rows(here: Answer) -> Iterator[Hypothesis]:
+    """Yield the set of rows whose absence would best mend the residual."""
+    right, ends = here.right, np.cumsum([len(term.rows) for term in here.terms])
+    most = np.clip(MAX_ENTRIES // max(here.V.size, ends[-1]), 1, MAX_SUBSETS)
+    names, masks = zip(*islice(_subsets(here), most), strict=True)
+    atoms, parts = atoms_for(here.V, len(masks)), np.split(np.array(masks), ends[:-1], axis=1)
+    for term, G, inside in zip(here.terms, right.gradient.G, parts, strict=True):
+        for column, g in zip(term.columns, G.T, strict=True):
+            atoms[:, :, column] += (inside * g) @ term.design(here.V)
+    kinks = np.linalg.qr(right.seen(right.gradient.kinks).T).Q
+    misses = right.seen(atoms) - right.seen([here.true.residual])
+    k = norm(misses - misses @ kinks @ kinks.T, axis=1).argmin()
+    terms = [t._replace(s=t.s * ~inside[k]) for t, inside in zip(here.terms, parts, strict=True)]
+    # A solver that takes the rows in turn passes through such points.
+    claim = Claim("rows", f"with no loss on {names[k]}", on_the_way=True)
+    found = here.tried(claim, 1, terms=terms)
+    if found.left <= 10 * EXACT[0] and masks[k].mean() < 0.9:  # Few rows are easy to fit.
+        yield found
+
+
+def _subsets(here: Answer) -> Iterator[tuple[str, Bools]]:
+    """Yield sets of rows that a bug might lose, as masks over the rows of all the terms."""
+    row = np.concatenate([term.rows for term in here.terms])
+    before = np.concatenate([np.arange(len(term.rows)) for term in here.terms])
+    after = np.concatenate([np.arange(len(term.rows))[::-1] for term in here.terms])
+    each = " of each task" if len(here.terms) > 1 else ""
+    for k in range(1, before.max() + 1):
+        count = "row" if k == 1 else f"{k} rows"
+        yield f"the last {count}{each}", after < k
+        yield f"the first {count}{each}", before < k
+        yield f"the rows after the first {k}{each}", before >= k
+    for i in np.unique(row):
+        yield f"row {i}, counted from 0", row == i

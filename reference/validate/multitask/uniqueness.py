@@ -14,10 +14,10 @@ import numpy as np
 
 from reference.problems import MultiTaskProblem
 from reference.problems.checks import Bools, Floats
-from reference.problems.terms import LOSSES, PENALTIES
+from reference.problems.terms import PENALTIES
 from reference.solutions.expansion import dense
-from reference.validate.multitask import linear, objectives
-from reference.validate.multitask.objectives import Term
+from reference.validate.multitask import linear
+from reference.validate.multitask.linear import Term
 
 TIED = 1e-3  # Singular values this close to the largest count as equal to it, to be safe.
 MAX_RANK = 40  # The test takes the eigenvalues of a matrix whose side is about half the square.
@@ -27,38 +27,38 @@ SINGULAR = 1e-10
 
 def is_unique(problem: Any, solution: Any) -> bool:
     """Return True if the optimal W is unique, and False if it is not, or may not be."""
-    records = [PENALTIES[name] for name in problem.penalties]
     if solution.certificate.radius is not None:
         return True
-    is_linear = isinstance(problem, MultiTaskProblem)
-    loss = problem.loss_term if is_linear else LOSSES["multinomial"]
+    loss, R = linear.loss_term(problem), linear.penalty(problem)
     if not (loss.strongly_convex or loss.probabilities or loss.log_link) or solution.dual is None:
         return False
-    terms, R = objectives.of(problem).terms, linear.penalty(problem)
-    M, G, d = np.zeros(solution.W.shape), solution.dual, len(solution.W)
+    is_multitask, terms = isinstance(problem, MultiTaskProblem), linear.terms_of(problem)[0]
+    M, G = np.zeros(solution.W.shape), solution.dual
     for t in terms:
-        M[:, t.columns] = (t.X.T @ (G[t.rows] if is_linear else G[np.ix_(t.rows, t.columns)]))[:d]
+        M[:, t.columns] = t.design(M).T @ (G[t.rows] if is_multitask else G[t.rows][:, t.columns])
+    records = [PENALTIES[name] for name in problem.penalties]
     is_softmax = len(terms[0].columns) > 1  # It allows a common shift.
+    has_intercept = is_multitask and problem.intercept
+    may_use = np.ones(M.shape, bool)
     if records and not R.box:
         if all(record.spectral for record in records):
-            return _by_subspace(terms, M)
+            return _by_subspace(terms, M, has_intercept)
         if all(record.selects_features and record.degree == 1 for record in records):
-            may_shift = (
-                is_softmax and not R.families[-1].prox(np.array([[1e30, 1e-30]]), 1).all()
-            )  # As l1 does.
-            return not may_shift and _by_support(terms, R.families[-1].prox(M, 1 - TIED) != 0)
-    return not is_softmax and _by_support(terms, np.ones(M.shape, bool))
+            may_use = R.pieces[0].prox(M, 1 - TIED) != 0
+            # A penalty on whole rows settles the shift, and one on single entries may not.
+            is_softmax &= not R.pieces[0].prox(np.array([[1e30, 1e-30]]), 1).all()
+    return not is_softmax and _by_support(terms, may_use, has_intercept)
 
 
-def _by_subspace(terms: list[Term], M: Floats) -> bool:
+def _by_subspace(terms: list[Term], M: Floats, has_intercept: bool) -> bool:
     U, sigma, Vt = np.linalg.svd(M, full_matrices=False)
     k = int((sigma >= (1 - TIED) * sigma[0]).sum())
     if k > MAX_RANK or sigma[0] == 0:
         return False
     gram, size = np.zeros((k * k, k * k)), 0.0
     for term in terms:
-        Z = term.X[:, : len(M)] @ U[:, :k]
-        A, V = _seen(Z, term, len(M)), Vt[:k, term.columns]
+        Z = term.design(M) @ U[:, :k]
+        A, V = _seen(Z, term, has_intercept), Vt[:k, term.columns]
         gram += np.kron(A.T @ A, V @ V.T)
         size += term.s @ np.square(Z).sum(axis=1)
     i, j = np.triu_indices(k)
@@ -67,21 +67,21 @@ def _by_subspace(terms: list[Term], M: Floats) -> bool:
     return bool(values[0] > SINGULAR * size)
 
 
-def _by_support(terms: list[Term], may_use: Bools) -> bool:
+def _by_support(terms: list[Term], may_use: Bools, has_intercept: bool) -> bool:
     """Return whether the features that each task may use are independent on its rows."""
     for term in terms:
         features = np.flatnonzero(may_use[:, term.columns].any(axis=1))
         if len(features) > min(len(term.rows), MAX_FEATURES):
             return False
-        Z = dense(term.X[:, features])
-        A = _seen(Z, term, len(may_use)) / np.sqrt(term.s @ np.square(Z)).clip(1e-300)
+        Z = dense(term.features[:][:, features])
+        A = _seen(Z, term, has_intercept) / np.sqrt(term.s @ np.square(Z)).clip(1e-300)
         if np.linalg.eigvalsh(A.T @ A).min(initial=1) <= SINGULAR:
             return False
     return True
 
 
-def _seen(Z: Floats, term: Term, d: int) -> Floats:
+def _seen(Z: Floats, term: Term, has_intercept: bool) -> Floats:
     """Return changes in a term's scores under its weights, less what an intercept can undo."""
-    if term.X.shape[1] > d and len(Z):
+    if has_intercept and len(Z):
         Z = Z - np.average(Z, axis=0, weights=term.s)
     return np.sqrt(term.s)[:, None] * Z

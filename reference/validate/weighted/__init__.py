@@ -1,1 +1,1 @@
-"""Judge what only wMTL has: its stage 2, and its probabilities."""
+"""Judge what only wMTL has: its gates and stages, and its probabilities."""

@@ -1,7 +1,6 @@
 """Judge wMTL's class probabilities. They cannot show that an objective is near its optimum."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,12 @@ from reference.solutions import WeightedSolution
 from reference.validate import arrays
 from reference.validate.optimum import Optimum
 from reference.validate.verdict import Finding, Verdict, not_finite
+
+TOO_EASY = Finding(
+    "too_easy",
+    "This test is too easy to mean much: the same probabilities for every class would pass. Give "
+    "W, or other rows.",
+)
 
 
 def read(problem: Any, parts: dict[str, Any]) -> tuple[Matrix, Floats] | None:
@@ -26,7 +31,48 @@ def read(problem: Any, parts: dict[str, Any]) -> tuple[Matrix, Floats] | None:
     return X, arrays.shaped(parts["probabilities"], "probabilities", shape, layout)
 
 
-def agree(given: Floats, right: Floats, tol: float) -> bool:
+def judge(optimum: Optimum, X: Matrix, given: Floats, tol: float) -> Verdict:
+    """Pass probabilities that agree with those of our own W, which is within tol."""
+    right, found = optimum.solution.predict_proba(X), faults(optimum.solution, X, given, tol)
+    if not found:
+        is_easy = _agree(np.full(right.shape, 1 / right.shape[1]), right, tol)
+        return optimum.about("probabilities", "pass", tol, [TOO_EASY] if is_easy else [])
+    are_distributions = given.min() > -0.01 and abs(given.sum(axis=1) - 1).max() < 0.01
+    is_named = found[0].cause != "probabilities" and optimum.is_unique
+    if is_named or not are_distributions or _is_out_of_reach(optimum, X, given, right, tol):
+        return optimum.about("probabilities", "fail", tol, found)
+    advice = f"{found[-1].sentence} They alone cannot show whether W is optimal: give W too."
+    found[-1] = found[-1]._replace(sentence=advice)
+    return optimum.about("probabilities", "undecided", tol, found)
+
+
+def faults(own: WeightedSolution, X: Matrix, given: Floats, tol: float) -> list[Finding]:
+    """Return the wrong ways to predict from a W that give these, or else where they differ."""
+    if not arrays.usable(given):
+        return [not_finite("probabilities")]
+    problem, right = own.problem, own.predict_proba(X)
+    if _agree(given, right, tol):
+        return []
+    other = problem.but(normalizer="joint" if problem.normalizer == "nested" else "nested")
+    renormalized = WeightedSolution(other, own.W).predict_proba(X)
+    named = [
+        Finding(cause, f"The probabilities are those of {what}.")
+        for cause, p, what in [
+            ("normalizer", renormalized, f"the {other.normalizer} normalizer"),
+            ("mean_rule", own.predict_proba(X, "mean"), "the experts' plain mean, with no gate"),
+            ("flipped_labels", right[:, ::-1], "the classes in reverse order"),
+        ]
+        if _agree(given, p, 1e-6) and abs(given - p).max() <= abs(given - right).max() / 30
+    ]
+    row, k = np.unravel_index(_log_errors(given, right).argmax(), given.shape)
+    sentence = (
+        f"The probabilities are not those that W gives. They are furthest in row {row}, column "
+        f"{k}: {given[row, k]:.4g} instead of {right[row, k]:.4g}."
+    )
+    return named or [Finding("probabilities", sentence)]
+
+
+def _agree(given: Floats, right: Floats, tol: float) -> bool:
     """Return whether |p - p*| ≤ √tol and |ln p - ln p*| ≤ √tol·max(10, |ln p*|) throughout.
 
     The first alone would take 1e-4 for 1e-9, although the loss is in the logarithms.
@@ -34,44 +80,6 @@ def agree(given: Floats, right: Floats, tol: float) -> bool:
     size = np.maximum(10, -np.log(np.maximum(right, np.finfo(float).tiny)))
     near = abs(given - right) <= math.sqrt(tol)
     return bool(near.all() and (_log_errors(given, right) <= math.sqrt(tol) * size).all())
-
-
-def judge(optimum: Optimum, X: Matrix, given: Floats, tol: float) -> Verdict:
-    """Pass probabilities that `agree` with those of our own W, which is within tol."""
-    if not arrays.usable(given):
-        return optimum.about("probabilities", "fail", tol, [not_finite("probabilities")])
-    right = optimum.solution.predict_proba(X)
-    if agree(given, right, tol):
-        sentence = (
-            "This test is too easy to mean much: the same probabilities for every class would "
-            "pass. Give W, or other rows."
-        )
-        is_easy = agree(np.full(right.shape, 1 / right.shape[1]), right, tol)
-        return optimum.about(
-            "probabilities", "pass", tol, [Finding("too_easy", sentence)] * is_easy
-        )
-
-    named = _mistakes(optimum.solution, X, given)
-    are_distributions = given.min() > -0.01 and abs(given.sum(axis=1) - 1).max() < 0.01
-    shown = (named and optimum.is_unique) or not are_distributions
-    shown = shown or _is_out_of_reach(optimum, X, given, right, tol)
-    difference = _difference(given, right, "the optimum")
-    if not shown:
-        advice = " They alone cannot show whether W is optimal: give W too."
-        difference = Finding(difference.cause, difference.sentence + advice)
-    return optimum.about(
-        "probabilities", "fail" if shown else "undecided", tol, named or [difference]
-    )
-
-
-def faults(own: WeightedSolution, X: Matrix, given: Floats, tol: float) -> list[Finding]:
-    """Return what is wrong with probabilities that come with their W."""
-    if not arrays.usable(given):
-        return [not_finite("probabilities")]
-    right = own.predict_proba(X)
-    if agree(given, right, tol):
-        return []
-    return _mistakes(own, X, given) or [_difference(given, right, "the reported W")]
 
 
 def _log_errors(given: Floats, right: Floats) -> Floats:
@@ -90,32 +98,3 @@ def _is_out_of_reach(optimum: Optimum, X: Matrix, given: Floats, right: Floats, 
     errors = np.maximum(2 * abs(given - right), (given > 1e-6) * _log_errors(given, right))
     most = optimum.solution.log_moves(X, optimum.radius(tol))
     return bool(((errors.max(axis=1) > most) & (most > 0)).any())
-
-
-def _difference(given: Floats, right: Floats, source: str) -> Finding:
-    errors = _log_errors(given, right)
-    row, k = np.unravel_index(errors.argmax(), errors.shape)
-    sentence = (
-        f"The probabilities are not those of {source}. They are furthest in row {row}, column "
-        f"{k}: {given[row, k]:.4g} instead of {right[row, k]:.4g}."
-    )
-    return Finding("probabilities", sentence)
-
-
-def _mistakes(solution: WeightedSolution, X: Matrix, given: Floats) -> list[Finding]:
-    """Return the wrong ways to predict from this W that give these probabilities."""
-    problem, right = solution.problem, solution.predict_proba(X)
-    other = replace(problem, normalizer="joint" if problem.normalizer == "nested" else "nested")
-    ways = {
-        "normalizer": (
-            WeightedSolution(other, solution.W).predict_proba(X),
-            f"the {other.normalizer} normalizer, not the {problem.normalizer} one",
-        ),
-        "mean_rule": (solution.predict_proba(X, "mean"), "the experts' plain mean, with no gate"),
-        "flipped_labels": (right[:, ::-1], "the classes in reverse order"),
-    }
-    return [
-        Finding(cause, f"The probabilities are those of {what}.")
-        for cause, (p, what) in ways.items()
-        if agree(given, p, 1e-6) and abs(given - p).max() <= abs(given - right).max() / 30
-    ]
