@@ -60,23 +60,22 @@ def splits(
             _sweep(pieces[-1:], parts[-1:], U, N - parts[0] - 2 * R.ridge * U, step)
         parts[-2 if R.box else -1] = N - parts.sum(axis=0)
     yield parts, v
-    is_pinned = moving is not None and moving.is_pinned
+    length = PINNED if moving and moving.is_pinned else None
     for phase in count():
         unit = np.sqrt(step)  # In these units, no sweep takes two points farther apart.
         start = np.array([*parts * unit, U / unit])
-        accelerated = _accelerated(partial(_swept, pieces, N, step), start)
-        for x, miss in islice(accelerated, PINNED if is_pinned else None):
-            if not frobenius(x) < HUGE:
-                return
+        for x, miss in islice(_accelerated(partial(_swept, pieces, N, step), start), length):
             parts, U = x[:-1] / unit, x[-1] * unit
             yield parts.copy(), moving.v[:, 0] if moving else v
-            if miss <= ALLOWANCE * frobenius(x):
+            if not ALLOWANCE * frobenius(x) < miss < HUGE:
                 return
-        if is_pinned:  # Make the two residuals alike, by less in each phase.
-            points = _sweep(pieces, parts, U, N, step)
-            U, left = points[-1], N - parts.sum(axis=0)
-            ratio = (_size(R, points - U) / _size(R, points)) / (_size(R, [left]) / _size(R, parts))
-            step = step / np.nan_to_num(ratio, nan=1).clip(1e-2, 1e2) ** (5 / (11 + phase))
+        if length is None or not frobenius(start) < HUGE:
+            return
+        # The next step size makes the two residuals alike, and changes less in each phase.
+        points = _sweep(pieces, parts, U, N, step)
+        U, left = points[-1], N - parts.sum(axis=0)
+        ratio = (_size(R, points - U) / _size(R, points)) / (_size(R, [left]) / _size(R, parts))
+        step = step / np.nan_to_num(ratio, nan=1).clip(1e-2, 1e2) ** (5 / (11 + phase))
 
 
 def _swept(pieces: list[Any], N: Floats, step: Any, x: Floats) -> Floats:
@@ -102,17 +101,19 @@ def _sweep(pieces: list[Any], parts: Floats, U: Floats, N: Any, step: Any) -> Fl
 
 
 def _accelerated(f: Callable[[Floats], Floats], x: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """Yield f(x) and ‖f(x) - x‖ as x tends to a fixed point by Anderson's method, or strays."""
+    """Yield f(x) and ‖f(x) - x‖, as x tends to a fixed point by Anderson's method."""
     values: list[Floats] = []
     misses: list[Floats] = []
-    while True:
-        values = [*values[-MEMORY:], f(x)]
-        misses = [*misses[-MEMORY:], (values[-1] - x).ravel()]
-        if len(misses) > 1 and not frobenius(misses[-1]) < 2 * frobenius(misses[-2]):
-            return
-        yield values[-1], frobenius(misses[-1])
-        mix = np.linalg.lstsq(np.diff(misses, axis=0).T, misses[-1], 1e-8)[0]
-        x = values[-1] - np.tensordot(mix, np.diff(values, axis=0), 1)
+    while frobenius(x) < HUGE:
+        value = f(x)
+        miss = (value - x).ravel()
+        yield value, frobenius(miss)
+        if misses and frobenius(miss) > 2 * frobenius(misses[-1]):  # Go back, and start afresh.
+            x, values, misses = values[-1], [], []
+            continue
+        values, misses = [*values[-MEMORY:], value], [*misses[-MEMORY:], miss]
+        mix = np.linalg.lstsq(np.diff(misses, axis=0).T, miss, 1e-8)[0]
+        x = value - np.tensordot(mix, np.diff(values, axis=0), 1)
 
 
 def _size(R: Regulariser, matrices: Any) -> Floats:
