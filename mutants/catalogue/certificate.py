@@ -116,6 +116,15 @@ MISTAKES: Mistakes = {
         ),
     ],
     "certificate/fridge.py": [
+        (
+            "an error in W taken as of second order",
+            "2 * np.sqrt(gap + 2 * ALLOWANCE * upper) + e",
+            "e",
+            by_test(
+                "certificate/test_fridge",
+                "the_rounding_of_weights_whose_coefficients_cancel_is_allowed_for",
+            ),
+        ),
         ("dual times the ridge", "image) / ridge", "image) * ridge", by_proof("ridge.lower_bound")),
         (
             "dual times the rows' weights",

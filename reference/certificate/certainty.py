@@ -18,10 +18,10 @@ from reference.certificate import weighted
 from reference.certificate.multitask import bounds, fenchel
 from reference.certificate.multitask.penalties import Family, Rowwise, lengths, singular_values
 from reference.certificate.multitask.regulariser import Regulariser
-from reference.certificate.multitask.scores import Scores
-from reference.certificate.rounding import TINY, UNIT
+from reference.certificate.multitask.scores import Scores, task_sums
+from reference.certificate.rounding import TINY, UNIT, Enclosure, joined
 from reference.problems import FSpaceRidgeProblem, LabelingProblem, MultiTaskProblem
-from reference.problems.checks import Floats, Ints
+from reference.problems.checks import Bools, Floats, Ints
 from reference.solutions import Certificate
 from reference.solutions.expansion import dense
 
@@ -30,11 +30,11 @@ ENOUGH = 1e-4  # If the ridge gives a radius of this share of W, the loss's curv
 
 
 class Ball(NamedTuple):
-    """N = -M at our scores, and how far the optimum's can be: in each entry, and in norm."""
+    """How far the optimum's N can be from ours, in each entry and in norm, and its intercepts."""
 
-    N: Floats
-    entries: Floats
+    N: Enclosure
     radius: float
+    intercepts: Floats
 
 
 def completed(problem: Any, solution: Any, certificate: Certificate) -> Certificate:
@@ -82,17 +82,24 @@ def _modulus(problem: Any, solution: Any, gap: float) -> float:
 
 @np.errstate(all="ignore")
 def _consequences(problem: Any, solution: Any, gap: float, radius: float) -> dict[str, tuple]:
-    is_linear, R = isinstance(problem, MultiTaskProblem), Regulariser.of(problem)
-    has_intercepts = is_linear and problem.intercept and radius < math.inf
+    R, found = Regulariser.of(problem), dict[str, tuple]()
+    has_intercepts = isinstance(problem, MultiTaskProblem) and problem.intercept
     has_kinks = (R.box or any(f.l1 or f.norm or f.square for f in R.families)) and not R.shared
-    blocks = weighted.blocks_of(problem, solution)
-    if not (blocks and (has_kinks or has_intercepts)):
-        return {}
-    balls, intercepts = zip(*(_ball(block, gap, radius) for block in blocks), strict=True)
-    N, entries, radii = zip(*balls, strict=True)
-    ball = Ball(np.hstack(N), np.hstack(entries), math.hypot(*radii))
-    found = _screened(R, solution.W, radius, ball) if has_kinks and ball.radius < math.inf else {}
-    return found | ({"intercept_radii": tuple(intercepts[0].tolist())} if has_intercepts else {})
+    if not (has_kinks or (has_intercepts and radius < math.inf)):
+        return found
+    balls = [_ball(block, gap, radius) for block in weighted.blocks_of(problem, solution)]
+    if has_intercepts and radius < math.inf:
+        found["intercept_radii"] = tuple(balls[0].intercepts.tolist())
+    reach = math.hypot(*(ball.radius for ball in balls))
+    if has_kinks and balls and reach < math.inf:
+        N = joined([ball.N for ball in balls], axis=1)
+        if R.box or isinstance(R.families[0], Rowwise):
+            is_out = _rows_out(R, solution.W, radius, N)
+            if is_out.any():
+                found["possible_features"] = tuple(np.flatnonzero(~is_out).tolist())
+        elif len(R.pieces) == 1:
+            found["ranks"] = _ranks(R.families[0], solution.W, radius, N.value, reach)
+    return found
 
 
 def spreads(block: fenchel.Block) -> Iterator[tuple[Floats, float]]:
@@ -128,8 +135,8 @@ def _spread(block: fenchel.Block, rows: Ints) -> tuple[Floats, float]:
     return C, least if 0 < least < math.inf else 0.0
 
 
-def _ball(block: fenchel.Block, gap: float, radius: float) -> tuple[Ball, Floats]:
-    """Return the ball of a block's columns, and the radius of each task's intercepts."""
+def _ball(block: fenchel.Block, gap: float, radius: float) -> Ball:
+    """Return the ball of a block's columns."""
     loss, y, task, W, b, s = block.loss, block.y, block.task, block.W, block.b, block.s
     (n, d), (T, K) = block.X.shape, block.columns.shape
     A, rounding = Scores(block.X, task, T), 8 * (n + d) * UNIT
@@ -153,11 +160,11 @@ def _ball(block: fenchel.Block, gap: float, radius: float) -> tuple[Ball, Floats
     if b is not None:  # The optimum's G sums to 0 in each task, so x may be taken about its mean.
         totals = np.bincount(task, s, T)[:, None].clip(TINY)
         means = A.adjoint(s[:, None]).reshape(d, T, 1) / totals
-        M -= means * np.transpose([np.bincount(task, column, T) for column in G.T])
+        M -= means * task_sums(G, task, T)
         squares = (1 + rounding) * squares - totals * means**2
     entries = SAFE * (reach * np.sqrt(squares) + doubt) + TINY
     largest = np.linalg.norm(entries, axis=0).max() + np.linalg.norm(doubt)
-    return Ball(-M.reshape(W.shape), entries.repeat(K, 2).reshape(W.shape), largest), intercepts
+    return Ball(Enclosure(-M, entries.repeat(K, 2)).reshape(W.shape), largest, intercepts)
 
 
 def _intercepts(block: fenchel.Block, s: Floats, z: Floats, moves: Floats, share: float) -> Floats:
@@ -191,35 +198,33 @@ def _shifts(block: fenchel.Block, s: Floats, z: Floats, moves: Floats, share: fl
     return np.where(offset < 1, SAFE * (K - 1) * (2 * most - np.log1p(-offset) / 2), math.inf)
 
 
-def _screened(R: Regulariser, W: Floats, radius: float, ball: Ball) -> dict[str, Any]:
-    """Apply the gap-safe rules: a size of W is 0 where that of N is under the penalty's level.
+def _rows_out(R: Regulariser, W: Floats, radius: float, N: Enclosure) -> Bools:
+    """Mark the rows of W that are 0, since the length of N's is under the penalty's level.
 
     Each other term adds to ⟨N_j, W_j⟩ in a row j whose bounds allow 0, so they only help.
     """
-    rowwise, found = next((f for f in R.families if isinstance(f, Rowwise)), None), dict[str, Any]()
-    is_alone = len(R.pieces) == 1 and not (R.ridge or R.box)  # No size of N passes the level.
-    if R.box or rowwise:
-        rowwise = rowwise or Rowwise()
-        lower, upper = R.box or (-math.inf, math.inf)
-        pull = np.maximum(
-            np.where(upper > 0, ball.N, -np.inf), np.where(lower < 0, -ball.N, -np.inf)
-        )
-        most, least = (pull + way * ball.entries - rowwise.l1 / SAFE**way for way in (1, -1))
-        level = _level(rowwise, lengths(abs(W)), radius, is_alone * lengths(least.clip(0)).max())
-        is_out = (most < 0).all(axis=1) | (lengths(most.clip(0)) < level)
-        is_out &= np.broadcast_to((lower <= 0) & (upper >= 0), W.shape).all(axis=1)
-        if is_out.any():
-            found["possible_features"] = tuple(np.flatnonzero(~is_out).tolist())
-    elif len(R.pieces) == 1:  # N then shares the singular vectors of W.
-        sigma = singular_values(ball.N)
-        top = sigma[0] / SAFE - ball.radius
-        level = _level(R.families[0], singular_values(W), radius, is_alone * top)
-        is_nonzero = top > SAFE * R.families[0].norm
-        found["ranks"] = int(is_nonzero), int((~(SAFE * sigma + ball.radius < level)).sum())
-    return found
+    family = next((f for f in R.families if isinstance(f, Rowwise)), Rowwise())
+    lower, upper = R.box or (-math.inf, math.inf)
+    pull = np.maximum(np.where(upper > 0, N.value, -np.inf), np.where(lower < 0, -N.value, -np.inf))
+    most, least = pull + N.error - family.l1 / SAFE, pull - N.error - family.l1 * SAFE
+    largest = lengths(least.clip(0)).max() if R.pieces == [family] else 0
+    level = _level(family, lengths(abs(W)), radius, largest)
+    allows_zero = np.broadcast_to((lower <= 0) & (upper >= 0), W.shape).all(axis=1)
+    return allows_zero & ((most < 0).all(axis=1) | (lengths(most.clip(0)) < level))
 
 
-def _level(R: Family, sizes: Floats, radius: float, known: float) -> float:
-    """Bound from below the derivative of a norm and its square at the optimum."""
+def _ranks(R: Family, W: Floats, radius: float, N: Floats, reach: float) -> tuple[int, int]:
+    """Bound the rank by the same rule on singular values. N shares the singular vectors of W."""
+    sigma = singular_values(N)
+    largest = sigma[0] / SAFE - reach
+    is_zero = SAFE * sigma + reach < _level(R, singular_values(W), radius, largest)
+    return int(largest > SAFE * R.norm), int((~is_zero).sum())
+
+
+def _level(R: Family, sizes: Floats, radius: float, largest: float) -> float:
+    """Bound from below the derivative of a norm and its square at the optimum.
+
+    Without a ridge no size of N passes it, so it is also at least the `largest` of those.
+    """
     total = max(0, sizes.sum() / SAFE - math.sqrt(len(sizes)) * radius)
-    return max(R.norm + 2 * R.square * total, known) / SAFE
+    return max(R.norm + 2 * R.square * total, 0 if R.ridge else largest) / SAFE

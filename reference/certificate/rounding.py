@@ -38,6 +38,13 @@ class Enclosure(NamedTuple):
         return Enclosure(self.value.reshape(shape), self.error.reshape(shape))
 
 
+def joined(parts: Sequence[Enclosure], axis: int) -> Enclosure:
+    """Concatenate enclosures. A single one is not copied."""
+    if len(parts) == 1:
+        return parts[0]
+    return Enclosure(*(np.concatenate(arrays, axis) for arrays in zip(*parts, strict=True)))
+
+
 class Bounds(NamedTuple):
     """Two bounds, and how far rounding has made the lower fall and the upper rise."""
 
@@ -114,7 +121,7 @@ def product(
     largest = (abs(B) if low is None else abs(B) + abs(low.value) + low.error).max(
         axis=1, initial=0
     )
-    scale = _power_above(largest)[:, None]
+    scale = power_above(largest)[:, None]
     B, low = B / scale, low and Enclosure(low.value / scale, low.error / scale)
 
     # With parts of this many bits, no partial sum is rounded (Ozaki, Ogita, Oishi and Rump,
@@ -181,7 +188,8 @@ def _rounded(A: Matrix, B: Floats, low: Enclosure | None, terms: Ints) -> Enclos
     return Enclosure(A @ B, np.vstack(errors) if errors[1:] else errors[0])
 
 
-def _power_above(sizes: Floats) -> Floats:
+def power_above(sizes: Floats) -> Floats:
+    """Return a power of 2 above each size. Dividing by it rounds nothing."""
     return np.ldexp(1.0, np.frexp(sizes)[1])
 
 
@@ -189,9 +197,9 @@ def _split_rows(A: Matrix, scale: Floats, bits: int) -> Sequence[Matrix]:
     """Scale the columns of A, and `_split` each row below its own largest entry."""
     if not sp.issparse(A):
         A = A * scale
-        return _split(A, _power_above(abs(A).max(axis=1, keepdims=True, initial=0)), bits)
+        return _split(A, power_above(abs(A).max(axis=1, keepdims=True, initial=0)), bits)
     A = sp.csr_array(A) @ sp.diags_array(scale)
-    tops = _power_above(abs(A).max(axis=1).toarray().ravel()).repeat(np.diff(A.indptr))
+    tops = power_above(abs(A).max(axis=1).toarray().ravel()).repeat(np.diff(A.indptr))
     parts = _split(A.data, tops, bits)
     return [sp.csr_array((part, A.indices, A.indptr), A.shape, copy=True) for part in parts]
 

@@ -86,6 +86,19 @@ def test_the_solution_of_another_problem_does_not_pass(shape):
         assert bounds.gap > 1e-5
 
 
+@pytest.mark.parametrize("size", [1e6, 1e12])
+def test_the_rounding_of_weights_whose_coefficients_cancel_is_allowed_for(size):
+    """Each feature has two rows of coefficients, whose huge parts cancel."""
+    problem, random = example(), np.random.default_rng(3)
+    best = ref.solve(problem)
+    for _ in range(8):
+        huge = size * random.normal(size=best.coefficients.shape)
+        coefficients = np.vstack([1.1 * best.coefficients + huge, -huge])
+        candidate = replace(best, coefficients=coefficients, features=np.tile(best.features, 2))
+        W = weights_behind(replace(best, coefficients=sum(np.split(coefficients, 2))))
+        assert 0 <= ref.certify(problem, candidate).upper - objective(problem, W) < 1e-12 * size
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e300])
 def test_a_wild_candidate_has_an_infinite_gap(value):
     problem = example()

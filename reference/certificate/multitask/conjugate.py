@@ -9,7 +9,6 @@ add ‖Σ_t N_t‖² / (4·shared), where N_t is the families' part in the colum
 import math
 import time
 from functools import cache
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +22,7 @@ from reference.certificate.rounding import ALLOWANCE, UNIT, Enclosure
 from reference.problems.checks import Bools, Floats
 
 CLOSE = 1e-11  # At this gap, no better dual point is sought.
-MAX_SPLITS, PATIENCE = 500, 100  # In all, and without progress.
+PATIENCE = 100  # Splits without progress.
 
 
 class Split(NamedTuple):
@@ -71,7 +70,7 @@ class Near(NamedTuple):
         close = CLOSE / 10 if can_close else CLOSE
         gaps: list[float] = []  # Between the best of each side,
         latest: list[float] = []  # and at each split.
-        for parts, v in islice(search.splits(R, N.value, W, self.v, self.parts), MAX_SPLITS):
+        for parts, v in search.splits(R, N.value, W, self.v, self.parts):
             if v is not self.v:
                 limit = R.upper_bound(W, v) - offset
             if limit < most:

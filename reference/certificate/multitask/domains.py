@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from reference.certificate.multitask.scores import spread
+from reference.certificate.multitask.scores import spread, task_sums
 from reference.certificate.rounding import UNIT, Enclosure, product
 from reference.problems.checks import Bools, Floats, Ints
 
@@ -111,12 +111,12 @@ class ScalarLoss(Loss):
         """
         least, greatest = self.domain(y)
         for _ in range(2):  # Removing a large mean leaves its rounding error behind, as a new mean.
-            surplus, size = _task_sums(c * g, task), _task_sums(c * abs(g), task)
+            surplus, size = task_sums(c * g, task), task_sums(c * abs(g), task)
             if not (abs(surplus) > NEARLY * size).any():
                 break
-            typical = _ratio(size, _task_sums(c, task))[task]
+            typical = _ratio(size, task_sums(c, task))[task]
             reach = np.minimum(self.room(y, g), typical)
-            shift = np.clip(_ratio(surplus, _task_sums(c * reach, task)), -1, 1)
+            shift = np.clip(_ratio(surplus, task_sums(c * reach, task)), -1, 1)
             g = np.clip(g - shift[task] * reach, least, greatest)
         totals, side = _by_sign(c * g, task)
         return g * _ratio(totals.min(axis=1, keepdims=True), totals).ravel()[side]
@@ -148,17 +148,17 @@ class SoftmaxLoss(Loss):
 
         Its entry of y + g is never formed: 1 + g would round away the g of a row that fits well.
         """
-        own = _own_class(y)
+        own = own_class(y)
         others = np.where(own, 0, np.maximum(y + g, 0))
         others /= np.maximum(others.sum(axis=1, keepdims=True), 1)
         g = np.where(own, 0, others - y)
         return np.where(own, -g.sum(axis=1, keepdims=True), g)
 
     def dependent(self, y: Floats) -> Bools:
-        return _own_class(y)
+        return own_class(y)
 
     def room(self, y: Floats, g: Floats) -> Floats:
-        others = np.where(_own_class(y), 0, y + g)
+        others = np.where(own_class(y), 0, y + g)
         left = 1 - others.sum(axis=1, keepdims=True) * (1 + y.shape[1] * UNIT)
         return np.minimum(others, np.maximum(left, 0))
 
@@ -169,7 +169,7 @@ class SoftmaxLoss(Loss):
         receives too much has its receipts scaled down, and that goes to the classes that are short.
         """
         q = np.maximum(g, 0)
-        received, given = _task_sums(c * q, task), _task_sums(c * (q - g), task)
+        received, given = task_sums(c * q, task), task_sums(c * (q - g), task)
         kept = q * np.minimum(_ratio(given, received), 1)[task]
         freed = (q - kept).sum(axis=1, keepdims=True)
         return self.into_domain(y, kept + freed * _shares(given - received)[task])
@@ -178,11 +178,11 @@ class SoftmaxLoss(Loss):
         self, y: Floats, G: Floats, task: Ints | None, c: Floats, accurate: bool
     ) -> tuple[Enclosure | None, float]:
         """Rows only give more, so the point returns to the domain when divided by 1 + ε."""
-        sums, own = product(G, np.ones((G.shape[1], 1)), accurate), _own_class(y)
+        sums, own = product(G, np.ones((G.shape[1], 1)), accurate), own_class(y)
         low = Enclosure(own * -sums.value, own * sums.error)
         if task is not None:  # The rows of a class with too much give it to those that are short.
             surplus, doubt = _imbalance(G, low, task, accurate)
-            part = c / (y * _task_sums(c * y, task)[task]).sum(axis=1, keepdims=True)
+            part = c / (y * task_sums(c * y, task)[task]).sum(axis=1, keepdims=True)
             given = (y * np.maximum(surplus, 0)[task]).sum(axis=1, keepdims=True) * part
             value = low.value + given * (_shares(-surplus)[task] - y)
             low = Enclosure(value, low.error + doubt[task] * part + UNIT * abs(value))
@@ -205,7 +205,7 @@ class SoftmaxLoss(Loss):
         return G
 
 
-def _own_class(y: Floats) -> Bools:
+def own_class(y: Floats) -> Bools:
     """Mark the likeliest class of each row."""
     return y.argmax(axis=1)[:, None] == np.arange(y.shape[1])
 
@@ -222,10 +222,6 @@ def _by_sign(G: Floats, task: Ints) -> tuple[Any, Ints]:
     """Return each task's total |G| of each sign, negative first, and each row's place in those."""
     side = 2 * task + (G[:, 0] > 0)
     return np.bincount(side, abs(G[:, 0]), 2 * task.max() + 2).reshape(-1, 2), side[:, None]
-
-
-def _task_sums(values: Floats, task: Ints) -> Floats:
-    return np.column_stack([np.bincount(task, column) for column in values.T])
 
 
 def _ratio(a: Floats, b: Floats) -> Floats:

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from reference.certificate.multitask.fenchel import Block
 from reference.certificate.multitask.structure import Graph
-from reference.certificate.rounding import UNIT, Enclosure
+from reference.certificate.rounding import UNIT, Enclosure, power_above
 from reference.problems.checks import Bools, Floats, Ints
 from reference.problems.stack import Stack
 
@@ -94,7 +94,7 @@ class Equations:
 
 def scales(A: Floats) -> Floats:
     """Return for each column a power of 2 that is above it."""
-    return np.ldexp(1.0, np.frexp(abs(A).max(axis=0, initial=0))[1])
+    return power_above(abs(A).max(axis=0, initial=0))
 
 
 def least_change(A: Floats, weights: Floats, b: Floats) -> Floats:

@@ -14,7 +14,7 @@ from reference.certificate.multitask.conjugate import Bound, Near
 from reference.certificate.multitask.domains import Loss
 from reference.certificate.multitask.penalties import Cost
 from reference.certificate.multitask.scores import Scores
-from reference.certificate.rounding import TINY, UNIT, Bounds, Enclosure
+from reference.certificate.rounding import TINY, UNIT, Bounds, Enclosure, joined
 from reference.problems.checks import Floats, Ints, Matrix
 
 
@@ -107,9 +107,7 @@ def scored(block: Block, accurate: bool) -> Scored:
 def dual_value(parts: list[Scored], near: Near, accurate: bool) -> Bound:
     """Return the left side."""
     pulls = [_pull(part, accurate) for part in parts]
-    N = pulls[0].N
-    if len(pulls) > 1:  # No penalty of such a problem depends on the order of the columns.
-        N = Enclosure(*map(np.hstack, zip(*(pull.N for pull in pulls), strict=True)))
+    N = joined([pull.N for pull in pulls], axis=1)  # With several, the columns' order is free.
     found = near.dual_value(N, lambda theta: sum(pull.conjugate(theta) for pull in pulls))
     share, doubt = max(pull.share for pull in pulls), sum(pull.doubt for pull in pulls)
     lower = found.lower / (1 + share)  # Under bounds R* can be negative, and then shrinks with G.

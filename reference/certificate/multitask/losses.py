@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
-from reference.certificate.multitask.domains import Loss, ScalarLoss, SoftmaxLoss
+from reference.certificate.multitask.domains import Loss, ScalarLoss, SoftmaxLoss, own_class
 from reference.certificate.rounding import UNIT
 from reference.problems.checks import Floats
 
@@ -170,8 +170,7 @@ class Multinomial(SoftmaxLoss):
 
     @staticmethod
     def conjugate(y: Floats, g: Floats) -> Floats:
-        own = y.argmax(axis=1)[:, None] == np.arange(y.shape[1])  # It has what the others leave.
-        return negative_entropy(np.where(own, 0, y + g))
+        return negative_entropy(np.where(own_class(y), 0, y + g))  # That has what others leave.
 
     def rise(self, y: Floats, z: Floats, error: Floats) -> Floats:
         """Use that the gradient's 1-norm is at most 2, and at most twice the loss."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from reference.certificate.rounding import BLOCK, UNIT, Enclosure, magnitudes, product
+from reference.certificate.rounding import BLOCK, UNIT, Enclosure, joined, magnitudes, product
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.stack import Stack
 from reference.solutions.expansion import dense
@@ -50,11 +50,11 @@ class Scores:
     def enclosed_adjoint(self, G: Floats, accurate: bool, low: Enclosure | None) -> Enclosure:
         """Enclose Aᵀ(G + low)."""
         placed = low and Enclosure(*map(self._placed, low))
-        M, error = product(self._transpose, self._placed(G), accurate, placed)
-        M, error = M.reshape(-1, G.shape[1]), error.reshape(-1, G.shape[1])
+        shape = -1, G.shape[1]
+        M, error = product(self._transpose, self._placed(G), accurate, placed).reshape(shape)
         if self.extras:
             more = product(self._of_extras, G, True, low) if accurate else self._sums(G, low)
-            M = np.vstack([M, more.value])
+            M = np.vstack([M, more.value])  # In turn, so that only one is held twice.
             error = np.vstack([error, more.error])
         return Enclosure(M, error)
 
@@ -85,12 +85,9 @@ class Scores:
         """Enclose the extras' rows of Aᵀ(G + low) as a plain `product` does, but with no matrix."""
         G, doubt = (G, 0) if low is None else (G + low.value, low.error)
         sizes = abs(G) * ((np.bincount(self.task).max(initial=0) + 2) * UNIT) + doubt
-
-        def by_task(terms: Floats) -> Floats:
-            return np.transpose([np.bincount(self.task, column, self.T) for column in terms.T])
-
-        sums = [(by_task(extra * G), by_task(abs(extra) * sizes)) for extra in self.extras]
-        return Enclosure(*map(np.vstack, zip(*sums, strict=True)))
+        by_task = partial(task_sums, task=self.task, T=self.T)
+        sums = [Enclosure(by_task(x * G), by_task(abs(x) * sizes)) for x in self.extras]
+        return joined(sums, axis=0)
 
     def _weights(self, V: Floats) -> tuple[Floats, list[Floats]]:
         """Return what multiplies the matrix, and each extra's term of the scores."""
@@ -107,6 +104,11 @@ class Scores:
         grid = np.zeros((self._matrix.shape[0] * self.T, G.shape[1]))
         grid[self._cells] = G
         return grid.reshape(self._matrix.shape[0], -1)
+
+
+def task_sums(values: Floats, task: Ints, T: int = 0) -> Floats:
+    """Add up the rows of each task, for at least T tasks."""
+    return np.column_stack([np.bincount(task, column, T) for column in values.T])
 
 
 def spread(X: Matrix, task: Ints, T: int) -> Matrix:

@@ -5,7 +5,7 @@ Any parts, and any v, give true bounds. So only their tightness rests on this fi
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ from reference.problems.checks import Floats
 
 SWEEPS = 10  # For each split.
 MEMORY = 8  # Of the splits that Anderson's method combines.
-PINNED = 3  # If the box pins W, the step size is set again after this many splits.
+# If the box pins W, each phase has a step size of its own. Any other search is best with one.
+PHASE, PHASES = 3, 167  # Splits in a phase, and phases.
 HUGE = 1e150  # The search ends before it can overflow.
 
 
@@ -52,30 +53,36 @@ def splits(
     step = _first_step(R, np.maximum(abs(U), abs(W)))
     if R.box and v is not None:
         pieces[-1] = moving = MovingBox(R.box, R.shared, N, v)
-    if parts is None:  # What the smooth terms leave is for the box, and then the last family.
-        parts = np.zeros((len(pieces), *N.shape))
-        if R.graph:
-            parts[0] = R.graph.gradient(U)
-        if R.box:
-            _sweep(pieces[-1:], parts[-1:], U, N - parts[0] - 2 * R.ridge * U, step)
-        parts[-2 if R.box else -1] = N - parts.sum(axis=0)
+    if parts is None:
+        parts = _first_parts(R, pieces, N, U, step)
     yield parts, v
-    length = PINNED if moving and moving.is_pinned else None
-    for phase in count():
+    is_pinned = moving is not None and moving.is_pinned
+    for phase in range(PHASES):
         unit = np.sqrt(step)  # In these units, no sweep takes two points farther apart.
-        start = np.array([*parts * unit, U / unit])
-        for x, miss in islice(_accelerated(partial(_swept, pieces, N, step), start), length):
+        values = _accelerated(partial(_swept, pieces, N, step), np.array([*parts * unit, U / unit]))
+        for x, miss in islice(values, PHASE if is_pinned else PHASE * PHASES):
             parts, U = x[:-1] / unit, x[-1] * unit
             yield parts.copy(), moving.v[:, 0] if moving else v
             if not ALLOWANCE * frobenius(x) < miss < HUGE:
                 return
-        if length is None or not frobenius(start) < HUGE:
+        if not (is_pinned and frobenius(U) < HUGE):
             return
         # The next step size makes the two residuals alike, and changes less in each phase.
         points = _sweep(pieces, parts, U, N, step)
         U, left = points[-1], N - parts.sum(axis=0)
         ratio = (_size(R, points - U) / _size(R, points)) / (_size(R, [left]) / _size(R, parts))
         step = step / np.nan_to_num(ratio, nan=1).clip(1e-2, 1e2) ** (5 / (11 + phase))
+
+
+def _first_parts(R: Regulariser, pieces: list[Any], N: Floats, U: Floats, step: Any) -> Floats:
+    """What the smooth terms leave is for the box, and then for the last family."""
+    parts = np.zeros((len(pieces), *N.shape))
+    if R.graph:
+        parts[0] = R.graph.gradient(U)
+    if R.box:
+        _sweep(pieces[-1:], parts[-1:], U, N - parts[0] - 2 * R.ridge * U, step)
+    parts[-2 if R.box else -1] = N - parts.sum(axis=0)
+    return parts
 
 
 def _swept(pieces: list[Any], N: Floats, step: Any, x: Floats) -> Floats:

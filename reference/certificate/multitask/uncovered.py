@@ -8,7 +8,7 @@ Each group of tasks is a problem of its own. One for which this fails has G = 0,
 
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,34 +62,28 @@ class Search:
     @np.errstate(all="ignore")
     def point(self, seconds: float, tol: float = 0) -> Point:
         """Return the best that is found. On large data, one within the gap `tol` will do."""
-        best, deadline = None, time.monotonic() + seconds
-        if (
-            tol
-            and self.block.X.size > SMALL
-            and (best := self._unprojected())
-            and best.lower >= (1 - 0.9 * tol) * self.upper
-        ):
-            return best
-        for found in self._points(deadline):
-            best = found if best is None or found.lower > best.lower else best
-            if best.lower >= (1 - CLOSE) * self.upper:
+        deadline, found = time.monotonic() + seconds, []
+        if tol and self.block.X.size > SMALL:
+            found = list(self._unprojected())
+            if found and found[0].lower >= (1 - 0.9 * tol) * self.upper:
+                return found[0]
+        for point in self._points(deadline):
+            found.append(point)
+            if point.lower >= (1 - CLOSE) * self.upper:
                 break
-        return cast(Point, best)
+        return max(found, key=lambda point: point.lower)
 
-    def _unprojected(self) -> Point | None:
+    def _unprojected(self) -> Iterator[Point]:
         """Try the candidate's own G, which from a solver is feasible but for its last digits.
 
         If every weight has a bound, G is pushed until all of N presses against them, which leaves
         no equation. Such a push is at hand where the features are positively correlated.
         """
-        own, (lower, upper) = self.g, self.box
-        pressed, way = (
-            np.isfinite(lower) | np.isfinite(upper),
-            1.0 * np.isinf(lower) - np.isinf(upper),
-        )
+        has_lower, has_upper = map(np.isfinite, self.box)
+        pressed, way = has_lower | has_upper, has_upper.astype(float) - has_lower
         if pressed.any() and not (pressed.all() and self.block.b is None):
-            return None
-        g = self.loss.into_domain(self.y, own) * (1 - INWARDS)
+            return
+        g = self.loss.into_domain(self.y, self.g) * (1 - INWARDS)
         N = self._pulled(g, accurate=False)
         if way.any():
             ways = np.concatenate([way, 0 * N.value[self.d :]])
@@ -98,10 +92,10 @@ class Search:
             short = abs(way) * 4 * N.error[: self.d] - way * (N.value[: self.d] - self.force)
             steps = np.where(short > 0, short / np.where(gain > 0, gain, 0), 0).max(axis=(0, 2))
             if not np.isfinite(steps).all():
-                return None
+                return
             g = self.loss.into_domain(self.y, g - steps[self.block.task, None] * push)
             N = self._pulled(g, accurate=False)
-        return self._verified(g, N, pressed, pressed)
+        yield self._verified(g, N, pressed, pressed)
 
     def _points(self, deadline: float) -> Iterator[Point]:
         """Between two finite bounds the box can take anything, at a cost that may be the least."""
