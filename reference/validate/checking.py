@@ -39,8 +39,8 @@ def check(
     is exactly the optimum of another problem, which the diagnosis then names.
     Every part that is given must be right. NaN in a part fails; a wrong shape is an `InputError`.
 
-    `problem` may be a `program`. If that is extended, its candidate is W with any intercepts,
-    and the verdict's `rests_on` says what its bounds assume.
+    `problem` may be a `program`. If that is extended, its candidate is W with any intercepts, or
+    `alpha`, and the verdict's `rests_on` says what its bounds assume.
 
     Parameters
     ----------
@@ -165,8 +165,7 @@ def _resolved(given: Any) -> tuple[Any, Model, Any]:
         return problem, model, Request
     from reference.validate import programs
 
-    # D and Omega are minimised out, and alpha belongs to the paper's own program.
-    parts = [name for name in model.parts if name not in ("D", "Omega", "alpha")]
+    parts = [name for name in model.parts if name not in ("D", "Omega")]  # They are minimised out.
     return program, Model(programs, parts, []), programs.Request
 
 

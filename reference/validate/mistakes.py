@@ -11,7 +11,7 @@ from reference.solutions import LabelingSolution
 from reference.validate.hypotheses import Hypothesis, Inquiry, Unaffordable
 from reference.validate.labeling import diagnosis as mml
 from reference.validate.labeling.conditions import Multiplied, Weighted
-from reference.validate.multitask import layouts, penalties, places, variants
+from reference.validate.multitask import data, factors, layouts, penalties, places, variants
 from reference.validate.optimum import Request
 from reference.validate.verdict import Finding, Verdict, explained
 from reference.validate.weighted import diagnosis as wmtl
@@ -49,21 +49,23 @@ MISTAKES = [  # The simplest first.
     Mistake(variants.sharing, MULTITASK, subtle=True),
     Mistake(variants.row_weights, LINEAR, subtle=True),
     Mistake(variants.conventions, MULTITASK, subtle=True),
-    Mistake(variants.label_sets, FRIDGE, subtle=True),
+    Mistake(data.label_sets, FRIDGE, subtle=True),
     Mistake(wmtl.penalties, WMTL, subtle=True),
     Mistake(wmtl.stages, WMTL),
     Mistake(wmtl.rows, WMTL),
     Mistake(variants.losses, MULTITASK + WMTL, subtle=True),
-    Mistake(variants.data, LINEAR, subtle=True),
-    Mistake(variants.task_rows, MULTITASK),
+    Mistake(data.preparation, LINEAR, subtle=True),
+    Mistake(data.task_rows, MULTITASK),
     Mistake(variants.clipping, MULTITASK),
     Mistake(penalties.other_penalties, LINEAR, subtle=True),
     Mistake(variants.loss_parameters, MULTITASK, fitted=1, subtle=True),
     Mistake(places.constraints, LINEAR, fitted=1, subtle=True),
-    Mistake(places.rows, LINEAR, fitted=1),
-    Mistake(penalties.other_forms, LINEAR, fitted=1),
-    Mistake(places.diagonals, LINEAR, fitted=1),
+    Mistake(factors.rows, LINEAR, fitted=1),
+    Mistake(factors.penalty, LINEAR, fitted=1),
+    Mistake(penalties.quadratic_forms, LINEAR, fitted=1),
+    Mistake(factors.diagonals, LINEAR, fitted=1),
     Mistake(penalties.singular_values, LINEAR, fitted=1),
+    Mistake(factors.targets, LINEAR, fitted=2),
     Mistake(places.faulty_tasks, LINEAR, fitted=3),
     Mistake(mml.other_C, MML, subtle=True),
     Mistake(mml.misread, MML),

@@ -19,7 +19,7 @@ from reference.primal.solving import programs, valuing
 from reference.problems.checks import Floats
 from reference.solutions import ProgramSolution
 from reference.validate import arrays, mistakes, optimum, reported
-from reference.validate.labeling import embeddings
+from reference.validate.labeling import candidates, embeddings
 from reference.validate.optimum import Excess
 from reference.validate.verdict import MISSING_INTERCEPT, Finding, Verdict, explained
 
@@ -70,11 +70,16 @@ def check(
     program: Program, request: Request, parts: dict[str, Any]
 ) -> tuple[Verdict, list[Finding]]:
     """Return the verdict on W and its intercepts, and the fault of a reported objective."""
-    best, tol, W, b = request.optimum(program), request.tol, parts["W"], parts.get("intercept")
-    if parts.keys() & {"embedding", "label_sets"}:
+    if parts.keys() >= {"W", "alpha"}:
+        raise InputError("W and alpha are both given; give one of them")
+    best, tol = request.optimum(program), request.tol
+    W, b, by_dual = parts.get("W"), parts.get("intercept"), None
+    if "alpha" in parts:
+        W, by_dual = _from_multipliers(program, parts["alpha"], parts.get("label_sets"), best)
+    elif parts.keys() & {"embedding", "label_sets"}:
         W = _rotated(program, embeddings.Embedded.read(program.problem, parts), tol)
-        if isinstance(W, Finding):
-            return explained(best.verdict(Excess(math.inf, math.inf), math.nan, tol), [W]), []
+    if isinstance(W, Finding):
+        return explained(best.verdict(Excess(math.inf, math.inf), math.nan, tol), [W]), []
     W = arrays.shaped(W, "W", program.W.shape, "the shape of program.W")
     if b is not None:
         b = arrays.shaped(b, "intercept", W.shape[1:], "one for each column of W")
@@ -85,6 +90,9 @@ def check(
             return best.diverged(name, tol), []
 
     verdict, excess = _judged(best, W, b, request)
+    if not verdict and by_dual is not None and by_dual.status(tol) == "pass":
+        net = verdict.objective - best.solution.certificate.constant
+        return best.verdict(by_dual, net, tol), []
     if request.wants_causes(verdict):
         found = list(_solved_variants(program, W, b, excess.low))
         if verdict and found:
@@ -155,10 +163,15 @@ def _variants(program: Program) -> Iterator[tuple[Program, Finding]]:
         yield program.changed(loss=last, penalties=tuple(others)), finding
 
 
+def _rows(program: Program, sets: Any) -> Floats:
+    """Return the program's φ of some label sets."""
+    position = {A.tobytes(): k for k, A in enumerate(program.label_sets)}
+    return program.embedding[[position[A.tobytes()] for A in sets]]
+
+
 def _rotated(program: Program, own: embeddings.Embedded, tol: float) -> Floats | Finding:
     """Return W in the program's coordinates, or why it has no equal there."""
-    position = {A.tobytes(): k for k, A in enumerate(program.label_sets)}
-    ours = program.embedding[[position[A.tobytes()] for A in own.sets]]
+    ours = _rows(program, own.sets)
     if np.array_equal(ours, own.phi) or not arrays.usable(own.W):
         return own.W if own.W.shape == program.W.shape else np.full(program.W.shape, math.nan)
     error = own.error(ours) / np.square(ours).sum(axis=1).max()
@@ -171,3 +184,30 @@ def _rotated(program: Program, own: embeddings.Embedded, tol: float) -> Floats |
     if np.square(W[-1]).sum() > tol * np.square(own.W).sum():
         return Finding("embedding", "W has a part that no label set sees. Remove it.")
     return W[:-1]
+
+
+def _from_multipliers(
+    program: Program, alpha: Any, label_sets: Any, best: Optimum
+) -> tuple[Floats | Finding, Excess | None]:
+    """Return W(α), and its suboptimality by eq. (5), which holds under any similarity."""
+    problem = program.problem
+    if program.is_changed:
+        raise InputError("alpha belongs to MML with nothing changed but its similarity; give W=")
+    given = candidates.read(problem, alpha, label_sets)
+    if not arrays.usable(given.values):
+        return np.full(program.W.shape, math.nan), None
+    if outside := candidates.outside_the_box(given, problem):
+        return outside[0], None
+    u = _rows(program, problem.Y[given.rows]) - _rows(program, given.rivals)
+    lengths = np.linalg.norm(u, axis=1)
+    u /= np.where(lengths, lengths, 1)[:, None]
+    sets, pairs = program.label_sets, program.pairs
+    listed = {(i, sets[k].tobytes()) for i, k in pairs}
+    X = problem.X[given.rows]
+    counts = [(i, A.tobytes()) in listed for i, A in zip(given.rows, given.rivals, strict=True)]
+    bounds = problem.C * problem.row_weights[given.rows] * counts * ((X != 0).sum(axis=1) > 0)
+    feasible = given.values.clip(0, bounds)
+    W, near = ((X.T @ (values[:, None] * u)).T for values in (given.values, feasible))
+    # The way from α to a feasible point is charged too, so that a pass puts W(α) near the optimum.
+    dual = feasible.sum() - np.square(near).sum() / 2 - np.square(W - near).sum() / 2
+    return W, best.relative(best.lower - dual, best.upper - dual)

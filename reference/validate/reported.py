@@ -106,10 +106,21 @@ def covariance(
         root = math.sqrt(np.square(vectors.T @ A).sum(axis=1) @ (1 / values.clip(near**2)))
         return feasible and alpha * (root**2 - norm**2) + beta * (root - norm) <= allowance
 
+    remark = ""
     if arrays.usable(given):
         least = (alpha * norm**2 + beta * norm / 2) * np.square(given - best).sum()
         if least <= allowance and (not (alpha or beta) or is_near(best) or costs_little()):
             return []
+        mistakes = {
+            "It is not divided by its trace.": best * norm,
+            "It lacks the square root.": A @ A.T / (np.square(A).sum() or 1),
+            "It is still the identity over its size.": np.eye(len(A)) / len(A),
+        }
+        if A.shape[0] == A.shape[1]:
+            mistakes["D and Omega are swapped."] = factors.covariance(A.T, name)
+        apart = {text: np.linalg.norm(given - other) for text, other in mistakes.items()}
+        error = np.linalg.norm(given - best)
+        remark = next((text for text in apart if apart[text] <= error / 1000), "")
     product = "W W'" if name == "D" else "W' W"
-    sentence = f"{name} is not ({product})^(1/2) over its trace, for the reported W."
-    return [Finding("covariance", sentence)]
+    sentence = f"{name} is not ({product})^(1/2) over its trace, for the reported W. {remark}"
+    return [Finding("covariance", sentence.strip())]

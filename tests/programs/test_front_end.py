@@ -133,7 +133,7 @@ def test_the_papers_similarity_as_a_function_gives_the_papers_optimum():
         assert solution.certificate.upper == pytest.approx(ref.solve(problem).certificate.upper)
 
 
-def test_mml_under_jaccard_is_judged_in_any_embedding():
+def test_mml_under_jaccard_is_judged_in_any_embedding_or_by_its_multipliers():
     program = ref.program(ref.LabelingProblem(X[:8], Y), similarity=jaccard)
     solution, sets = ref.solve(program), program.label_sets
     Q = np.linalg.qr(RANDOM.normal(size=(9, 8)))[0]
@@ -144,8 +144,10 @@ def test_mml_under_jaccard_is_judged_in_any_embedding():
     verdict = ref.check(program, W=other.W, embedding=other.embedding, label_sets=other.label_sets)
     assert verdict.causes == ("embedding",)
 
-    with pytest.raises(ref.InputError, match="alpha does not apply"):
-        ref.check(program, alpha=other.alpha)
+    program.cvxpy.solve(cp.CLARABEL)
+    keys = [(int(i), tuple(np.flatnonzero(sets[k]).tolist())) for i, k in program.pairs]
+    assert ref.check(program, alpha=dict(zip(keys, program.constraints[0].dual_value, strict=True)))
+    assert ref.check(program, alpha=other.alpha).status == "fail"
 
 
 @pytest.mark.parametrize(

@@ -253,8 +253,15 @@ def test_a_wrong_report_fails_right_weights():
     s = ref.solve(problem)
     assert causes(problem, W=s.W, objective=1.001 * s.certificate.upper) == ("reported_objective",)
     assert causes(problem, W=s.W, objective=math.nan) == ("reported_objective",)
-    for D in (s.Omega, s.W @ s.W.T / (s.W**2).sum(), np.eye(4) / 4):
-        assert causes(problem, W=s.W, D=D) == ("covariance",)
+    wrong = {
+        "swapped": s.Omega,
+        "square root": s.W @ s.W.T / (s.W**2).sum(),
+        "identity": np.eye(4) / 4,
+    }
+    for words, D in wrong.items():
+        verdict = ref.check(problem, W=s.W, D=D)
+        assert (verdict.status, verdict.causes) == ("fail", ("covariance",))
+        assert words in verdict.diagnosis[0]
 
 
 def test_any_covariance_goes_with_an_optimal_W_of_zero():

@@ -66,10 +66,16 @@ def test_the_optimum_in_another_layout_is_named(problem, move, words):
         (PLACE < 10, "no loss on the rows after the first 10 of each task"),
         (PLACE > 0, "no loss on the first row of each task"),
         (np.arange(50) != 17, "no loss on row 17,"),
+        (np.r_[:50, 30], "a weight of 2 on row 30,"),
     ],
 )
-def test_rows_that_are_dropped_are_named(problem, rows, words):
+def test_rows_that_are_dropped_or_repeated_are_named(problem, rows, words):
     assert words in first(problem, W=optimum(problem, rows))
+
+
+def test_a_weight_on_a_class_is_named():
+    W = optimum(LOGISTIC, np.r_[:50, np.flatnonzero(y > 0)])
+    assert "a weight of 2 on the rows of class True" in first(LOGISTIC, W=W)
 
 
 @pytest.mark.parametrize("problem", [MTFL, STL])
@@ -121,16 +127,46 @@ def test_standardised_features_are_named():
     assert "features that are standardised." in first(RAW, W=W)
 
 
+def standardised_by_task(A):
+    return np.vstack([(B - B.mean(0)) / B.std(0) for B in np.split(A, [9, 23, 34])])
+
+
+@pytest.mark.parametrize(
+    ("problem", "wrong", "words"),
+    [
+        (RAW, lambda: optimum(RAW, X=standardised_by_task(RAW.X)), "standardised within each task"),
+        (STL, lambda: optimum(STL, tasks=np.sort(np.arange(50) % 4)), "rows of equal size"),
+        (STL, lambda: np.tile(optimum(STL, tasks=0 * TASKS), 4), "every row in every task"),
+        (STL, lambda: optimum(STL) * [2, 3, 0.4, 1.5], "its columns are multiplied by 0.5, 0.3333"),
+        (MTFL, lambda: optimum(MTFL, sample_weight=1.3**TASKS), "1.69 on the rows of task 2"),
+        (LOGISTIC, lambda: optimum(LOGISTIC, intercept=True), "with intercepts"),
+    ],
+)
+def test_a_slip_in_how_tasks_are_treated_is_named(problem, wrong, words):
+    assert words in first(problem, W=wrong())
+
+
+def test_stage_1_under_the_joint_normalizer_is_named():
+    W = cp.Variable((6, 12))
+    Z = X @ W[:, np.arange(4).repeat(2)] + X @ W[:, 4:]
+    loss = cp.sum(cp.log_sum_exp(Z, axis=1)) - cp.sum(Z[np.arange(50), 2 * TASKS + (y > 0)])
+    cp.Problem(cp.Minimize(loss + 0.07 * cp.sum_squares(W))).solve("CLARABEL")
+    assert "the joint normalizer" in first(replace(WMTL, penalty="stl"), W=W.value)
+
+
 def test_a_gate_with_a_penalty_of_its_own_is_named():
     gate = ref.MultiTaskProblem.mtfl(X, TASKS, 0 * TASKS, 0.07, loss="multinomial")
     experts = replace(LOGISTIC, loss="multinomial")
     assert "separate_penalties" in first(WMTL, W=np.c_[optimum(gate), optimum(experts)])
 
 
-def test_ridge_with_a_target_of_0_for_the_empty_set_is_named():
-    Phi = ref.embedding(Y) * Y.any(axis=1, keepdims=True)
+@pytest.mark.parametrize(
+    ("length", "words"), [(0, "no_empty_set"), (2, "other targets on the rows of label set []")]
+)
+def test_ridge_with_another_target_for_the_empty_set_is_named(length, words):
+    Phi = ref.embedding(Y) * np.where(Y.any(axis=1), 1, length)[:, None]
     W = np.linalg.solve(RIDGE.X.T @ RIDGE.X + 0.7 * np.eye(6), RIDGE.X.T @ Phi).T
-    assert "no_empty_set" in first(RIDGE, W=W)
+    assert words in first(RIDGE, W=W)
 
 
 def labeled(keep=lambda i, A: True, margin=lambda F: 1 + 0 * F, one_slack=False):

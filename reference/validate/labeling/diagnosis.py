@@ -15,7 +15,7 @@ from reference.validate.hypotheses import EXACT, ZERO, Claim, Hypothesis, Inquir
 from reference.validate.labeling import misreadings
 from reference.validate.labeling.conditions import Multiplied, Weighted
 from reference.validate.labeling.embeddings import Embedded
-from reference.validate.multitask.variants import REVERSED_LABELS
+from reference.validate.multitask.data import REVERSED_LABELS
 from reference.validate.verdict import Verdict
 from reference.validate.wording import some
 

@@ -15,8 +15,8 @@ from reference.problems.labeling import SIMILARITIES
 from reference.validate import weights
 from reference.validate.hypotheses import Claim
 from reference.validate.labeling.conditions import Pairs, Weighted
+from reference.validate.multitask.data import preparations, unit_rows
 from reference.validate.multitask.linear import with_ones
-from reference.validate.multitask.variants import preparations, unit_rows
 
 Misreadings = Iterator[tuple[Claim, dict[str, Any]]]  # With the fields of a reading that differ.
 

@@ -12,7 +12,7 @@ from reference.validate.hypotheses import Claim, Hypothesis
 from reference.validate.multitask import linear
 from reference.validate.multitask.answer import Answer
 from reference.validate.multitask.subgradients import norm
-from reference.validate.wording import some
+from reference.validate.wording import figures, some
 
 MAX_SIDE = 2000  # Of an assignment problem.
 
@@ -57,9 +57,13 @@ def _moves(here: Answer, best: Floats, v: Floats | None) -> Iterator[tuple[Claim
         claim = Claim("reshaped", "once its entries are reshaped in the other order", remark)
         yield claim, W.reshape(columns, d).T, 0
         yield claim, W.T.reshape(d, columns), 0
-    for factor, fitted in ((2, 0), (1 / 2, 0), (float(np.vdot(V, best) / np.vdot(V, V)), 1)):
-        claim = Claim("scaled", f"once it is multiplied by {factor:.4g}", on_the_way=factor > 1)
-        yield claim, factor * V, fitted
+    for factor in (2, 1 / 2):
+        yield Claim("scaled", f"once it is multiplied by {factor:g}", "", factor > 1), factor * V, 0
+    for axis, whom in ((None, "it is"), (0, "its columns are"), (1, "its rows are")):
+        squares = np.square(V).sum(axis=axis, keepdims=True)
+        factors = (V * best).sum(axis=axis, keepdims=True) / np.where(squares, squares, 1)
+        how = f"once {whom} multiplied by {figures(factors.ravel())}"
+        yield Claim("scaled", how, "", factors.max() > 1), V * factors, factors.size
     for side, own, ours in (("column", V.T, best.T), ("row", W, best[:d])):
         if 1 < len(own) <= MAX_SIDE:
             order = linear_sum_assignment(cdist(ours, own, "sqeuclidean"))[1]

@@ -172,11 +172,8 @@ def other_penalties(here: Answer) -> Iterator[Hypothesis]:
             yield Hypothesis(claim._replace(how=how, values=(values,)), fit.left, 1)
 
 
-def other_forms(here: Answer) -> Iterator[Hypothesis]:
-    """Yield no penalty on an end of X, as for a column of ones, and other quadratic penalties."""
-    for j, scope in {0: lambda V: [V[1 : here.d]], here.d - 1: lambda V: [V[: here.d - 1]]}.items():
-        if here.d > 1 and not here.right.penalty.shared:
-            yield here.tried(Claim("features", f"with no penalty on feature {j}"), 1, scope=scope)
+def quadratic_forms(here: Answer) -> Iterator[Hypothesis]:
+    """Yield quadratic penalties of other forms."""
     bare = here.right.but(weights={})
     W = bare.penalty.point
     for how, gradient in {

@@ -1,23 +1,22 @@
-"""Read off where the conditions fail: in which entries, rows, tasks, features or classes."""
+"""Read off where the conditions fail: in which entries, tasks, features or classes."""
 
 import math
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from reference.problems import MultiTaskProblem
-from reference.problems.checks import Bools, Ints
+from reference.problems.checks import Bools, Floats, Ints
 from reference.validate.hypotheses import EXACT, Claim, Hypothesis
 from reference.validate.multitask.answer import Answer
-from reference.validate.multitask.conditions import MAX_ENTRIES, atoms_for
+from reference.validate.multitask.conditions import atoms_for
 from reference.validate.multitask.subgradients import norm
-from reference.validate.wording import figures, some
+from reference.validate.wording import some
 
 HELD = 1e-6  # Entries this close, as a share of the largest, are equal: a cone solver gets there.
-MAX_COLUMNS, MAX_SUBSETS = 3000, 9000
+MAX_COLUMNS = 3000  # That are compared with one another.
 
 
 class Partition(NamedTuple):
@@ -29,6 +28,12 @@ class Partition(NamedTuple):
 
     def words(self, chosen: Ints) -> str:
         return some(self.names[k] for k in chosen)
+
+    def atoms(self, A: Floats) -> Floats:
+        """Return a copy of A for each block, which is 0 outside it."""
+        atoms = atoms_for(A, len(self.names))
+        np.put_along_axis(atoms, self.blocks[None], A[None], 0)
+        return atoms
 
 
 def partitions(here: Answer) -> list[Partition]:
@@ -43,16 +48,18 @@ def partitions(here: Answer) -> list[Partition]:
             classes[:, term.columns] = 1 + np.arange(len(term.columns))
         names = ["the gate", *(f"class column {k} of each task" for k in range(classes.max()))]
         found = [
-            Partition("tasks", _names(here), tasks),
+            Partition("tasks", term_names(here), tasks),
             *found,
             Partition("classes", names, classes),
         ]
     return [partition for partition in found if np.ptp(partition.blocks)]
 
 
-def _names(here: Answer) -> list[str]:
+def term_names(here: Answer) -> list[str]:
     """Return the name of each term."""
     problem = here.problem
+    if len(here.terms) == 1:
+        return ["the data"]
     tasks = [f"task {label!r:.40}" for label in problem.task_labels.tolist()]
     if isinstance(problem, MultiTaskProblem):
         return tasks
@@ -62,12 +69,23 @@ def _names(here: Answer) -> list[str]:
 
 
 def locate(here: Answer) -> str:
-    """Say where the conditions fail, or else by how much."""
+    """Say where the conditions fail, or else by how much, and where they fail most."""
+    most = []
     for partition in partitions(here):
         blocks, left = _failing(here, partition)
         if left < math.inf:
             return f"The optimality conditions fail only in {partition.words(blocks)}."
-    return f"The optimality conditions miss by {here.true.left:.2g} times the size of their terms."
+        squares = np.bincount(partition.blocks.ravel(), np.square(here.true.relative).ravel())
+        most.append(f"{squares.max() / squares.sum():.0%} in {partition.names[squares.argmax()]}")
+    W, M = here.W, here.right.gradient.M[: here.d]
+    for name, A, B in (("Omega", W, M), ("D", W.T, M.T)):  # Is M = WB, for a symmetric B?
+        if here.right.penalty.is_low_rank and 2 < A.shape[1] <= len(A):
+            inside = np.linalg.lstsq(A, B, rcond=1e-6)[0]
+            if norm(B - A @ (inside + inside.T) / 2) <= EXACT[2] * norm(here.true.residual):
+                name = name if len(A) > A.shape[1] else "D or Omega"
+                return f"W is optimal for some fixed {name}, but not for the one that W gives."
+    size = f"The optimality conditions miss by {here.true.left:.2g} times the size of their terms"
+    return f"{size}, with at most {some(most)}." if most else f"{size}."
 
 
 def _failing(here: Answer, partition: Partition) -> tuple[Ints, float]:
@@ -147,50 +165,3 @@ def _described(here: Answer, held: Bools) -> tuple[str, str]:
     if (held == held[0]).all():
         return "constrained", f"columns {some(np.flatnonzero(held[0]))}"
     return "constrained", f"the entries {some(map(tuple, np.argwhere(held).tolist()))}"
-
-
-def diagonals(here: Answer) -> Iterator[Hypothesis]:
-    """Yield a ridge with a weight for each task or feature, in place of a trace norm."""
-    bare = here.right.but(weights={})
-    for partition in partitions(here)[:2] if here.right.penalty.is_low_rank else ():
-        atoms = atoms_for(here.V, len(partition.names))
-        np.put_along_axis(atoms, partition.blocks[None], -2 * bare.penalty.point[None], 0)
-        fit = bare.fit(atoms)
-        how = f"for a ridge on each of the {partition.cause}, of weights {figures(fit.amounts)}"
-        claim = Claim("diagonal", how, "Only the diagonal of D or Omega is in use.", True)
-        yield Hypothesis(claim, fit.left, len(fit.amounts))
-
-
-def rows(here: Answer) -> Iterator[Hypothesis]:
-    """Yield the set of rows whose absence would best mend the residual."""
-    right, ends = here.right, np.cumsum([len(term.rows) for term in here.terms])
-    most = np.clip(MAX_ENTRIES // max(here.V.size, ends[-1]), 1, MAX_SUBSETS)
-    names, masks = zip(*islice(_subsets(here), most), strict=True)
-    atoms, parts = atoms_for(here.V, len(masks)), np.split(np.array(masks), ends[:-1], axis=1)
-    for term, G, inside in zip(here.terms, right.gradient.G, parts, strict=True):
-        for column, g in zip(term.columns, G.T, strict=True):
-            atoms[:, :, column] += (inside * g) @ term.design(here.V)
-    kinks = np.linalg.qr(right.seen(right.gradient.kinks).T).Q
-    misses = right.seen(atoms) - right.seen([here.true.residual])
-    k = norm(misses - misses @ kinks @ kinks.T, axis=1).argmin()
-    terms = [t._replace(s=t.s * ~inside[k]) for t, inside in zip(here.terms, parts, strict=True)]
-    # A solver that takes the rows in turn passes through such points.
-    claim = Claim("rows", f"with no loss on {names[k]}", on_the_way=True)
-    found = here.tried(claim, 1, terms=terms)
-    if found.left <= 10 * EXACT[0] and masks[k].mean() < 0.9:  # Few rows are easy to fit.
-        yield found
-
-
-def _subsets(here: Answer) -> Iterator[tuple[str, Bools]]:
-    """Yield sets of rows that a bug might lose, as masks over the rows of all the terms."""
-    row = np.concatenate([term.rows for term in here.terms])
-    before = np.concatenate([np.arange(len(term.rows)) for term in here.terms])
-    after = np.concatenate([np.arange(len(term.rows))[::-1] for term in here.terms])
-    each = " of each task" if len(here.terms) > 1 else ""
-    for k in range(1, before.max() + 1):
-        count = "row" if k == 1 else f"{k} rows"
-        yield f"the last {count}{each}", after < k
-        yield f"the first {count}{each}", before < k
-        yield f"the rows after the first {k}{each}", before >= k
-    for i in np.unique(row):
-        yield f"row {i}, counted from 0", row == i

@@ -1,24 +1,22 @@
-"""Named mistakes in the loss, the data or the problem's structure. Each is another objective."""
+"""Named mistakes in the loss, the intercepts or the problem's structure."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+from scipy.optimize import brentq
 from scipy.special import expit
 
 from reference.errors import InputError
-from reference.problems import MultiTaskProblem, stack
-from reference.problems.checks import Floats, Matrix
+from reference.problems import MultiTaskProblem
+from reference.problems.checks import Floats
 from reference.problems.terms import LOSSES, Targets
-from reference.solutions.certainty import lengths
 from reference.validate import weights
 from reference.validate.hypotheses import Claim, Hypothesis
 from reference.validate.multitask import linear
 from reference.validate.multitask.answer import Answer
-from reference.validate.multitask.conditions import MAX_ENTRIES, Conditions
+from reference.validate.multitask.conditions import Conditions
 from reference.validate.multitask.linear import Derivative, Term
 from reference.validate.multitask.subgradients import norm
 from reference.validate.optimum import Optimum
@@ -32,11 +30,6 @@ FOREIGN_LOSSES = {
     Targets.CLASSES: {"one-against-the-rest logistic": Derivative(lambda y, z: expit(z) - y)},
 }
 ZERO_ONE = Claim("zero_one_labels", "for labels of 0 and 1, where -1 and +1 are meant")
-REVERSED_LABELS = Claim(
-    "label_order",
-    "for the labels in reverse order",
-    "Label sets are numbered in binary from one end in one place, and from the other in another.",
-)
 
 
 def scored(variants: Callable[[Answer], Variants]) -> Callable[[Answer], Iterator[Hypothesis]]:
@@ -134,7 +127,7 @@ def conventions(here: Answer) -> Variants:
     else:
         claim = Claim("averaged_loss", "for a loss that is averaged over each task's samples")
         yield claim, of_problem(problem.but(task_mean=True))
-    yield from _intercepts(here)
+    yield from _intercepts(here, here.right.loss)
     if np.isin(problem.targets, (-1, 1)).all():
         yield ZERO_ONE, each(here, "y", lambda term: (term.y + 1) / 2)
     elif problem.n_outputs == 1 and np.isin(problem.targets, (0, 1)).all():
@@ -153,21 +146,29 @@ def positive_intercepts(here: Answer) -> Iterator[Hypothesis]:
             yield Hypothesis(ZERO_ONE._replace(remark=remark), 0.0)
 
 
-def _intercepts(here: Answer) -> Variants:
+def _intercepts(here: Answer, loss: Derivative) -> Variants:
     W, b = here.W, here.b
     if here.has_intercept and not b.any():
         yield Claim("no_intercept", "for the problem without intercepts"), {"V": W}
     if not here.has_intercept:
-        if not (b.any() or here.passes) and here.right.loss.of_residual:
-            # Least squares may have fitted intercepts that are not reported.
-            pairs = zip(here.right.gradient.G, here.terms, strict=True)
-            b = np.array([G.sum() / (2 * term.s.sum() or 1) for G, term in pairs])
+        if not b.any() and len(b) == len(here.terms) and not here.passes:  # Fitted, not reported.
+            b = np.array([_best_intercept(term, loss, W) for term in here.terms])
         if b.any():
             yield Claim("intercept", "for the problem with intercepts"), {"V": np.vstack([W, b])}
     if here.b.any() and not here.right.penalty.shared:
         remark = "A column of ones in X does that; they should be left out of the penalty."
         claim = Claim("penalized_intercept", "for a penalty that covers the intercepts", remark)
         yield claim, {"V": np.vstack([W, b]), "scope": lambda V: [V]}
+
+
+def _best_intercept(term: Term, loss: Derivative, W: Floats) -> float:
+    z = term.design(W) @ W[:, term.columns]
+    reach = abs(z).max(initial=0) + abs(term.y).max(initial=0) + 30
+
+    def total(b: float) -> float:
+        return float(term.s @ loss.gradient(term.y, z + b)[:, 0])
+
+    return brentq(total, -reach, reach, disp=False) if total(-reach) < 0 < total(reach) else 0.0
 
 
 def _fitting(here: Answer) -> list[str]:
@@ -196,7 +197,7 @@ def losses(here: Answer) -> Variants:
         claim = Claim("loss", f"for the {name.replace('_', ' ')} loss", "", is_newtons_step)
         yield claim, {"loss": loss}
         if isinstance(here.problem, MultiTaskProblem):
-            for other, changes in _intercepts(here):
+            for other, changes in _intercepts(here, loss):
                 both = claim._replace(how=f"{claim.how}, and {other.how}", remark=other.remark)
                 yield both, changes | {"loss": loss}
 
@@ -225,94 +226,3 @@ def loss_parameters(here: Answer) -> Iterator[Hypothesis]:
             claim = Claim("loss", how, values=((parameter, value),))
             for found in here.variant(claim, loss=at(value).loss):
                 yield found._replace(fitted=found.fitted + 1)
-
-
-@scored
-def label_sets(here: Answer) -> Variants:
-    """Yield other targets in F-space."""
-    Y = here.problem.Y
-    yield REVERSED_LABELS, of_problem(here.problem.but(Y=Y[:, ::-1]))
-    claim = Claim("no_empty_set", "for a target of 0 where a row has no label")
-    yield claim, each(here, "y", lambda term: term.y * Y[term.rows].any(axis=1, keepdims=True))
-
-
-@scored
-def data(here: Answer) -> Variants:
-    """Yield rows that are off by one, and features that were prepared without a word."""
-    if here.passes:  # A failure has the search in `places.rows`.
-        claim = Claim("rows", "with no loss on the last row of each task")
-        yield claim, each(here, "s", lambda term: term.s * (term.rows != term.rows[-1:]))
-        claim = Claim("rows", "with no loss on the first row of each task")
-        yield claim, each(here, "s", lambda term: term.s * (term.rows != term.rows[:1]))
-    claim = Claim("targets", "for targets that are one row out of step with X")
-    yield claim, each(here, "y", lambda term: np.roll(term.y, 1, axis=0))
-    yield claim, each(here, "y", lambda term: np.roll(term.y, -1, axis=0))
-    claim = Claim("preprocessed", "for rows of X that are scaled to length 1")
-    yield claim, each(here, "prepare", lambda _: unit_rows)
-    X, counts = stack.table_of(here.problem.features, 1.0 * (here.problem.row_weights > 0))
-    if sp.issparse(X):
-        return
-    R = here.right.penalty.R
-    for name, (shift, scale) in preparations(X[counts > 0], counts[counts > 0]).items():
-        prepare = partial(_standardised, shift, scale)
-        prepared = {"terms": [term._replace(prepare=prepare) for term in here.terms]}
-        yield Claim("preprocessed", f"for features that are {name}"), prepared
-        # Centring alone is exact, and so is scaling unless a penalty sees it.
-        if (scale != 1).any() and (R.coercive or not here.passes):
-            V = np.vstack([here.W * scale[:, None], here.V[here.d :] + shift @ here.W])
-            v = None if here.right.v is None else linear.best_v(R, V[: here.d], here.right.v)[0]
-            how = f"for features that are {name}, with W scaled back"
-            yield Claim("preprocessed", how), prepared | {"V": V, "v": v}
-
-
-def _standardised(shift: Floats, scale: Any, X: Floats) -> Floats:
-    return (X - shift) / scale
-
-
-def unit_rows(X: Matrix) -> Matrix:
-    """Return X with each row that is not zero scaled to length 1."""
-    sizes = lengths(X)
-    return sp.diags_array(1 / np.where(sizes, sizes, 1)) @ X
-
-
-def preparations(X: Floats, counts: Floats | None = None) -> dict[str, tuple[Floats, Floats]]:
-    """Return the usual shifts and scales of the features, where a row may count several times."""
-    mean, n = np.average(X, 0, counts), len(X) if counts is None else counts.sum()
-    spread = np.sqrt(np.average(np.square(X - mean), 0, counts))
-    spread = np.where(spread, spread, 1)
-    return {
-        "centred": (mean, np.ones(len(mean))),
-        "standardised": (mean, spread),
-        "standardised with n - 1": (mean, spread * np.sqrt(n / max(n - 1, 1))),
-        "divided by their standard deviations": (0 * mean, spread),
-    }
-
-
-@scored
-def task_rows(here: Answer) -> Variants:
-    """Yield other ways to deal the rows to the tasks, or to treat them as columns of one table."""
-    problem, T = here.problem, len(here.terms)
-    X, y = problem.features, problem.targets
-    if T == 1:
-        return
-    how, remark = "for consecutive blocks of rows as the tasks", "Each row's own task is not used."
-    order = problem.task_index.argsort(kind="stable")
-    with suppress(InputError):  # A task may be left without a class.
-        yield Claim("task_rows", how, remark), of_problem(problem.but(tasks=problem.tasks[order]))
-    table, counts = stack.table_of(X)
-    if not problem.loss_term.of_residual or sp.issparse(table):
-        return
-    if problem.intercept:
-        how = "for data that is centred by the means of all rows, not each task's"
-        prepare = partial(_standardised, np.average(table, 0, counts), 1)
-        centred = [term._replace(prepare=prepare, y=term.y - y.mean()) for term in here.terms]
-        yield Claim("preprocessed", how), {"terms": centred, "V": here.W}
-    if T * X.size <= MAX_ENTRIES and problem.sample_weight is None:
-        distinct, index = np.unique(X[:], axis=0, return_inverse=True)
-        features, filled = linear.with_ones(distinct), []
-        for term in here.terms:
-            targets, s = np.zeros((len(distinct), 1)), np.full(len(distinct), term.s[0])
-            targets[index[term.rows]] = term.y
-            filled.append(term._replace(features=features, y=targets, s=s))
-        if len(distinct) < len(y):
-            yield Claim("targets", "for unobserved targets that count as 0"), {"terms": filled}

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import softmax
 
+from reference.problems.checks import Floats
 from reference.problems.weighted import NORMALIZERS
 from reference.validate.hypotheses import Claim, Hypothesis
 from reference.validate.multitask.answer import Answer
+from reference.validate.multitask.linear import Derivative
 from reference.validate.multitask.variants import Variants, each, of_problem, scored
 
 
@@ -49,13 +52,18 @@ def rows(here: Answer) -> Variants:
         return
     gates, experts, counts = here.terms[:-T], here.terms[-T:], problem.membership.sum(axis=1)
     root = gates[0]  # It has every row.
-    if problem.parents:
-        shares = problem.membership[root.rows, :T] / counts[root.rows, None]
-        below = shares.sum(axis=1, keepdims=True)  # A row of an inner node has no leaf.
-        y = shares / np.where(below, below, 1)
-        flat = root._replace(columns=np.arange(T), y=y, s=root.s * below[:, 0])
-        how, remark = "for one softmax over the leaves", "Only siblings should share a softmax."
-        yield Claim("flat_tree", how, remark), {"terms": [flat, *experts]}
+    shares = problem.membership[root.rows] / counts[root.rows, None]
+    flattened = {
+        "the leaves": shares[:, :T],
+        "all the nodes": shares,
+        "all the nodes, with each row counted along its path": shares @ problem.paths,
+    }
+    for what, q in flattened.items() if problem.parents else ():
+        totals = q.sum(axis=1)
+        y = q / np.where(totals, totals, 1)[:, None]
+        flat = root._replace(columns=np.arange(q.shape[1]), y=y, s=root.s * totals)
+        claim = Claim("flat_tree", f"for one softmax over {what}", "Only siblings share one.")
+        yield claim, {"terms": [flat, *experts]}
     y = np.eye(problem.n_classes)[problem.class_index[root.rows]]
     pooled = gates + [root._replace(columns=term.columns, y=y) for term in experts]
     yield Claim("task_rows", "for experts that each learn from every row"), {"terms": pooled}
@@ -65,3 +73,15 @@ def rows(here: Answer) -> Variants:
         yield Claim("task_rows", how, "Split them equally."), {"terms": terms}
     how = "for a loss that is averaged over the rows of the gate and of each expert"
     yield Claim("averaged_loss", how), each(here, "s", lambda term: term.s / (term.s.sum() or 1))
+    if not problem.parents:
+        pairs = (shares[:, :, None] * y[:, None]).reshape(len(y), -1)
+        joint = root._replace(columns=np.arange(problem.n_columns), y=pairs)
+        claim = Claim("normalizer", "for the joint normalizer", "Stage 1 has the nested one.")
+        yield claim, {"terms": [joint], "loss": Derivative(_joint)}
+
+
+def _joint(pairs: Floats, Z: Floats) -> Floats:
+    """Return the derivative of one softmax over the pairs of a task and a class."""
+    T = Z.shape[1] - pairs.shape[1]
+    G = softmax(Z[:, :T].repeat(pairs.shape[1] // T, axis=1) + Z[:, T:], axis=1) - pairs
+    return np.hstack([G.reshape(len(G), T, -1).sum(axis=2), G])
