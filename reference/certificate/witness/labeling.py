@@ -37,11 +37,12 @@ def point(problem: LabelingProblem, model: Labeling, solution: LabelingSolution,
 def duals(problem: LabelingProblem, model: Labeling, solution: LabelingSolution) -> Iterator[Json]:
     """Yield 0, and then the multipliers, clipped to their range."""
     yield {"multipliers": []}
-    is_saturated = isinstance(solution, SaturatedLabelingSolution)
+    listed = _listed(multipliers.feasible(_given(problem, solution), problem), model)
     if isinstance(solution, SaturatedLabelingSolution):
         finite(solution.coefficients)  # Or there is no point to tell the unlisted ones.
-    alpha = multipliers.feasible(_given(problem, solution), problem)
-    yield {"multipliers": _listed(alpha, model)} | ({"saturated": True} if is_saturated else {})
+        yield {"multipliers": listed, "saturated": True}
+    else:
+        yield {"multipliers": [[i, rival, beta] for i, rival, beta in listed if beta]}
 
 
 def _given(problem: LabelingProblem, solution: LabelingSolution) -> Multipliers:
