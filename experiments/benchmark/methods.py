@@ -52,10 +52,10 @@ TRIALS = [
         {"labeling.solver.BUDGET_BEFORE_SMOOTHING": (0, 0)},
     ),
     Trial(
-        "MML: its Newton steps",
+        "MML: its blocks",
         "emotions",
         lambda root: _mml(datasets.mulan(root, "emotions").unit_rows()),
-        {"labeling.newton.DIRECT": -1},
+        {"labeling.block.work": lambda _: float("inf"), "labeling.working_set.MAX_BLOCK": 1},
     ),
     Trial(
         "MML: smoothing",

@@ -36,7 +36,21 @@ MISTAKES: Mistakes = {
             "F(∅, ∅) = 0",
             "M[0, 0] = 1",
             "M[0, 0] = 0",
-            by_test("dual/test_labeling", "the_kernel_is_the_gram_matrix_of_eq_4"),
+            by_proof("measure.conventions"),
+        ),
+        (
+            "∅ has no cell",
+            "marked[:, -1] |= sizes_of(sets) == 0",
+            "pass",
+            by_proof("measure.conventions"),
+        ),
+    ],
+    "dual/labeling/block.py": [
+        (
+            "a block's multipliers stay off 0",
+            "< point.s, 0, point.alpha)",
+            "< 0, 0, point.alpha)",
+            _ascent("a_block_is_solved_whatever_its_scale_with_multipliers_at_their_bounds"),
         ),
     ],
     "dual/labeling/constraints.py": [
@@ -62,12 +76,10 @@ MISTAKES: Mistakes = {
             "self.moved.lag[:] *= 1",
             _ascent("the_lag_dies_away_by_itself"),
         ),
-    ],
-    "dual/labeling/loops.py": [
         (
-            "steps in the truth are forgotten",
-            "_add_set(scores, on_truth, truths, i, mix)",
-            "pass",
+            "a step reaches no other size",
+            "change * M[size, s]",
+            "change * M[size, s] * (s == size)",
             _ascent("single_precision_limits_neither_the_gap_nor_the_scale[tall-1]"),
         ),
     ],
@@ -82,16 +94,18 @@ MISTAKES: Mistakes = {
     "dual/labeling/sweep.py": [
         (
             "the summed pairs forget their truths",
-            "- truths * G[:, :, L].sum(axis=1)[:, None]",
-            "",
-            by_test("dual/test_smoothing", "a_sweep_accounts_for_every_pair_once[1-dice]"),
+            "self.space.truths * totals -",
+            "-",
+            by_test(
+                "dual/test_smoothing", "a_sweep_accounts_for_every_pair_once[all-sampled-dice]"
+            ),
         ),
     ],
     "dual/labeling/smoothing.py": [
         (
             "the listed pairs lose their centres",
-            "centres[now] = self.centres[1][before]",
-            "centres[now] = 2 * C[now]",
+            "centres[now] = self.centres[before]",
+            "centres[now] = 2 * near.C[now]",
             by_test("dual/test_smoothing", "it_holds_few_of_the_multipliers_that_are_not_zero"),
         ),
     ],
@@ -112,8 +126,8 @@ MISTAKES: Mistakes = {
     "dual/fridge.py": [
         (
             "ridge squared",
-            "S.diagonal() + ridge,",
-            "S.diagonal() + ridge**2,",
+            "gram(X, wide)), ridge)",
+            "gram(X, wide)), ridge**2)",
             by_test("dual/test_fridge", "the_closed_form_is_least_squares_on_the_embedding"),
         ),
         (

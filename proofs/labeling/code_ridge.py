@@ -19,6 +19,7 @@ from reference.dual import fridge
 from reference.primal import fridge as primal
 from reference.problems import FSpaceRidgeProblem
 from reference.solutions import FSpaceRidgeSolution, decoding
+from reference.solutions.expansion import group_by_size
 
 L = 3
 TRUTHS = [frozenset(T) for T in ({0}, {1, 2}, (), {0, 1})]
@@ -41,17 +42,15 @@ def _problem(X: Any) -> FSpaceRidgeProblem:
 
 
 @check(
-    calls=[fridge.Marks.of, decoding.score_tables, fridge.solve, FSpaceRidgeSolution.predict],
+    calls=[group_by_size, decoding.score_tables, fridge.solve, FSpaceRidgeSolution.predict],
     quoted=False,
 )
 def decoder() -> Steps:
     """The code scores and predicts by that estimate."""
     sets, beta = paper.subsets(L), array("beta", len(TRUTHS))
     F = np.array([[paper.F(T, A) for A in sets] for T in TRUTHS])
-    marks = fridge.Marks.of(paper.rows(TRUTHS, L), len(TRUTHS))
-    sums = np.zeros(marks.width, dtype=object)
-    sums[marks.columns] = beta @ marks.G.toarray().astype(int)
-    sizes = marks.sizes * sympy.Integer(1)
+    sizes, marks = group_by_size(paper.rows(TRUTHS, L))
+    sums, sizes = beta @ marks.toarray().astype(int), sizes * sympy.Integer(1)
     Z = symbolic(decoding.score_tables)(sums[1:].reshape(-1, L), sizes, "dice")
     # The solver never forms \phi. It sums the weights by set size and label, which fills the
     # decoder's table:

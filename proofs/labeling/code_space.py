@@ -144,18 +144,26 @@ def decoder() -> Steps:
     )
 
 
-@check(calls=[search.most_violated], quoted=False)
+@check(calls=[search.walk], quoted=False)
 def rival_search() -> Steps:
     """The code lists the violated rivals."""
     L, limit = 4, 2
-    M, walk = symbolic(kernel.size_weights)(L, "dice"), symbolic(search.most_violated)
-    words = 2 ** np.arange(L, dtype=np.uint64)
+    M, words = symbolic(kernel.size_weights)(L, "dice"), 2 ** np.arange(L, dtype=np.uint64)
+
+    def walk(Z: Any, truth: Any, neighbors: bool, limit: int) -> tuple[Any, Any]:
+        table = Z[:L].T.copy()  # The code has a row for each size, and ∅ in the last column.
+        table[0, -1] = Z[L, 0]
+        found, hinges = np.zeros((limit, L), dtype=bool), np.full(limit, sympy.Integer(0))
+        rules = search.Rules(M, neighbors, words)
+        symbolic(search.walk)(table, truth, rules, found[:0], found, hinges)
+        return found, hinges
+
     listed, expected, limited, largest = [], [], [], []
     truths = [frozenset(T) for T in ((), {2}, {0, 3}, {0, 1, 3}, range(L))]
     for (seed, T), neighbors in itertools.product(enumerate(truths), (False, True)):
         Z = rationals(seed, L + 1, L + 1)
         hinges = _hinges(Z, T, L, neighbors)
-        arguments = Z, paper.rows([T], L)[0], M, neighbors, words, words[:0]
+        arguments = Z, paper.rows([T], L)[0], neighbors
         found = list(zip(*walk(*arguments, 2**L), strict=True))
         for row, hinge in zip(paper.rows(list(hinges), L), hinges.values(), strict=True):
             listed.append(sum(value for rival, value in found if (rival == row).all()))

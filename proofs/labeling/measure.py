@@ -48,7 +48,7 @@ def conventions() -> Steps:
     L = 3
     sets = paper.subsets(L)
     Y = paper.rows(sets, L)
-    members, sizes = kernel.members(Y).toarray().astype(int), Y.sum(axis=1)
+    members, sizes = kernel.members(Y).astype(int), Y.sum(axis=1)
     expected = [paper.gram(sets, name) for name in paper.SIMILARITIES]
     # The decoder treats the empty set as a special case. This check and the next also cover the
     # cosine variant.
@@ -57,8 +57,8 @@ def conventions() -> Steps:
         [symbolic(decoding.similarities)(Y[:, None], Y, name) for name in paper.SIMILARITIES],
         expected,
     )
-    # The dual route gives \emptyset one extra label that no other set has. With \bar A for A so
-    # extended, and a table M of weights with M_{00} = 1, no special case remains:
+    # The dual route gives \emptyset the last label, but keeps its size 0. With \bar A for A so
+    # extended, and weights M with M_{00} = 1 and M_{0t} = 0, no special case remains:
     tables = [symbolic(kernel.size_weights)(L, name) for name in paper.SIMILARITIES]
     yield Equal(
         r"\lvert \bar A \cap \bar B \rvert \, M_{st} = F(A, B)",

@@ -16,7 +16,7 @@ from proofs import (
 from proofs.labeling import paper
 from reference.certificate.labeling import bounds as certificate
 from reference.certificate.labeling import formulas, listing, slack
-from reference.dual.labeling.pairs import Pairs
+from reference.dual.labeling.pairs import Pairs, Space
 from reference.primal import labeling as primal
 from reference.primal.embedding import embed
 from reference.problems import LabelingProblem
@@ -28,7 +28,8 @@ from reference.solutions import LabelingSolution, Multipliers
         formulas.is_rival,
         primal.program,
         Pairs.matrix,
-        Pairs.times,
+        Pairs.sums,
+        Pairs.margins,
         certificate.certify,
         listing.violated,
         LabelingSolution.scores,
@@ -40,7 +41,7 @@ def evaluated() -> Steps:
     L, C = 3, sympy.Rational(5, 2)
     sets, truths = paper.subsets(L), [frozenset(T) for T in ({0, 2}, (), {0, 1, 2}, {1})]
     data = paper.Training(rationals(1, 4, 2) / 4 * [[1], [1], [1], [0]], truths, L)
-    samples, true_rows, rivals = data.pair_arrays
+    samples, _, rivals = data.pair_arrays
     alpha = np.where(samples == 3, C, abs(rationals(2, len(samples))))
     margins = data.Q @ alpha
     hinges = np.array([sympy.Max(0, 1 - margin) for margin in margins])
@@ -61,10 +62,10 @@ def evaluated() -> Steps:
         _program_at(problem, data, values, hinges.astype(float)),
         [P, *(margins - 1 + hinges)],
     )
-    # The dual route can form Q in full, or apply it with compiled loops:
-    pairs, order = Pairs.empty(X, Y, "dice").joined(samples, rivals, true_rows)
-    yield Agrees(r"\mathtt{matrix}() = Q", pairs.matrix(), data.Q[np.ix_(order, order)])
-    yield Agrees(r"\mathtt{times}(\alpha) = Q\alpha", pairs.times(values[order]), margins[order])
+    # The dual route can form Q in full, or apply it through tables of scores:
+    pairs = Pairs(Space(X, X, Y, "dice", np.arange(L + 1)), samples, rivals)
+    yield Agrees(r"\mathtt{matrix} = Q", pairs.matrix(np.arange(len(samples))), data.Q)
+    yield Agrees(r"\mathtt{margins} = Q\alpha", pairs.margins(pairs.sums(values)), margins)
     # The certificate returns both objectives, whether it scores every set or walks the classes of
     # rivals. The solution scores by eq. (6):
     solution = LabelingSolution(problem, Multipliers(samples, rivals, values))

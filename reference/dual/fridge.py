@@ -7,7 +7,6 @@ A row of weight c is that row and its marks, each times √c.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -15,13 +14,14 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
+from reference.dual import cholesky
 from reference.dual.clock import Clock
 from reference.dual.labeling import kernel
 from reference.errors import TooLargeError
 from reference.problems import FSpaceRidgeProblem
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.solutions import FSpaceRidgeSolution
-from reference.solutions.expansion import dense
+from reference.solutions.expansion import dense, group_by_size
 
 MAX_SIDE = 15_000  # Of the Gram matrix, which then takes 1.8 GB.
 MAX_COEFFICIENTS = 200_000_000  # 1.6 GB.
@@ -65,29 +65,25 @@ def solve(
 
     The time limit is checked after each batch, and leaves the later coefficients at 0.
     """
-    clock = Clock(time_limit)
-    X, features, wide = _used_features(problem.X)
-    spread = _roots(problem.row_weights)
-    scaled = X if problem.sample_weight is None else spread @ X
-    if _needs_least_squares(scaled, problem.ridge):
-        marks = Marks.of(problem.Y, len(features))
-        coefficients = np.zeros((len(features), marks.width))
-        G = spread @ marks.G
-        coefficients[:, marks.columns] = _least_squares(dense(scaled), G, problem.ridge)
-        return FSpaceRidgeSolution(problem, coefficients, marks.sizes, features)
-    marks = Marks.of(problem.Y, min(X.shape))
-    coefficients = np.zeros((min(X.shape), marks.width))
-    if len(features):
-        if wide:
-            spread = _copies(X, problem.row_weights)
-        X, G = spread.T @ X if wide else scaled, spread.T @ marks.G
-        inverse = _inverse(dense(gram(X, wide)), problem.ridge)
-        for part in _batches(G.shape[1], len(coefficients)):
-            solved = closed_form(X, G[:, part], inverse, wide)
-            coefficients[:, marks.columns[part]] = spread @ solved if wide else solved
-            if clock.expired:
-                break
-    return FSpaceRidgeSolution(problem, coefficients, marks.sizes, None if wide else features)
+    clock, c, ridge = Clock(time_limit), problem.row_weights, problem.ridge
+    X, features = _used_features(problem.X)
+    (n, d), squares = X.shape, c @ (X * X).sum(axis=1)
+    by_qr = (n + d) * d * d <= MAX_QR_WORK and squares > MAX_CONDITION * ridge
+    wide = d >= n and not by_qr  # Coefficients on samples would have to cancel in large features.
+    sizes, marks = _marks(problem.Y, n if wide else d)
+    coefficients = np.zeros((n if wide else d, marks.shape[1]))
+
+    P = _copies(X, c) if wide else sp.diags_array(np.sqrt(c))
+    if wide or problem.sample_weight is not None:
+        X, marks = P.T @ X, P.T @ marks
+    regress = _least_squares(dense(X), ridge) if by_qr else _normal_equations(X, ridge, wide)
+    used = np.unique(marks.nonzero()[1])
+    for part in _batches(len(used), len(coefficients)):
+        solved = regress(marks[:, used[part]])
+        coefficients[:, used[part]] = P @ solved if wide else solved
+        if clock.expired:
+            break
+    return FSpaceRidgeSolution(problem, coefficients, sizes, None if wide else features)
 
 
 def leave_one_out(problem: FSpaceRidgeProblem, ridges: Floats) -> Floats:
@@ -99,9 +95,14 @@ def leave_one_out(problem: FSpaceRidgeProblem, ridges: Floats) -> Floats:
     One eigendecomposition serves every ridge. `problem.ridge` plays no part. The error is infinite
     for a ridge so small beside X that rounding would decide it.
     """
-    X, _, wide = _used_features(problem.X)
-    marks, c = Marks.of(problem.Y, min(X.shape)), problem.row_weights
-    X, targets = X if problem.sample_weight is None else _roots(c) @ X, _roots(c) @ marks.G
+    X, c, L = _used_features(problem.X)[0], problem.row_weights, problem.Y.shape[1]
+    wide, (sizes, marks) = X.shape[1] >= X.shape[0], _marks(problem.Y, min(X.shape))
+    # F(L_i, L_j) = (marks M marksᵀ)[i, j]. Only the marks that occur matter.
+    among_sizes = kernel.dice_weight(sizes[:, None], sizes)
+    M = sp.block_diag([sp.eye_array(1), sp.kron(among_sizes, sp.eye_array(L), "csr")], "csr")
+    used, roots = np.unique(marks.indices), sp.diags_array(np.sqrt(c))
+    M, targets = M[used][:, used], roots @ marks[:, used]
+    X = X if problem.sample_weight is None else roots @ X
     share = 1 / np.maximum(c, 1)  # Of a row's weight, and so of its leverage, that is left out.
     spectrum, V = scipy.linalg.eigh(dense(gram(X, wide)), overwrite_a=True, driver="evd")
     spectrum = spectrum.clip(min=0)
@@ -119,49 +120,24 @@ def leave_one_out(problem: FSpaceRidgeProblem, ridges: Floats) -> Floats:
                 scaled = U / (spectrum + ridges[j])
                 R, remainder = G - scaled @ projected, 1 - (scaled * U).sum(axis=1)
             remainder = 1 - share[rows] + share[rows] * remainder
-            errors[j] += left_out_error((R @ marks.M * R).sum(axis=1), remainder).sum()
+            errors[j] += left_out_error((R @ M * R).sum(axis=1), remainder).sum()
     return errors / c.sum()
 
 
-@dataclass(frozen=True, eq=False)
-class Marks:
-    """Sparse G (n, q) and M (q, q) with F(L_i, L_j) = (G M Gᵀ)[i, j].
-
-    G has a column for each pair of a set size and a label that occurs, and one for ∅ if that does.
-    These are the `columns`, out of `width`, of a solution's coefficients over `sizes`.
-    """
-
-    G: Matrix
-    M: Matrix
-    columns: Ints
-    width: int
-    sizes: Ints
-
-    @classmethod
-    def of(cls, Y: Bools, n_rows: int) -> "Marks":
-        """Mark the label sets Y, unless `n_rows` rows of coefficients would be too many."""
-        (n, L), counts = Y.shape, Y.sum(axis=1)
-        sizes = np.unique(counts[counts > 0])
-        width = 1 + len(sizes) * L
-        if n_rows * width > MAX_COEFFICIENTS:
-            raise TooLargeError(
-                f"problem needs {n_rows * width:,} coefficients, for {L} labels in sets of "
-                f"{len(sizes)} sizes, above the limit of {MAX_COEFFICIENTS:,}; keep the commonest "
-                "labels, or use fewer samples or features"
-            )
-        rows, labels = kernel.members(Y).nonzero()
-        place = np.where(labels == L, 0, 1 + np.searchsorted(sizes, counts)[rows] * L + labels)
-        columns, first, index = np.unique(place, return_index=True, return_inverse=True)
-        G = sp.csr_array((np.ones(len(rows)), (rows, index)), (n, len(columns)))
-        label = sp.eye_array(L + 1, format="csr")[labels[first]]
-        a, b = (label @ label.T).nonzero()
-        size = counts[rows[first]]
-        weights = kernel.size_weights(L, "dice")[size[a], size[b]]
-        return cls(G, sp.csr_array((weights, (a, b))), columns, width, sizes)
+def _marks(Y: Bools, n_rows: int) -> tuple[Ints, Matrix]:
+    """Return `group_by_size(Y)`, unless `n_rows` rows of coefficients for it would be too many."""
+    sizes, marks = group_by_size(Y)
+    if n_rows * marks.shape[1] > MAX_COEFFICIENTS:
+        raise TooLargeError(
+            f"problem needs {n_rows * marks.shape[1]:,} coefficients, for {Y.shape[1]} labels in "
+            f"sets of {len(sizes)} sizes, above the limit of {MAX_COEFFICIENTS:,}; keep the "
+            "commonest labels, or use fewer samples or features"
+        )
+    return sizes, marks
 
 
-def _used_features(X: Matrix) -> tuple[Matrix, Ints, bool]:
-    """Return X without its all-zero columns, the columns kept, and whether it is wide."""
+def _used_features(X: Matrix) -> tuple[Matrix, Ints]:
+    """Return X without its all-zero columns, and the columns kept."""
     features = np.unique(X.indices) if sp.issparse(X) else np.flatnonzero(X.any(axis=0))
     n, d = X.shape[0], len(features)
     if min(n, d) > MAX_SIDE:
@@ -173,28 +149,27 @@ def _used_features(X: Matrix) -> tuple[Matrix, Ints, bool]:
         X = X[:, features]
     if sp.issparse(X) and 4 * X.nnz > n * d:
         X = X.toarray()
-    return X, features.astype(np.intp), d >= n
+    return X, features.astype(np.intp)
 
 
-def _needs_least_squares(X: Matrix, ridge: float) -> bool:
-    """Return whether rounding in a Gram matrix could matter, and there is time to avoid one."""
-    (n, d), entries = X.shape, X.data if sp.issparse(X) else X
-    return (n + d) * d * d <= MAX_QR_WORK and np.vdot(entries, entries) > MAX_CONDITION * ridge
+def _least_squares(X: Floats, ridge: float) -> Callable[[Matrix], Floats]:
+    """Return G ↦ (XᵀX + λI)⁻¹ Xᵀ G, by a QR factorisation of X stacked on √λ I.
 
-
-def _least_squares(X: Floats, targets: Matrix, ridge: float) -> Floats:
-    """Return (XᵀX + λI)⁻¹ Xᵀ targets, by a QR factorisation of X stacked on √λ I.
-
-    That rounds each feature only in its own units. The result has a row for each feature even if
-    X is wide, since coefficients on samples would have to cancel in the large features.
+    That rounds each feature only in its own units.
     """
     n, d = X.shape
     Q, R = np.linalg.qr(np.vstack([X, np.sqrt(ridge) * np.eye(d)]))
-    return scipy.linalg.solve_triangular(R, (targets.T @ Q[:n]).T)
+    return lambda G: scipy.linalg.solve_triangular(R, (G.T @ Q[:n]).T)
 
 
-def _roots(c: Floats) -> Matrix:
-    return sp.diags_array(np.sqrt(c), format="csr")
+def _normal_equations(X: Matrix, ridge: float, wide: bool) -> Callable[[Matrix], Floats]:
+    """Return `closed_form` as a function of the targets, by a Cholesky factorisation.
+
+    If the Gram matrix is singular and the ridge is lost in its rounding, its diagonal is raised.
+    The certificate shows what that costs.
+    """
+    R = cholesky.factor(dense(gram(X, wide)), ridge)
+    return lambda G: closed_form(X, G, lambda B: cholesky.solve(R, dense(B)), wide)
 
 
 def _copies(X: Matrix, c: Floats) -> Matrix:
@@ -213,23 +188,6 @@ def _copies(X: Matrix, c: Floats) -> Matrix:
     return sp.csr_array((entries, (rows, group)), (len(c), group.max() + 1))
 
 
-def _inverse(S: Floats, ridge: float) -> Callable[[Matrix], Floats]:
-    """Return the map B ↦ (S + ridge·I)⁻¹B.
-
-    If S is singular and the ridge is lost in its rounding, the diagonal is raised by the least that
-    lets it be factored. The certificate shows what that costs.
-    """
-    diagonal, lift = S.diagonal() + ridge, EPSILON
-    np.fill_diagonal(S, diagonal)
-    while True:
-        try:
-            factor = scipy.linalg.cho_factor(S, check_finite=False)
-            return lambda B: scipy.linalg.cho_solve(factor, dense(B), check_finite=False)
-        except scipy.linalg.LinAlgError:
-            lift *= 10
-            np.fill_diagonal(S, diagonal * (1 + lift))
-
-
 def _batches(count: int, length: int) -> list[slice]:
-    step = max(1, BATCH_ENTRIES // length)
+    step = max(1, BATCH_ENTRIES // max(length, 1))
     return [slice(start, start + step) for start in range(0, count, step)]

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import reference as ref
 from reference.certificate.labeling import listing, slack
 from reference.dual import clock
-from reference.dual.labeling import loops, newton, search, smoothing, solver, working_set
-from reference.dual.labeling.pairs import Pairs
+from reference.dual.labeling import ascent, search, smoothing, solver, sweep, working_set
+from reference.dual.labeling.pairs import Pairs, Space
 from reference.solutions import ExplicitLabelingSolution, SaturatedLabelingSolution
 
 
@@ -91,18 +91,19 @@ def test_the_kernel_is_the_gram_matrix_of_eq_4(seed, similarity, d):
     random = np.random.default_rng(seed)
     X, Y = sample(8, d, 4, seed)
     X = sp.csr_array(X * (random.random(X.shape) < random.choice([0.1, 1])))
-    rows, rivals = random.integers(0, 8, 20), random.random((20, 4)) < 0.4
+    rows, rivals = np.sort(random.integers(0, 8, 20)), random.random((20, 4)) < 0.4
     wrong = (rivals != Y[rows]).any(axis=1)
     rows, rivals = rows[wrong], rivals[wrong]
-    pairs, order = Pairs.empty(X, Y, similarity).joined(rows, rivals, Y[rows])
+    sizes = np.unique([0, *Y.sum(axis=1), *rivals.sum(axis=1)])
+    pairs = Pairs(Space(*working_set._factors(X), Y, similarity, sizes), rows, rivals)
 
-    phi = ref.embedding(np.vstack([Y[rows[order]], rivals[order]]), similarity=similarity)
+    phi = ref.embedding(np.vstack([Y[rows], rivals]), similarity=similarity)
     u = phi[: len(rows)] - phi[len(rows) :]
     u /= np.linalg.norm(u, axis=1, keepdims=True)
     Q = (u @ u.T) * (X @ X.T).toarray()[np.ix_(pairs.rows, pairs.rows)]
     alpha = random.random(len(rows))
-    np.testing.assert_allclose(pairs.matrix(), Q, atol=1e-12)
-    np.testing.assert_allclose(pairs.times(alpha), Q @ alpha, atol=1e-12)
+    np.testing.assert_allclose(pairs.matrix(np.arange(len(rows))), Q, atol=1e-12)
+    np.testing.assert_allclose(pairs.margins(pairs.sums(alpha)), Q @ alpha, atol=1e-12)
 
 
 def test_more_than_64_labels():
@@ -113,10 +114,10 @@ def test_more_than_64_labels():
     np.testing.assert_array_equal(solution.predict(np.eye(4) + 0.1), Y)
 
 
-@pytest.mark.parametrize("direct", [newton.DIRECT, 0])
+@pytest.mark.parametrize("room", [working_set.MAX_BLOCK, 40])
 @pytest.mark.usefixtures("large")
-def test_dense_data_of_low_rank_converges_with_either_linear_solver(monkeypatch, direct):
-    monkeypatch.setattr(newton, "DIRECT", direct)
+def test_dense_data_of_low_rank_converges_even_if_no_block_holds_every_free_pair(monkeypatch, room):
+    monkeypatch.setattr(working_set, "MAX_BLOCK", room)
     X, Y = sample(60, 4, 4)
     assert ref.solve(ref.LabelingProblem(X + 3, Y)).certificate.gap <= 1e-9
 
@@ -189,13 +190,13 @@ def test_no_compiled_function_returns_an_array(monkeypatch):
     X, Y = sample(40, 200, 3)
     ref.solve(ref.LabelingProblem(sp.csr_array(X * (np.quantile(X, 0.98) < X)), Y))
     returned = {
-        name: str(signature.return_type)
+        (module, name): str(signature.return_type)
         for module_name, module in list(sys.modules.items())
         if module_name.startswith("reference.")
         for name, function in vars(module).items()
         for signature in getattr(function, "nopython_signatures", ())
     }
-    assert {"_walk_each", "gather", "slack_sums"} <= set(returned)
+    assert {(search, "_walk_each"), (ascent, "_visit"), (listing, "walk")} <= set(returned)
     assert not [name for name, kind in returned.items() if "array" in kind.lower()]
 
 
@@ -222,7 +223,7 @@ def test_a_stuck_method_hands_over_to_the_next(monkeypatch, patience, kind):
 
 def test_no_compiled_function_calls_one_in_another_file():
     """Numba's cache would keep the caller's old code when the other file changed."""
-    for module in loops, search, listing:
+    for module in ascent, search, sweep, listing:
         functions = [f for f in vars(module).values() if hasattr(f, "py_func")]
         assert {f.py_func.__code__.co_filename for f in functions} == {module.__file__}
         used = [vars(module).get(name) for f in functions for name in f.py_func.__code__.co_names]
@@ -242,13 +243,9 @@ def test_with_no_writable_cache_a_solve_compiles_says_so_and_keeps_its_time():
     assert result.stderr.count("Compiling the MML solver") == 1
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_the_line_search_finds_where_the_derivative_vanishes(seed):
-    random = np.random.default_rng(seed)
-    wanted, shift = random.normal(size=(2, 50))
-    sigma, C = random.uniform(0.1, 3, (2, 50))
-    best = random.random()
-    change = np.clip(wanted - best * sigma * shift, 0, C) - np.clip(wanted, 0, C)
-    line = 2.0, wanted, sigma, shift, C
-    assert newton.line_search(change @ shift - 2 * best, *line) == pytest.approx(best)
-    assert newton.line_search(-1e9, *line) == 1
+@pytest.mark.parametrize("L", [11, 20])
+def test_neighbours_are_solved_on_an_unscaled_table_with_many_labels(L):
+    X, Y = sample(40, 4, L)
+    problem = ref.LabelingProblem(X * [0.1, 1, 10, 100], Y, rivals="neighbors")
+    solution = ref.solve(problem, tol=1e-7)
+    assert ref.certify(problem, solution, rigorous=True).gap <= 1e-7

@@ -12,7 +12,7 @@ def brute_force(Z, truth, similarity, neighbors):
     """Map every violated rival to its hinge, from the definitions."""
 
     def score(A):
-        return Z[:-1, A.sum()] @ A if A.any() else Z[-1, 0]
+        return Z[A.sum()] @ A if A.any() else Z[0, -1]
 
     hinges = {}
     for A in all_sets(len(truth)):
@@ -35,13 +35,16 @@ def brute_force(Z, truth, similarity, neighbors):
 )
 def test_the_search_equals_brute_force(truth, similarity, neighbors, limit, tied, seed):
     random, L = np.random.default_rng(seed), len(truth)
-    Z = random.integers(-2, 3, (L + 1, L + 1)) / 7 if tied else random.normal(size=(L + 1, L + 1))
-    expected, words = brute_force(Z, truth, similarity, neighbors), search.label_keys(L)
+    Z = random.integers(-2, 3, (L + 1, L)) / 7 if tied else random.normal(size=(L + 1, L))
+    expected = brute_force(Z, truth, similarity, neighbors)
     known = [A for A in list(expected) if random.random() < 0.3 and expected.pop(A)]
-    keys = np.array([words[np.frombuffer(A, bool)].sum() for A in known], dtype=np.uint64)
+    known = np.array([np.frombuffer(A, bool) for A in known], dtype=bool).reshape(-1, L)
 
-    M = kernel.size_weights(L, similarity)
-    rivals, hinges = search.most_violated(Z, truth, M, neighbors, words, np.sort(keys), limit)
+    words = random.integers(0, 2**64, L, dtype=np.uint64)
+    rules = search.Rules(kernel.size_weights(L, similarity), neighbors, words)
+    rivals, hinges = np.zeros((limit, L), dtype=bool), np.zeros(limit)
+    search.walk(Z, truth, rules, known, rivals, hinges)
+    rivals, hinges = rivals[hinges > 0], hinges[hinges > 0]
     found = {A.tobytes(): hinge for A, hinge in zip(rivals, hinges, strict=True)}
     assert len(found) == len(rivals)
     assert found == pytest.approx({A: expected[A] for A in found})

@@ -7,9 +7,11 @@ import pytest
 import scipy.sparse as sp
 
 import reference as ref
-from reference.dual.labeling import smoothing, solver, working_set
-from reference.dual.labeling.kernel import marks
+from reference.dual.labeling import smoothing, solver, sweep, working_set
+from reference.dual.labeling.kernel import marks, members
+from reference.dual.labeling.pairs import Space
 from reference.dual.labeling.sweep import Sweep
+from reference.dual.labeling.task import Task
 from reference.solutions import LabelingSolution, SaturatedLabelingSolution
 
 
@@ -27,33 +29,39 @@ def only_smoothing(monkeypatch):
 
 
 @pytest.mark.parametrize("similarity", ["dice", "cosine"])
-@pytest.mark.parametrize("stride", [1, 3])
-def test_a_sweep_accounts_for_every_pair_once(similarity, stride):
+@pytest.mark.parametrize("room", [10_000, 60], ids=["complete", "sampled"])
+@pytest.mark.parametrize("kind", ["all", "neighbors"])
+def test_a_sweep_accounts_for_every_pair_once(monkeypatch, similarity, room, kind):
+    monkeypatch.setattr(sweep, "LISTED", room)
     (m, L), random = (7, 5), np.random.default_rng(1)
-    Y, C = noisy(m, 2, L)[1], random.uniform(1, 2, m)
+    (X, Y), C = noisy(m, 2, L), random.uniform(1, 2, m)
     Y[0] = False
-    sets, Z = marks(np.arange(2**L), L), random.normal(size=(m, L + 1, L + 1))
-    sizes, bands = sets.sum(axis=1), np.linspace(0.5, 1, L + 1)
-    members = np.zeros((2**L, L + 1, L + 1))
-    members[np.arange(2**L), sizes] = np.column_stack([sets, np.ones(2**L)])
+    problem = ref.LabelingProblem(X, Y, similarity=similarity, rivals=kind)
+    task = Task(problem, np.arange(m), X, Y, C, 0, lambda: None, None)
+    sweeping = Sweep(task, Space(X, X, Y, similarity, np.arange(L + 1)), 0.5)
+    sets, Z = marks(np.arange(2**L), L), random.normal(size=(m, L + 1, L))
+    sizes, bands = sets.sum(axis=1), sweeping.bands
+    cells = np.zeros((2**L, L + 1, L))
+    cells[np.arange(2**L), sizes] = members(sets)
     phi, truths = ref.embedding(sets, similarity=similarity), Y @ 2 ** np.arange(L)
-    rows, rivals = np.nonzero(truths[:, None] != np.arange(2**L))
+    flips = (Y[:, None] != sets).sum(axis=2)
+    rows, rivals = np.nonzero(flips > 0 if kind == "all" else flips == 1)
     distances = np.linalg.norm(phi[truths[rows]] - phi[rivals], axis=1)
-    U = (members[truths[rows]] - members[rivals]) / distances[:, None, None]
+    U = (cells[truths[rows]] - cells[rivals]) / distances[:, None, None]
     hinges = 1 - (U * Z[rows]).sum(axis=(1, 2))
     alpha = C[rows] * np.clip(0.5 + hinges / bands[sizes[rivals]], 0, 1)
     G = np.zeros_like(Z)
     np.add.at(G, rows, alpha[:, None, None] * U)
 
-    sweep = Sweep(Y, C, similarity, lambda: None)
-    near = sweep(Z.reshape(m, -1), bands, bands, np.full(L + 1, stride))
+    near = sweeping(Z.reshape(m, -1))
     listed = np.isin(rows * 2**L + rivals, near.keys)
-    within = np.bincount(sizes[rivals], abs(hinges) < bands[sizes[rivals]])
-    assert np.array_equal(np.bincount(near.sizes, minlength=L + 1), within // stride)
-    assert near.complete == (stride == 1)
-    assert 1 - near.A @ Z.ravel() == pytest.approx(hinges[listed])
+    within = np.bincount(sizes[rivals], abs(hinges) < sweep.REACH * bands[sizes[rivals]])
+    assert len(near.keys) > 1
+    assert np.array_equal(np.bincount(near.sizes)[near.sizes], within[near.sizes] // near.copies)
+    assert near.complete == (room == 10_000) == (len(near.keys) == within.sum())
+    assert near.hinges == pytest.approx(hinges[listed])
     assert near.gain == pytest.approx(alpha[~listed].sum())
-    assert near.G + alpha[listed] @ near.A == pytest.approx(G.ravel())
+    assert near.G + alpha[listed] @ near.pairs.A == pytest.approx(G.ravel())
 
 
 @pytest.mark.parametrize("direct", [smoothing.DIRECT, -1])
@@ -72,11 +80,11 @@ def test_it_converges_on_tall_and_wide_data_by_either_linear_solver(
 
 
 def test_it_holds_few_of_the_multipliers_that_are_not_zero(monkeypatch):
-    monkeypatch.setattr(smoothing, "LISTED", 3000)
-    longest, sweep = [], Sweep.__call__
+    monkeypatch.setattr(sweep, "LISTED", 3000)
+    longest, call = [], Sweep.__call__
 
     def counted(*arguments):
-        near = sweep(*arguments)
+        near = call(*arguments)
         longest.append(len(near.keys))
         return near
 
@@ -108,7 +116,7 @@ def test_a_solution_at_another_c_spares_it_steps(d):
 def test_a_band_that_never_thins_stops_it_with_true_bounds(monkeypatch):
     problem = ref.LabelingProblem(*(np.tile(part, (10, 1)) for part in noisy(10, 3, 5)))
     optimum = ref.solve(problem).certificate
-    monkeypatch.setattr(smoothing, "MAX_PAIRS", 5)
+    monkeypatch.setattr(sweep, "MAX_PAIRS", 5)
     with pytest.warns(ref.ConvergenceWarning, match="budget of violated rivals"):
         bounds = ref.solve(problem).certificate
     assert bounds.lower <= optimum.upper
@@ -124,14 +132,14 @@ def test_the_working_set_takes_over_where_it_stalls(monkeypatch):
 
 
 def test_out_of_time_it_gives_its_own_w_and_not_that_of_an_overrun_working_set(monkeypatch):
-    problem, steps = ref.LabelingProblem(*noisy(100, 3, 11)), smoothing.Smoothing.steps
+    problem, steps = ref.LabelingProblem(*noisy(100, 3, 11)), smoothing.Smoothing.gaps
     optimum = ref.solve(problem).certificate.upper
 
-    def cut_short(self, tol):
-        yield from islice(steps(self, tol), 8)
+    def cut_short(self):
+        yield from islice(steps(self), 8)
         raise TimeoutError
 
     monkeypatch.setattr(solver, "BUDGET_BEFORE_SMOOTHING", (3000, 0))
-    monkeypatch.setattr(smoothing.Smoothing, "steps", cut_short)
+    monkeypatch.setattr(smoothing.Smoothing, "gaps", cut_short)
     with pytest.warns(ref.ConvergenceWarning, match="time_limit"):
         assert ref.solve(problem).certificate.upper < 1.5 * optimum

@@ -1,20 +1,14 @@
-"""The two kernels of MML eq. (5): x_i·x_j between samples, and F between label sets.
+"""F between label sets, which is the kernel of F-space in MML eq. (5).
 
 F(A, B) is |A∩B| times a weight that depends on |A| and |B| alone. The empty set joins that
-pattern as a set of size 0 that holds one extra label, numbered L.
+pattern as a set of size 0 that holds the last label.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from reference.problems.checks import Bools, Floats, Ints, Matrix
-from reference.solutions.expansion import dense
-
-Rows = tuple[Ints, Any, Any]
+from reference.problems.checks import Bools, Floats, Ints
 
 
 def dice_weight(s: Any, t: Any) -> Any:
@@ -27,21 +21,19 @@ def cosine_weight(s: Any, t: Any) -> Any:
     return 1 / (s * t) ** 0.5
 
 
-def dice_root(L: int) -> Floats:
-    """Return the Cholesky factor of `dice_weight` over the sizes 1 to L.
+def dice_root(s: Floats) -> Floats:
+    """Return the Cholesky factor of `dice_weight` over distinct sizes s.
 
-    Eliminating size k multiplies row and column s by (s - k) / (s + k), so nothing cancels.
+    Eliminating size t multiplies row and column s by (s - t) / (s + t), so nothing cancels.
     """
-    s, scale, R = np.arange(1.0, L + 1), np.ones(L), np.zeros((L, L))
-    for k in range(1, L + 1):
-        R[:, k - 1] = scale * dice_weight(s, k) / dice_weight(k, k) ** 0.5
-        scale *= (s - k) / (s + k)
-    return R
+    rows, scales = s[:, None], np.ones((len(s), len(s)))
+    scales[:, 1:] = np.cumprod((rows - s) / (rows + s), axis=1)[:, :-1]
+    return scales * dice_weight(rows, s) / dice_weight(s, s) ** 0.5
 
 
-def cosine_root(L: int) -> Floats:
+def cosine_root(s: Floats) -> Floats:
     """Return the same for `cosine_weight`, which has rank 1."""
-    return cosine_weight(np.arange(1.0, L + 1), 1)[:, None]
+    return cosine_weight(s, 1)[:, None]
 
 
 SIMILARITIES = {"dice": dice_weight, "cosine": cosine_weight}
@@ -60,7 +52,7 @@ def pair_kernel(F_truths: Any, F_truth_rival: Any, F_rival_truth: Any, F_rivals:
 
 
 def size_weights(n_labels: int, similarity: str) -> Floats:
-    """Return M of shape (L + 1, L + 1), where F(A, B) = M[|A|, |B|] × their shared labels."""
+    """Return M of shape (L + 1, L + 1), where F(A, B) = M[|A|, |B|] × their shared `members`."""
     weight = SIMILARITIES[similarity]
     sizes = np.arange(1.0, n_labels + 1)
     M = np.zeros((n_labels + 1, n_labels + 1))
@@ -69,12 +61,46 @@ def size_weights(n_labels: int, similarity: str) -> Floats:
     return M
 
 
+def root(sizes: Ints, similarity: str) -> Floats:
+    """Return a lower triangular R such that R Rᵀ is M among ascending `sizes`, which begin at 0."""
+    others = ROOTS[similarity](sizes[1:].astype(float))
+    R = np.eye(len(sizes), 1 + others.shape[1])
+    R[1:, 1:] = others
+    return R
+
+
+def sizes_of(sets: Bools) -> Ints:
+    """Return |A| for each of `sets` (k, L). A product is several times as fast as a sum."""
+    return (sets @ np.ones(sets.shape[1], np.float32)).astype(np.intp)
+
+
+def members(sets: Bools) -> Bools:
+    """Return label sets with the last label in each ∅."""
+    marked = sets.copy()
+    marked[:, -1] |= sizes_of(sets) == 0
+    return marked
+
+
 def coordinates(sets: Bools, similarity: str) -> Floats:
     """Return a vector for each of `sets` (k, L), such that their inner products are F."""
-    sizes = sets.sum(axis=1)
-    by_size = ROOTS[similarity](sets.shape[1])[sizes - 1]
-    labels = (sets[:, :, None] * by_size[:, None, :]).reshape(len(sets), -1)
-    return np.column_stack([sizes == 0, labels])
+    k, L = sets.shape
+    by_size = root(np.arange(L + 1), similarity)[sizes_of(sets)]
+    return (by_size[:, :, None] * members(sets)[:, None, :]).reshape(k, -1)[:, L - 1 :]
+
+
+def is_rival(differences: Ints, rivals: str) -> Bools:
+    """Return whether sets are rivals of a truth from which they differ in so many labels."""
+    return differences == 1 if ONLY_NEIGHBORS[rivals] else differences > 0
+
+
+def flips(L: int, rivals: str) -> Bools:
+    """Return each set of labels in which a rival can differ from the truth."""
+    return np.eye(L, dtype=bool) if ONLY_NEIGHBORS[rivals] else marks(np.arange(1, 2**L), L)
+
+
+def n_rivals(L: int, rivals: str) -> int:
+    """Return how many `flips` there are."""
+    return L if ONLY_NEIGHBORS[rivals] else 2**L - 1
 
 
 def marks(numbers: Ints, L: int) -> Bools:
@@ -85,85 +111,3 @@ def marks(numbers: Ints, L: int) -> Bools:
 def numbers(sets: Bools) -> Ints:
     """Return the number of each label set, which has a bit for each label."""
     return sets @ 2 ** np.arange(sets.shape[1])
-
-
-def members(sets: Bools) -> Matrix:
-    """Return label sets (k, L) as sparse rows (k, L + 1), with the extra label in each ∅."""
-    marks = np.column_stack([sets, ~sets.any(axis=1)])
-    cells = np.flatnonzero(marks)
-    rows = cells // marks.shape[1]
-    starts = np.append(0, np.bincount(rows).cumsum())
-    parts = np.ones(len(cells), dtype=bool), cells - rows * marks.shape[1], starts
-    return sp.csr_array(parts, marks.shape)
-
-
-def sizes_of(sets: Matrix) -> Ints:
-    """Return |A| for each row of `members`."""
-    empty = sets.indices[sets.indptr[:-1]] == sets.shape[1] - 1
-    return np.diff(sets.indptr) - empty
-
-
-@dataclass(frozen=True, eq=False)
-class SampleKernel:
-    """The matrix K = X Xᵀ. `matrix` is X if `is_factor`, and else K: whichever is cheaper.
-
-    For compiled loops, `rows` holds the kernel of rows scaled to length 1 as `left @ right.T`, in
-    single precision. The two are (X, X) or (K, I).
-    """
-
-    matrix: Matrix
-    is_factor: bool
-    diagonal: Floats
-    rows: tuple[Rows, Rows]
-
-    @classmethod
-    def of(cls, X: Matrix) -> "SampleKernel":
-        """Hold the kernel of X, in memory of the order of X's own non-zeros."""
-        m, stored = X.shape[0], X.nnz if sp.issparse(X) else np.count_nonzero(X)
-        if sp.issparse(X) or 4 * stored <= X.size:
-            X = sp.csr_array(X)
-            used, columns = np.unique(X.indices, return_inverse=True)
-            X = sp.csr_array((X.data, columns, X.indptr), (m, len(used)))
-            X = X.toarray() if 4 * stored > m * len(used) else X.tocsc()
-        diagonal = np.maximum((X * X).sum(axis=1), 1e-200)
-        lengths = np.sqrt(diagonal)
-        if m * m > (8 if sp.issparse(X) else 2) * stored:
-            unit = _rows(sp.diags_array(1 / lengths) @ X)
-            return cls(X, True, diagonal, (unit, unit))
-        K = dense(X @ X.T)
-        return cls(
-            K, False, diagonal, (_rows(K / lengths / lengths[:, None]), _rows(sp.eye_array(m)))
-        )
-
-    @cached_property
-    def common(self) -> Floats:
-        """Each row's cosine with the direction that they share most, by the power method."""
-        lengths = np.sqrt(self.diagonal)[:, None]
-        c = np.eye(len(lengths), 1, -int(lengths.argmax()))
-        for _ in range(4):
-            product = self.times(c / lengths) / lengths
-            c = product / np.sqrt(max(float(np.vdot(c, product)), 1e-200))
-        return c.ravel()
-
-    def times(self, G: Floats) -> Floats:
-        """Return K G. Taking a few columns at a time keeps Xᵀ G small."""
-        X = self.matrix
-        if not self.is_factor:
-            return X @ G
-        return np.hstack([X @ (X.T @ G[:, k : k + 64]) for k in range(0, G.shape[1], 64)])
-
-    def block(self, samples: Ints) -> Floats:
-        """Return K among `samples`."""
-        rows = self.matrix[samples]
-        return dense(rows @ rows.T) if self.is_factor else rows.take(samples, axis=1)
-
-
-def _rows(matrix: Matrix) -> Rows:
-    """Return CSR arrays (indptr, indices, data). Those of a dense matrix list every entry."""
-    if sp.issparse(matrix):
-        matrix = matrix.tocsr()
-        starts, columns, data = matrix.indptr, matrix.indices, matrix.data
-    else:
-        m, d = matrix.shape
-        starts, columns, data = d * np.arange(m + 1), np.tile(np.arange(d), m), matrix.ravel()
-    return starts.astype(np.intp), columns.astype(np.uint32), data.astype(np.float32)

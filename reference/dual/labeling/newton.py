@@ -1,109 +1,130 @@
-"""Proximal Newton steps on eq. (5), for when the samples are too alike for coordinate ascent.
+"""Newton steps on eq. (4) with its hinges smoothed.
 
-A proximal step maximises Σα - ½ αᵀQα - Σ (α - centre)² / 2σ over the box. In terms of W, which
-is held as multipliers β, that step minimises a smooth and piecewise quadratic function, and its
-answer is α = clip(centre + σ (1 - Qβ)). Newton's method finds it from a few linear systems in
-the multipliers strictly inside the box. Those systems are regular even where Q is singular.
+For a pair with the hinge h = 1 - margin, let α = clip(centre + σ h, 0, C). Then W - Σ α u xᵀ is the
+gradient of a smoothed eq. (4), and its Hessian is I + Σ d (x xᵀ) ⊗ (u uᵀ). The curvature d is σ for
+the pairs in the *band*, where α is not clipped. The duality gap between W and α is
+
+    ½‖gradient‖² + Σ (C·1[h > 0] - α) h,
+
+whose second term is the band's alone.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
-from reference.dual.labeling.pairs import Pairs, box_gap
+from reference.dual import cholesky
+from reference.dual.labeling.pairs import box_gap, mixed
+from reference.dual.labeling.sweep import Near
 from reference.problems.checks import Floats, Ints
 
-DIRECT = 1500  # Larger systems go to conjugate gradients.
+SAMPLED = 300  # About this many pairs of each size estimate the mean of u uᵀ.
+SLIGHT = 0.1  # A curvature that is small beside the 1 of I.
+SINGLE = 1e6  # Below this curvature, single precision is enough for a rough solve.
 CG_STEPS = 300
-MAX_SIGMA = 1e10  # Keeps the systems' condition within what a float can factor.
 
 
-@dataclass
-class Newton:
-    """Calls `tick` as it works. The step length, `sigma` / (x_i·x_i), adapts from call to call."""
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A W, with the multipliers of the pairs that are `near` its band. α is `wanted`, clipped."""
 
-    tick: Callable[[], None]
-    sigma: float = 100.0
+    W: Floats
+    near: Near
+    wanted: Floats
 
-    def steps(self, pairs: Pairs, alpha: Floats, gradient: Floats, C: Floats) -> Iterator[float]:
-        """Raise eq. (5) from its `gradient` at `alpha`, in place. Yield the gap at each step."""
-        diagonal = pairs.K.diagonal[pairs.rows]
-        Q = pairs.matrix() if len(alpha) <= DIRECT else None
-        times = pairs.times if Q is None else Q.dot
-        start, beta, g = alpha.copy(), alpha.copy(), gradient.copy()
-        gap, count, exact = np.inf, 0, False
-        while True:
-            self.tick()
-            sigma = self.sigma / diagonal
-            wanted = alpha + sigma * g
-            # At the proximal point β is the answer too, without rounding magnified by σ.
-            candidate = np.clip(beta if exact else wanted, 0, C)
-            step = candidate - beta
-            shift = times(step)
-            error = max(float(step @ shift), 0)
-            # Solodov and Svaiter's test: near enough to the proximal point to raise the objective.
-            if exact or (count and error <= ((candidate - alpha) ** 2 / sigma).sum() / 2):
-                alpha[:], g = candidate, gradient - times(beta - start)
-                gap = box_gap(alpha, g - shift, C)
-                growth = 5 if count <= 3 else 2 if count <= 8 else 1
-                self.sigma, count, exact = min(MAX_SIGMA, growth * self.sigma), 0, False
-            else:
-                piece = _piece(wanted, C)
-                free = np.flatnonzero(piece == 1)
-                if len(free) > DIRECT:
-                    step[free] -= self._iterate(pairs.take(free), sigma[free], shift[free], error)
-                elif len(free):
-                    block = pairs.take(free).matrix() if Q is None else Q[free][:, free]
-                    block[np.diag_indices(len(free))] += 1 / sigma[free]
-                    step[free] -= cho_solve(cho_factor(block.T, overwrite_a=True), shift[free])
-                shift = times(step)
-                same_piece = np.array_equal(piece, _piece(wanted - sigma * shift, C))
-                exact = same_piece and len(free) <= DIRECT
-                initial, square = float((beta - candidate) @ shift), float(step @ shift)
-                length = 1 if exact else line_search(initial, square, wanted, sigma, shift, C)
-                beta += length * step
-                g -= length * shift
-                count += 1
-                if count % 25 == 0:
-                    self.sigma /= 4
-            yield gap
+    @cached_property
+    def alpha(self) -> Floats:
+        return self.wanted.clip(0, self.near.C)
 
-    def _iterate(self, pairs: Pairs, sigma: Floats, rhs: Floats, error: float) -> Floats:
-        """Solve (Q + 1/σ) x = rhs by conjugate gradients, well enough to reduce `error`."""
-        n = len(rhs)
-        root = np.sqrt(sigma)
-        system = LinearOperator((n, n), lambda v: v + root * pairs.times(root * v), dtype=float)
-        options = {"rtol": 0, "atol": np.sqrt(error) / 4, "maxiter": CG_STEPS}
-        return root * cg(system, root * rhs, callback=lambda _: self.tick(), **options)[0]
+    @cached_property
+    def gradient(self) -> Floats:
+        pairs = self.near.pairs
+        return self.W - pairs.space.weights(self.near.G + self.alpha @ pairs.A)
+
+    @cached_property
+    def in_band(self) -> float:
+        """The second term of the gap."""
+        return box_gap(self.alpha, self.near.copies * self.near.hinges, self.near.C)
+
+    @cached_property
+    def gap(self) -> float:
+        return self.in_band + float(np.vdot(self.gradient, self.gradient)) / 2
+
+    @cached_property
+    def objective(self) -> float:
+        """Eq. (4) as eq. (5) plus the gap, with the square of the gradient cancelled."""
+        gain = self.near.gain + self.alpha.sum() + self.in_band
+        return float(gain - np.vdot(self.W, self.W / 2 - self.gradient))
 
 
-def work(n_free: int, n_pairs: int) -> float:
-    """Estimate what Newton's method needs to finish, in the units of `Ascent.work`."""
-    return 1.5 * n_free**3 + 200 * min(n_pairs, DIRECT) ** 2 + 2e7
+def exact(here: Point, d: Floats, some: Ints) -> tuple[Floats, Point]:
+    """Return the step under `some` of the curvatures, by Woodbury's identity.
 
-
-def _piece(wanted: Floats, C: Floats) -> Ints:
-    """Return 0 below the box, 1 inside it and 2 above it."""
-    return (wanted >= 0).astype(np.intp) + (wanted >= C)
-
-
-def line_search(
-    initial: float, square: float, wanted: Floats, sigma: Floats, shift: Floats, C: Floats
-) -> float:
-    """Return the best length, up to 1, for a step Δ in W that moves the margins by `shift`.
-
-    The derivative starts at `initial`, and is piecewise linear. It grows at the rate `square`,
-    which is ‖Δ‖², and faster by σ shift² for each multiplier while that is inside the box.
+    Return too the same W with the α that the step foresees. That is the better dual point, for a
+    narrow band magnifies the rounding of the hinges.
     """
-    rate = sigma * shift
-    moves = np.flatnonzero(np.clip(wanted, 0, C) != np.clip(wanted - rate, 0, C))
-    wanted, rate, C = wanted[moves], rate[moves], C[moves]
-    crossings = np.concatenate([[0, 1], wanted / rate, (wanted - C) / rate]).clip(0, 1)
-    jumps = rate * abs(shift[moves])  # If it falls, it enters at C and leaves at 0.
-    order = crossings.argsort()
-    lengths, growth = crossings[order], np.concatenate([[square, 0], -jumps, jumps])[order].cumsum()
-    rises = np.append(0, growth[:-1].clip(0) * np.diff(lengths)).cumsum()
-    return float(np.interp(-initial, rises, lengths)) if initial < 0 else 1.0
+    pairs, change = here.near.pairs, np.zeros(len(d))
+    if len(some):
+        R = cholesky.factor(pairs.matrix(some), 1 / d[some])
+        shift = pairs.A @ pairs.space.tables(here.gradient).ravel()
+        change[some] = cholesky.solve(R, shift[some])
+    step = pairs.space.weights(change @ pairs.A) - here.gradient
+    return step, replace(here, wanted=here.alpha + change)
+
+
+def rough(here: Point, d: Floats, tick: Callable[[], None]) -> Floats:
+    """Return the step by conjugate gradients, preconditioned by a Kronecker product."""
+    pairs, sizes, X = here.near.pairs, here.near.sizes, here.near.pairs.space.left
+    if not len(d):
+        return -here.gradient
+    chances = np.minimum(1, SAMPLED * d / np.bincount(sizes, d)[sizes])
+    some = np.flatnonzero(np.diff(np.floor(np.cumsum(chances)), prepend=0))
+    u = pairs.axes(some)
+    a, U = np.linalg.eigh((X.T * np.bincount(pairs.rows, d, len(X))) @ X)
+    b, V = np.linalg.eigh((u.T * (d[some] / chances[some])) @ u / d.sum())
+    spectrum = 1 + np.outer(a.clip(0), b.clip(0))
+
+    # In the eigenvectors of that product, its inverse is a division. The Hessian is close to I
+    # along those where it is small, so conjugate gradients can leave them out.
+    rhs = -U.T @ here.gradient @ V
+    step, stiff = rhs / spectrum, spectrum[-1] >= min(1 + SLIGHT, spectrum.max())
+    roots, kind = np.sqrt(spectrum[:, stiff]), np.float32 if spectrum.max() < SINGLE else np.float64
+    left, right = (X @ U).astype(kind), mixed(pairs.space.root, V.T[stiff]).astype(kind)
+    A, weights = pairs.A.astype(kind), d.astype(kind)
+
+    def hessian(v: Floats) -> Floats:
+        tick()
+        W = (v.reshape(roots.shape) / roots).astype(kind)
+        G = (weights * (A @ (left @ W @ right).ravel())) @ A
+        return ((W + left.T @ (G.reshape(len(X), -1) @ right.T)) / roots).ravel()
+
+    system = LinearOperator((roots.size, roots.size), hessian, dtype=float)
+    found, _ = cg(system, (rhs[:, stiff] / roots).ravel(), rtol=0.2, maxiter=CG_STEPS)
+    step[:, stiff] = found.reshape(roots.shape) / roots
+    return U @ step @ V.T
+
+
+def along(here: Point, step: Floats, at: Callable[[Floats], Point]) -> Point:
+    """Return about the lowest point in this direction. `at` gives the point of any W."""
+    shift = here.near.pairs.A @ here.near.pairs.space.tables(step).ravel()
+    initial, square = float(np.vdot(here.gradient, step)), float(np.vdot(step, step))
+
+    # `brentq` keeps a function alive until the next collection, so the arrays are arguments.
+    def derivative(length: float, here: Point, shift: Floats) -> float:
+        alpha = (here.wanted - length * here.near.sigma * shift).clip(0, here.near.C)
+        return float(initial + length * square - (here.near.copies * (alpha - here.alpha)) @ shift)
+
+    length = -initial / square if initial < 0 else 0  # The best, were it not for the hinges.
+    if length and derivative(length, here, shift) > 0:
+        length = brentq(derivative, 0, length, (here, shift), xtol=1e-300, rtol=0.01, disp=False)
+    for _ in range(20):  # The pairs that are not listed may call for a shorter step.
+        there = at(here.W + length * step)
+        final = float(np.vdot(there.gradient, step))
+        if final <= -0.8 * initial or not length:
+            break
+        length *= max(0.1, initial / (initial - final))
+    return there

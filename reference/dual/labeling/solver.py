@@ -8,16 +8,15 @@ labels, and must sweep over every label set. Where one gives up, the next takes 
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from typing import Protocol
 
 import numpy as np
 
 from reference.dual.clock import Clock
 from reference.dual.labeling import compiling, constraints, kernel
 from reference.dual.labeling.interior import InteriorPoint
+from reference.dual.labeling.task import Task
 from reference.problems import LabelingProblem
-from reference.problems.checks import Floats, Ints
 from reference.solutions import LabelingSolution, Multipliers, SaturatedLabelingSolution
 
 # Operations in an interior-point step, of which a solve takes about 30. Up to the first figure,
@@ -33,19 +32,17 @@ SWEPT_LABELS, SWEPT_RANK = 16, 2000  # The limits of `smoothing`. The rank is by
 BUDGET, BUDGET_BEFORE_SMOOTHING = (300_000, 200), (50_000, 20)
 ROUGH = 0.1  # Larger gaps say little, so among such results that of the later method is kept.
 
-# A method's gaps, one for each step that it then takes, and the function that gives its result.
-Run = tuple[Iterator[float], Callable[[], LabelingSolution]]
 
+class Method(Protocol):
+    """A method at work on a task. If it gives up, it says why in `stopped_by`."""
 
-class Task(NamedTuple):
-    """What each method is given. `C` has an entry for each of the `samples` that can move W."""
+    stopped_by: str | None
 
-    problem: LabelingProblem
-    samples: Ints
-    C: Floats
-    tol: float
-    tick: Callable[[], None]
-    start: LabelingSolution | None
+    def gaps(self) -> Iterator[float]:
+        """Yield the relative gap before each step."""
+
+    def solution(self) -> LabelingSolution:
+        """Return the best point so far."""
 
 
 def solve(
@@ -57,75 +54,53 @@ def solve(
     start: LabelingSolution | None = None,
 ) -> LabelingSolution:
     """Return a solution at a gap of `tol`, or the best one if time, budget or progress ends."""
-    tick, C = Clock(time_limit, compiling.now).tick, problem.C * problem.row_weights
-    samples = np.flatnonzero((abs(problem.X).sum(axis=1) > 0) & (C > 0))  # No other row moves W.
-    best = LabelingSolution(problem, Multipliers(samples[:0], problem.Y[:0], np.zeros(0)))
+    X, Y, C = problem.X, problem.Y, problem.C * problem.row_weights
+    tick = Clock(time_limit, compiling.now).tick
+    samples = np.flatnonzero((abs(X).sum(axis=1) > 0) & (C > 0))  # No other row moves W.
+    best, least = LabelingSolution(problem, Multipliers(samples[:0], Y[:0], np.zeros(0))), ROUGH
     if not len(samples):
         return best
-    task, least = Task(problem, samples, C[samples], min(tol, 0.1), tick, start), ROUGH
-    for method in _methods(task):
-        with np.errstate(all="ignore"):  # A step that overflows is the last.
-            (gaps, result), reached, is_late = method(task), ROUGH, False
+    task = Task(problem, samples, X[samples], Y[samples], C[samples], min(tol, 0.1), tick, start)
+    with np.errstate(all="ignore"):  # A step that overflows is the last.
+        for method in _methods(task):
+            reached = ROUGH
             try:
-                for gap in gaps:
+                for gap in method.gaps():
                     reached = min(reached, gap)
                     if progress is not None:
                         progress(gap)
             except TimeoutError:
-                is_late = True
-        found = result()
-        if reached <= least:
-            best, least = found, reached
-        best = replace(best, stopped_by="time" if is_late else found.stopped_by)
-        if is_late or found.stopped_by is None:
-            break
-    return best
+                method.stopped_by = "time"
+            if reached <= least:
+                best, least = method.solution(), reached
+            if method.stopped_by in (None, "time"):
+                break
+    return replace(best, stopped_by=method.stopped_by)
 
 
-def _methods(task: Task) -> list[Callable[[Task], Run]]:
-    """Return the methods to try, in order."""
-    problem, X, m = task.problem, task.problem.X, len(task.samples)
-    cost, d = constraints.operations(problem, m), X.shape[1]
-    stiffness = (task.C * (X * X).sum(axis=1)[task.samples]).max() if m > d else 0
-    can_sweep = problem.Y.shape[1] <= SWEPT_LABELS and min(m, d) <= SWEPT_RANK
-    can_sweep &= not kernel.ONLY_NEIGHBORS[problem.rivals]
+def _methods(task: Task) -> Iterator[Method]:
+    """Yield the methods to try, in order."""
+    (m, d), L, cost = task.X.shape, task.Y.shape[1], constraints.operations(task)
+    stiffness = (task.C * (task.X * task.X).sum(axis=1)).max() if m > d else 0
+    can_sweep = L <= SWEPT_LABELS and min(m, d) <= SWEPT_RANK
     is_tall = can_sweep and m > 2 * d  # Fewer samples tend to be separable.
     if cost <= (AFFORDABLE if stiffness > (EXTREME if is_tall else STIFF) else SMALL):
-        return [_interior]
-    last = [_interior] if cost <= AFFORDABLE else []
-    if not can_sweep:
-        return [partial(_working_set, *BUDGET), *last]
-    if isinstance(task.start, SaturatedLabelingSolution) or (is_tall and stiffness > LARGE):
-        return [_smoothing, *(last or [partial(_working_set, *BUDGET)])]
-    return [partial(_working_set, *BUDGET_BEFORE_SMOOTHING), _smoothing, *last]
+        yield InteriorPoint(task)
+        return
 
+    from reference.dual.labeling.smoothing import Smoothing  # These two load Numba.
+    from reference.dual.labeling.working_set import WorkingSet
 
-def _interior(task: Task) -> Run:
-    A = constraints.Constraints.of(task.problem, task.samples)
-    interior = InteriorPoint(A, task.C[:, None], task.tick)
-    if task.start is not None:
-        W, alpha = A.placed(task.start)
-        interior.offer(W, alpha.clip(0, interior.C))
-    return interior.steps(task.tol), lambda: A.solution(interior.W, interior.alpha)
-
-
-def _working_set(total: int, each: int, task: Task) -> Run:
-    from reference.dual.labeling.working_set import WorkingSet  # This loads Numba.
-
-    working = WorkingSet(task.problem, task.samples, task.C, task.tick)
-    if task.start is not None:
-        working.resume(task.start.multipliers, task.samples)
-
-    def result() -> LabelingSolution:
-        listed = working.multipliers(task.samples)
-        return LabelingSolution(task.problem, listed, stopped_by=working.stopped_by)
-
-    return working.rounds(task.tol, max(total, each * len(task.samples))), result
-
-
-def _smoothing(task: Task) -> Run:
-    from reference.dual.labeling.smoothing import Smoothing  # So does this.
-
-    start = task.start if isinstance(task.start, SaturatedLabelingSolution) else None
-    smoothing = Smoothing(task.problem, task.samples, task.tick, start)
-    return smoothing.steps(task.tol), smoothing.solution
+    large = STIFF if kernel.ONLY_NEIGHBORS[task.problem.rivals] else LARGE  # Neighbours are few.
+    was_saturated = can_sweep and isinstance(task.start, SaturatedLabelingSolution)
+    if was_saturated or (is_tall and stiffness > large):
+        yield Smoothing(task)
+        if cost > AFFORDABLE:
+            yield WorkingSet(task, *BUDGET)
+    elif can_sweep:
+        yield WorkingSet(task, *BUDGET_BEFORE_SMOOTHING)
+        yield Smoothing(task)
+    else:
+        yield WorkingSet(task, *BUDGET)
+    if cost <= AFFORDABLE:
+        yield InteriorPoint(task)

@@ -1,102 +1,115 @@
 """One pass over every (sample, rival) pair, which lists those near their margin and sums the rest.
 
-A label set is the bits of an integer. A *table* has a row for each size from 0 to L, and a column
-for each label and one more. A set scores the last entry of its size's row plus those of its labels.
-The sums over the lower and the upper labels are tabulated apart, so a score costs one addition.
+A label set is the bits of an integer, and pair (i, ω) has the key 2^L i + ω. The sums over the
+lower and the upper labels are tabulated apart, so a score costs one addition.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from reference.dual.labeling import kernel
 from reference.dual.labeling.compiling import compiled
-from reference.problems.checks import Bools, Floats, Ints, Matrix
+from reference.dual.labeling.pairs import Pairs, Space
+from reference.dual.labeling.task import Task
+from reference.problems.checks import Floats, Ints
 
+WIDEST = 4.0  # At W = 0 every hinge is 1, and so inside this band.
+REACH = 1.5  # Pairs are listed this many bands from their margin, to warn of a long step.
+LISTED = 60_000  # More are sampled, until the band is `NARROW`.
+NARROW = 0.01
+MAX_PAIRS = 3_000_000
 BATCH = 2**18  # Pairs between two returns to Python, where Ctrl-C is heard.
 
 
-@dataclass(frozen=True, eq=False)
-class Near:
-    """The listed pairs, in ascending order of their keys, and the sum of the others.
+class Near(NamedTuple):
+    """The listed pairs, with their rivals' `sizes`, and the sum of the others.
 
-    Row p of U is the flat table of (L_i - ω) / ‖φ(L_i) - φ(ω)‖, and A is U with each row moved to
-    its sample's place among all the tables. So A @ tables.ravel() gives the margins. The pairs
-    that are not listed have Σα = `gain`, and the tables of their Σ α U are `G`. Unless the
-    list is `complete`, it is a sample in which each pair stands for so many `copies`.
+    Unless the list is `complete`, it is a sample in which each pair stands for so many `copies`.
+    The others have α = clip(C / 2 + σ h, 0, C), with Σ α = `gain`. G is their tables of Σ α u.
     """
 
+    pairs: Pairs
     keys: Ints
-    rows: Ints
     sizes: Ints
+    C: Floats
+    hinges: Floats
+    sigma: Floats
     copies: Ints
-    U: Matrix
-    A: Matrix
+    complete: bool
     G: Floats
     gain: float
-    complete: bool
 
 
 class Sweep:
-    """The samples have the label sets Y and the bounds C. Pair (i, ω) has the key 2^L i + ω."""
+    """Sweeps under a band of hinges around 0, across which α rises from 0 to C."""
 
-    def __init__(self, Y: Bools, C: Floats, similarity: str, tick: Callable[[], None]) -> None:
-        self.L = L = Y.shape[1]
-        self.truths, self.C, self.tick = kernel.numbers(Y), C, tick
-        self.marks = kernel.marks(np.arange(2**L) + 2**L, L + 1)  # The last column is all 1.
-        self.sizes = self.marks[:, :L].sum(axis=1)
+    def __init__(self, task: Task, space: Space, width: float) -> None:
+        (m, L), self.task, self.space, self.width = task.Y.shape, task, space, width
+        self.sets, self.truths = kernel.marks(np.arange(2**L), L), kernel.numbers(task.Y)
+        self.sizes = kernel.sizes_of(self.sets)
         self.by_size = np.argsort(self.sizes, kind="stable").astype(np.uint32)
-        sets, columns = np.nonzero(self.marks)
-        places = np.array([sets, self.sizes[sets] * (L + 1) + columns], dtype=np.int32)
-        self.tables = sp.csr_array((np.ones(len(sets)), places))
-        # 1 / ‖φ(A) - φ(B)‖ at [|A|, |B|, |A∩B|], and 0 where A is B.
+        # 1 / ‖φ(A) - φ(B)‖ at [|A|, |B|, |A∩B|], and 0 where B is no rival of A.
         t, s, shared = np.indices((L + 1,) * 3)
-        F = kernel.size_weights(L, similarity)[t, s] * shared
-        differ = (shared <= np.minimum(s, t)) & (shared < np.maximum(s, t))
-        self.scales = np.zeros(F.shape)
-        self.scales[differ] = kernel.squared_distance(F[differ]) ** -0.5
+        is_rival = kernel.is_rival(s + t - 2 * shared, task.problem.rivals)
+        is_rival &= shared <= np.minimum(s, t)
+        self.scales = np.zeros(t.shape)
+        self.scales[is_rival] = kernel.squared_distance((space.M[t, s] * shared)[is_rival]) ** -0.5
 
-    def __call__(self, Z: Floats, bands: Floats, reaches: Floats, strides: Ints) -> Near:
-        """Sweep with the flat score tables Z. The other arguments have an entry for each size.
+        # These have an entry for each size of rival.
+        self.populations = np.bincount(self.sizes)
+        self.reaches = REACH * self.bands
+        self.counts = m * self.populations.astype(float)  # Of the pairs in reach, as last seen.
 
-        Of the pairs whose hinge h = 1 - margin is within the reach of 0, one in each stride is
-        listed. A pair that is not has α = C · clip(½ + h / band, 0, 1).
-        """
-        L, half, truths = self.L, self.L // 2, self.tables[self.truths]
-        by_lower = self.marks[: 2**half].astype(float)
-        by_upper = self.marks[:: 2**half] * (np.arange(L + 1) < L).astype(float)
-        truth_scores = (truths * Z).sum(axis=1)
-        Z, G = Z.reshape(-1, L + 1), np.zeros((len(Z), L + 1, L + 1))
-        sets = self.by_size, self.sizes, self.scales
-        step, waits, gain, found = max(1, BATCH >> L), strides.copy(), 0.0, []
+    @property
+    def bands(self) -> Floats:
+        """Sizes with few sets have few pairs in a band, and need a wider one for curvature."""
+        return np.minimum(WIDEST, self.width * np.sqrt(self.populations.max() / self.populations))
+
+    def narrow(self, times: float) -> None:
+        """Narrow the band. The reach follows only while it holds many pairs."""
+        self.width /= times
+        if self.counts.sum() > LISTED / 5:
+            self.counts *= REACH * self.bands / self.reaches
+            self.reaches = REACH * self.bands
+
+    def __call__(self, tables: Floats) -> Near:
+        """Sweep these scores. If too many pairs are expected, each size gets an equal share."""
+        allowed = min(MAX_PAIRS, LISTED * max(1, NARROW / self.width))
+        share = allowed / len(self.counts) if self.counts.sum() > allowed else allowed
+        strides = np.maximum(1, np.ceil(self.counts / share)).astype(np.intp)
+        keys, G, gain = self._pass(tables, strides)
+        rows, rivals = np.divmod(keys, len(self.sets))
+        pairs = Pairs(self.space, rows, self.sets.take(rivals, axis=0))
+        sizes, C, hinges = self.sizes[rivals], self.task.C[rows], 1 - pairs.A @ tables.ravel()
+        self.counts = np.bincount(sizes, minlength=len(strides)) * strides.astype(float)
+        sigma, complete = C / self.bands[sizes], strides.max() == 1
+        return Near(pairs, keys, sizes, C, hinges, sigma, strides[sizes], complete, G, gain)
+
+    def _pass(self, tables: Floats, strides: Ints) -> tuple[Ints, Floats, float]:
+        (m, L), sets = self.task.Y.shape, (self.by_size, self.sizes, self.scales)
+        by_lower, by_upper = self.sets[: 2 ** (L // 2)], self.sets[:: 2 ** (L // 2)]
+        by_lower, by_upper = by_lower.astype(float), by_upper.astype(float)
+        truth_scores = (self.space.truths * tables).sum(axis=1)
+        rule = self.bands, self.reaches, strides, strides.copy()
+        G, totals, gain, found = np.zeros((m, L + 1, L)), np.zeros((m, 1)), 0.0, []
+        step = max(1, BATCH >> L)
         kept = np.empty(step << L, dtype=np.intp)
-        for start in range(0, len(G), step):
-            self.tick()
-            batch, tables = slice(start, start + step), Z[start * (L + 1) :][: step * (L + 1)]
-            lower, upper = tables @ by_lower.T, tables @ by_upper.T
+        for start in range(0, m, step):
+            self.task.tick()
+            batch = slice(start, start + step)
+            Z = tables[batch].reshape(-1, L)
+            lower, upper = Z @ by_lower.T, Z @ by_upper.T
+            lower[:: L + 1, 0] = Z[:: L + 1, -1]  # The score of ∅.
             on_lower, on_upper = np.zeros_like(lower), np.zeros_like(upper)
-            samples = self.truths[batch], truth_scores[batch], self.C[batch], lower, upper
-            rule = bands, reaches, strides, waits
+            samples = self.truths[batch], truth_scores[batch], self.task.C[batch], lower, upper
             count, part = _pairs(*samples, *sets, *rule, on_lower, on_upper, kept)
-            G[batch] = -(on_lower @ by_lower + on_upper @ by_upper).reshape(-1, L + 1, L + 1)
+            G[batch] = (on_lower @ by_lower + on_upper @ by_upper).reshape(-1, L + 1, L)
+            G[batch, 0, -1] = on_lower[:: L + 1, 0]
+            totals[batch, 0] = on_lower.reshape(len(G[batch]), -1).sum(axis=1)
             found.append(np.sort(kept[:count]) + (start << L))
             gain += part
-        G = G.reshape(len(G), -1) - truths * G[:, :, L].sum(axis=1)[:, None]
-
-        keys = np.concatenate(found)
-        rows, rivals = np.divmod(keys, 2**L)
-        sizes, truth = self.sizes[rivals], self.truths[rows]
-        U = self.tables[truth] - self.tables[rivals]
-        lengths, offsets = (
-            np.diff(U.indptr),
-            (rows * U.shape[1]).astype(sp.get_index_dtype(maxval=G.size)),
-        )
-        U.data *= self.scales[self.sizes[truth], sizes, self.sizes[truth & rivals]].repeat(lengths)
-        places = U.indices + offsets.repeat(lengths)
-        A = sp.csr_array((U.data, places, U.indptr), (len(keys), G.size))
-        return Near(keys, rows, sizes, strides[sizes], U, A, G.ravel(), gain, strides.max() == 1)
+        return np.concatenate(found), (self.space.truths * totals - G.reshape(m, -1)).ravel(), gain
 
 
 @compiled
@@ -117,7 +130,7 @@ def _pairs(
     on_upper: Floats,
     kept: Ints,
 ) -> tuple[int, float]:
-    """Put keys in `kept`, and return their number and the other pairs' Σα.
+    """Put in `kept` one key in each stride of those in reach. Return their number, and the gain.
 
     `lower` and `upper` have a row for each sample and size, with the score of each half set. The
     other pairs add their α / ‖φ(L_i) - φ(ω)‖ to the same places in `on_lower` and `on_upper`.
@@ -132,7 +145,7 @@ def _pairs(
             a, b = np.uint32(rival & (len(low) - 1)), np.uint32(rival >> half)
             scale = by_shared[np.uint32(sizes[np.uint32(rival & truth)])]
             hinge = 1 - (truth_score - low[a] - high[b]) * scale
-            if hinge <= -reach or rival == truth:
+            if hinge <= -reach or scale == 0:
                 continue
             if hinge < reach:
                 waits[s] -= 1

@@ -14,12 +14,12 @@ def solve(problem: LabelingProblem, tol: float = 1e-9, sweeps: int = 100_000) ->
     """Maximise Σα - ½ αᵀQα over 0 <= α <= C, with an α for each sample and each of its rivals."""
     X, Y, L = dense(problem.X), problem.Y, problem.Y.shape[1]
     sets = np.array(list(product([False, True], repeat=L)))
-    members, sizes = kernel.members(sets).toarray().astype(float), sets.sum(axis=1)
+    members, sizes = kernel.members(sets).astype(float), sets.sum(axis=1)
     F = members @ members.T * kernel.size_weights(L, problem.similarity)[np.ix_(sizes, sizes)]
 
     # Pair p is the sample i[p], whose label set is number t[p], with the rival number w[p].
     flips = (Y[:, None] != sets).sum(axis=2)
-    is_rival = flips == 1 if kernel.ONLY_NEIGHBORS[problem.rivals] else flips > 0
+    is_rival = kernel.is_rival(flips, problem.rivals)
     i, w = np.nonzero(is_rival & X.any(axis=1, keepdims=True))  # A row of 0 only adds a constant.
     t, C = flips.argmin(axis=1)[i], problem.C * problem.row_weights[i]
     norms = np.sqrt(kernel.squared_distance(F[t, w]))
