@@ -74,6 +74,11 @@ def test_a_large_intercept_is_rounded_together_with_the_weights(seed):
     assert ref.certify(problem, solution, rigorous=True).gap <= 1e-9
 
 
+@pytest.mark.parametrize("seed", [10_020, 10_047])
+def test_the_dual_point_leaves_room_for_a_large_feature(seed):
+    assert ref.solve(scales.problem(seed, "extreme", "multitask")).certificate.gap <= 1e-9
+
+
 def test_floats_are_found_whose_errors_cancel():
     X, w = np.c_[1.7e9 + 60 * np.arange(5), np.ones(5)], np.array([1 / 70, -1.7e9 / 70])
     z = exact(np.arange(5)) * Fraction(6, 7)
@@ -149,7 +154,7 @@ def test_several_tasks_are_solved_beside_one_that_its_intercept_fits():
     assert np.allclose(ref.solve(problem).W, [[0.5, 0, -0.5]], atol=1e-4)
 
 
-def test_the_interior_point_method_takes_over_when_the_multipliers_stall(monkeypatch):
+def test_factorisation_takes_over_when_conjugate_gradients_stall(monkeypatch):
     monkeypatch.setattr(convex, "CHEAP", 0)
     assert ref.solve(scales.problem(55, "extreme"), tol=1e-6).certificate.gap <= 1e-6
 

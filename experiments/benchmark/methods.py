@@ -87,7 +87,7 @@ TRIALS = [
         "Preconditioning by each task's Hessian",
         "MTFL, School, scores above 20",
         lambda root: _mtfl(replace(data := datasets.school(root), y=data.y > 20), 1, "logistic"),
-        {"multitask.direction.MAX_BLOCK_WORK": 0},
+        {"multitask.blocks.MAX_WORK": 0},
     ),
     Trial(
         "Merging the features that one row alone has",
@@ -96,7 +96,7 @@ TRIALS = [
         {"multitask.features._merge_private_features": lambda X: sp.eye_array(X.shape[1]).tocsc()},
     ),
 ]
-NO_LINEAR_INTERIOR = {"multitask.convex.CHEAP": 0, "multitask.convex.AFFORDABLE": 0}
+NO_FACTORISATION = {"multitask.convex.CHEAP": 0, "multitask.convex.AFFORDABLE": 0}
 
 
 def report(root: Path, arguments: argparse.Namespace) -> str:
@@ -110,8 +110,8 @@ def report(root: Path, arguments: argparse.Namespace) -> str:
             both = (_solved([problem], off, trial.tol) for off in ({}, trial.off))
             rows.append([trial.method, trial.title, *both])
         tables = [scales.problem(seed, "extreme", "multitask") for seed in seeds]
-        both = (_solved(tables, off, 1e-9) for off in ({}, NO_LINEAR_INTERIOR))
-        rows.append(["Interior point", f"{len(tables)} extreme multi-task tables", *both])
+        both = (_solved(tables, off, 1e-9) for off in ({}, NO_FACTORISATION))
+        rows.append(["Newton steps by QR", f"{len(tables)} extreme multi-task tables", *both])
     caption = f"Processor times of one run, on one thread, with {SECONDS} s for a lone solve."
     return reporting.table(caption, ["Method", "Work", "With it", "Without it"], rows)
 

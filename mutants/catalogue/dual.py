@@ -12,7 +12,7 @@ TREE_ROUTES = _routes("the_routes_agree_on_stage_1_of_a_tree")
 LABEL_ROUTES = _routes("the_routes_agree_on_weighted_label_sets[LabelingProblem]")
 _ascent = partial(by_test, "dual/test_ascent")
 _variations = partial(by_test, "dual/test_variations")
-EVERY_METHOD = _variations("every_method_solves_every_sum[squared-graph-interior]")
+EVERY_METHOD = _variations("every_method_solves_every_sum[squared-graph-direct]")
 WIDE = _variations("a_working_set_respects_a_graph_and_bounds")
 _interior = partial(by_test, "dual/test_interior")
 VARIANCES = by_test("dual/test_multitask", "newtons_method_on_the_variances_needs_no_other")
@@ -184,41 +184,38 @@ MISTAKES: Mistakes = {
         ),
         (
             "ridge halved in shrinkage",
-            "rho + 2 * self.gamma",
-            "rho + self.gamma",
+            "0), rho + 2 * self.gamma",
+            "0), rho + self.gamma",
             by_proof("code_penalty.evaluated"),
         ),
-        (
-            "the ridge's weight rescaled as a norm's",
-            "p.gamma * scale**2",
-            "p.gamma * scale",
-            OWN_SCALES,
-        ),
+        ("the ridge dropped beside a norm", "gamma=gamma)", "gamma=0)", OWN_SCALES),
     ],
     "dual/multitask/mixture.py": [
         (
-            "joint gate without C_l",
-            "gate + (experts - log_p)[:, :, 0]",
-            "gate + 0",
+            "the normalisers left out of the gradient",
+            "by_node - g * by_parent",
+            "by_node",
             by_proof("routes.objectives"),
         ),
         (
             "inner gates not normalised",
-            "Z[:, T:N] - (np.hstack(normalisers) if normalisers else 0)",
-            "Z[:, T:N]",
+            "for nodes in self.siblings:",
+            "for nodes in self.siblings[1:]:",
             by_test(
                 "dual/test_weighted", "stage_2_of_a_nested_tree_is_stationary_for_the_certificate"
             ),
         ),
     ],
     "dual/multitask/model.py": [
+        ("v's gradient without its 2", "+= 2 * self.shared *", "+= self.shared *", SHARED_ROUTES),
+    ],
+    "dual/multitask/tables.py": [
         (
             "missing targets are the last ones",
             "G[self.cells] = observed",
             "G[: len(observed)] = observed",
             by_test("test_shared_rows", "a_matrix_y_has_the_optimum_of_its_stacked_form"),
         ),
-        ("v's gradient without its 2", "+= 2 * self.shared *", "+= self.shared *", SHARED_ROUTES),
         (
             "the scores of alike tasks interleaved",
             "(W @ X.T).reshape",
@@ -241,7 +238,7 @@ MISTAKES: Mistakes = {
     "dual/multitask/descent.py": [
         (
             "no room for the rounding of the gradient",
-            "point.multipliers[0] * _spared(point)",
+            "point.spared(point.multipliers[0], tol)",
             "point.multipliers[0]",
             by_test("test_multitask_scales", "stage_2_is_stationary_on_extreme_tables"),
         ),
@@ -255,39 +252,39 @@ MISTAKES: Mistakes = {
         ),
         (
             "features rotated under ℓ2,1",
-            "rotates = penalty.rotates_features and",
-            "rotates = True and",
+            "only_reads(norms, SingularValues) and",
+            "only_reads(norms, SingularValues, Lengths) and",
             WORKING_SET,
         ),
     ],
-    "dual/multitask/smoothing.py": [
+    "dual/multitask/direct.py": [
         (
-            "l21's curvature reaches the entries that l1 holds at 0",
-            "times(E - held / self.rho)",
-            "times(E)",
-            by_test(
-                "dual/test_terms",
-                "the_envelope_has_its_value_and_the_derivatives_of_central_differences",
-            ),
+            "no room for the rounding of G",
+            "point.spared(part, tol) if",
+            "part if",
+            by_test("test_multitask_scales", "the_dual_point_leaves_room_for_a_large_feature"),
+        ),
+    ],
+    "dual/multitask/multipliers.py": [
+        (
+            "rounding moves W where the loss is flat",
+            "OF_GRADIENT = 1e-22, 1e-13",
+            "OF_GRADIENT = 1e-22, 0",
+            _variations("no_penalty_gives_the_least_norm_solution"),
         ),
     ],
     "dual/multitask/terms.py": [
+        ("edge weights squared", "] * weights)", "] * weights**2)", EVERY_METHOD),
         (
-            "edge weights not rooted",
-            "np.sqrt(weights).repeat",
-            "weights.repeat",
-            EVERY_METHOD,
-        ),
-        (
-            "the graph's weight rescaled as a norm's",
-            "[columns] * scale**2",
-            "[columns] * scale",
+            "the bounds of other features",
+            "self.lower[:, columns]",
+            "self.lower[:, : len(columns)] * 0",
             WIDE,
         ),
         (
             "bounds on W less v",
-            "with_shared = by_feature = True",
-            "by_feature = True",
+            "with_shared = True",
+            "with_shared = False",
             _variations("bounds_hold_the_whole_of_w_and_not_its_departure_from_v"),
         ),
     ],
@@ -306,9 +303,14 @@ MISTAKES: Mistakes = {
             "min(violators, not used.any())",
             WORKING_SET,
         ),
-        ("v's weight not rescaled", "model.shared * scale**2", "model.shared", OWN_SCALES),
     ],
     "dual/weighted.py": [
+        (
+            "joint gate without C_l",
+            "np.zeros(0) if IS_JOINT[problem.normalizer]",
+            "np.unique(parents[N:]) if IS_JOINT[problem.normalizer]",
+            by_proof("routes.objectives"),
+        ),
         (
             "a row's gates stop at its own node",
             "r @ sparse.csr_array(problem.paths) if problem.parents else r",

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 import reference as ref
 from proofs.figures.style import BLUE, GREY, ORANGE, panels
 from proofs.figures.tasks import related_tasks
-from reference.dual.multitask.penalties import Regulariser
+from reference.dual.multitask.penalties import norms
 from reference.problems.checks import Floats
 from reference.solutions import MultiTaskSolution
 
@@ -33,7 +33,7 @@ def compute() -> Bounds:
     for _ in range(STEPS + 1):
         G = 2 * ((X @ W)[own] - y)[:, None]
         found.append(ref.certify(problem, MultiTaskSolution(problem, W, dual=G)))
-        W = Regulariser.of(problem.penalties).shrunk(W - X.T @ (own * G) / rho, rho)
+        W = norms(problem.penalties)[0].shrunk(W - X.T @ (own * G) / rho, rho)
     best = ref.certify(problem, ref.solve(problem, tol=1e-12))
     return Bounds(
         np.array([c.lower for c in found]), np.array([c.upper for c in found]), best.lower

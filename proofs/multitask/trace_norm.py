@@ -6,10 +6,10 @@ from reference.certificate.multitask import penalties as certificate
 from reference.dual.multitask import penalties as dual
 
 
-@check(calls=[certificate.Family.at, dual.Part.value])
+@check(calls=[certificate.Family.at, dual.Norm.value])
 def trace_forms() -> Steps:
     """The best covariance gives the squared trace norm."""
     sigma = array("sigma", 3, positive=True)
     trace = (sigma**2 / (sigma / sigma.sum())).sum()
-    shipped = [spectral_sum(1, 0, 0).at(sigma), dual.TraceSquared(1).value(sigma)]
+    shipped = [spectral_sum(1, 0, 0).at(sigma), dual.PENALTIES["trace_squared"](1).value(sigma)]
     yield Equal(r"\lVert W \rVert_*^2", shipped, [trace, trace])

@@ -8,19 +8,19 @@ from scipy import sparse
 
 from reference.dual import floats
 from reference.dual.clock import Clock
-from reference.dual.multitask import convex, descent
+from reference.dual.multitask import convex, descent, penalties, tables
 from reference.dual.multitask.features import FEW_ENTRIES, Features
-from reference.dual.multitask.losses import Loss, Softmax, contrasts
-from reference.dual.multitask.mixture import Mixture, TreeMixture
-from reference.dual.multitask.model import Group, Model
-from reference.dual.multitask.penalties import Regulariser
+from reference.dual.multitask.losses import Joined, Loss, Softmax, contrasts, joined
+from reference.dual.multitask.mixture import Mixture
+from reference.dual.multitask.model import Model
 from reference.problems import WeightedMultiTaskProblem
-from reference.problems.checks import Floats, Ints
+from reference.problems.checks import Floats, Ints, Matrix
 from reference.solutions import WeightedSolution
 
 IS_JOINT = {"nested": False, "joint": True}
 # With more classes, a product with their contrasts costs more than the column that they save.
 MAX_CONTRASTS = 16
+FEW_NODES = 100  # A tree of no more is quicker in dense matrices.
 FOR_ROUNDING = 0.15  # Of the time for a small stage 2.
 
 
@@ -56,9 +56,12 @@ def softmaxes(problem: WeightedMultiTaskProblem) -> Iterator[Softmaxes]:
     yield Softmaxes(rows, np.bincount(tasks, minlength=T), columns, y, r[rows, tasks, None])
 
 
-def regulariser(problem: WeightedMultiTaskProblem) -> Regulariser:
-    """Return the penalty of both stages."""
-    return Regulariser.of(problem.penalties)
+def _in_contrasts(tasks: Softmaxes) -> tuple[Softmax, Matrix]:
+    """Return these tasks' loss, and the basis of its scores."""
+    k = tasks.columns.shape[1]
+    if k > MAX_CONTRASTS:
+        return Softmax(tasks.y, tasks.s), sparse.eye_array(k)
+    return Softmax(tasks.y, tasks.s, contrasts(k)), contrasts(k)
 
 
 def solve(
@@ -75,26 +78,24 @@ def solve(
     """
     clock, tasks = Clock(time_limit), list(softmaxes(problem))
     known = np.unique(np.concatenate([part.rows for part in tasks]))
-    features = Features.of(problem.X[known])
-    groups, bases, first = [], [], 0
-    for rows, sizes, columns, y, s in tasks:
-        few = columns.shape[1] <= MAX_CONTRASTS
-        B = contrasts(columns.shape[1]) if few else sparse.eye_array(columns.shape[1])
-        X, loss = features.X[np.searchsorted(known, rows)], Softmax(y, s, B if few else None)
-        groups.append(Group.of(X, sizes, B.shape[0], loss, first))
-        bases.append(B)
-        first += len(sizes) * B.shape[0]
+    X, features = Features.of(problem.X[known])
+    losses, bases = zip(*map(_in_contrasts, tasks), strict=True)
+    loss = Joined(losses, [(len(z.y), B.shape[0]) for z, B in zip(losses, bases, strict=True)])
     # The problem's W is basisᵀ times the model's.
     blocks = [B for part, B in zip(tasks, bases, strict=True) for _ in part.sizes]
     order = np.argsort(np.concatenate([part.columns.ravel() for part in tasks]))
     basis = sparse.csr_array(sparse.block_diag(blocks))[:, order]
-    model = Model(groups, regulariser(problem))
+    X = X[np.searchsorted(known, np.concatenate([part.rows for part in tasks]))]
+    sizes = np.concatenate([part.sizes for part in tasks]).tolist()
+    pieces = tables.cut(X, sizes, [B.shape[0] for B in blocks])
+    model = Model(pieces, loss, penalties.norms(problem.penalties))
+    del X
 
     W, G = np.zeros(model.shape), None
     if start is not None:
         W = basis @ features.reduce(start.W)
         if start.dual is not None:
-            G = [start.dual[part.entries] @ B.T for part, B in zip(tasks, bases, strict=True)]
+            G = joined(start.dual[part.entries] @ B.T for part, B in zip(tasks, bases, strict=True))
     # Stage 2 scores every row for every expert too.
     passes = 1 + problem.refine * (1 + problem.n_classes)
     best = convex.minimise(
@@ -102,18 +103,27 @@ def solve(
     )
 
     dual = np.zeros((problem.X.shape[0], problem.n_columns))
-    for part, B, g in zip(tasks, bases, best.G, strict=True):
+    for part, B, g in zip(tasks, bases, loss.split(best.G), strict=True):
         dual[part.entries] = g @ B
     return WeightedSolution(problem, features.restore(basis.T @ best.W), dual)
 
 
 def mixture(problem: WeightedMultiTaskProblem, rows: Ints) -> Loss:
     """Return the loss of stage 2 on these rows."""
-    T, N = problem.n_tasks, problem.n_nodes
-    y = np.eye(problem.n_classes)[problem.class_index[rows], None]
-    flat = Mixture(y, IS_JOINT[problem.normalizer], problem.row_weights[rows, None])
-    children = [np.flatnonzero(problem.parent_index == a) for a in range(T, N)]
-    return TreeMixture(flat, problem.paths[:T, T:], children) if children else flat
+    T, N, K = problem.n_tasks, problem.n_nodes, problem.n_classes
+    leaves = np.arange(T).repeat(K)  # Each is a class of one task's expert.
+    gates = (
+        sparse.csr_array(problem.paths) if problem.parents else sparse.eye_array(T, format="csr")
+    )
+    paths = sparse.hstack([gates[leaves], sparse.eye_array(T * K)], format="csr")
+    parents = np.append(problem.parent_index, N + 1 + leaves)
+    normalised = np.zeros(0) if IS_JOINT[problem.normalizer] else np.unique(parents)
+    siblings = [np.flatnonzero(parents == parent) for parent in normalised]
+    members = sparse.csr_array(np.equal.outer(normalised, parents), dtype=float)
+    if len(parents) <= FEW_NODES:
+        paths, members = paths.toarray(), members.toarray()
+    y = np.tile(np.eye(K, dtype=bool)[problem.class_index[rows]], T)
+    return Mixture(y, problem.row_weights[rows, None], paths, siblings, members)
 
 
 def refine(
@@ -127,12 +137,11 @@ def refine(
     """Descend on §5.2's objective from `stage1`, until the stationarity is at most `tol`."""
     clock = Clock(time_limit)
     rows = np.flatnonzero(problem.row_weights)
-    features = Features.of(X := problem.X[rows])
-    loss, sizes = mixture(problem, rows), np.array([len(rows)])
-    model, whole = (
-        Model([Group.of(A, sizes, problem.n_columns, loss)], regulariser(problem))
-        for A in (features.X, X)
-    )
+    X = problem.X[rows]
+    reduced, features = Features.of(X)
+    loss, k = mixture(problem, rows), problem.n_columns
+    terms = penalties.norms(problem.penalties)
+    model, whole = (Model(tables.cut(A, [len(rows)], [k]), loss, terms, k) for A in (reduced, X))
     is_small = stage1.W.size <= floats.MAX_WEIGHTS and X.size <= FEW_ENTRIES
     early = Clock(time_limit and time_limit * (1 - FOR_ROUNDING * is_small))
     start = features.reduce(stage1.W)

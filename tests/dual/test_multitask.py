@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import reference as ref
-from reference.dual.multitask import convex, direction, features, variances, working_set
+from reference.dual.multitask import blocks, convex, features, variances, working_set
 from reference.problems.terms import LOSSES, Targets
 from reference.solutions import MultiTaskSolution
 
@@ -119,9 +119,9 @@ def test_the_methods_for_large_sparse_data_find_the_same_optimum(
     X, y, tasks = data(loss, 40, d, T, density=0.6)
     problem = ref.MultiTaskProblem(sp.csr_array(X), y, tasks, loss=loss, intercept=d > T, **penalty)
     factorised = ref.solve(problem)
-    monkeypatch.setattr(convex, "CHEAP", 0)  # Or the interior-point method would do the work.
+    monkeypatch.setattr(convex, "CHEAP", 0)  # Or factorisation would do the work.
     monkeypatch.setattr(convex, "AFFORDABLE", 0)
-    monkeypatch.setattr(direction, "MAX_BLOCK_WORK", block_work)
+    monkeypatch.setattr(blocks, "MAX_WORK", block_work)
     monkeypatch.setattr(features, "FEW_ENTRIES", 0)
     monkeypatch.setattr(features, "DENSE_SHARE", np.inf)
     assert_same_optimum(factorised, ref.solve(problem))

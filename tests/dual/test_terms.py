@@ -9,18 +9,18 @@ import pytest
 import reference as ref
 from reference.dual.clock import Clock
 from reference.dual.multitask import convex
-from reference.dual.multitask.losses import Hinge, Piecewise, Poisson, SquaredHinge
+from reference.dual.multitask.losses import Hinge, Logistic, Piecewise, Poisson, SquaredHinge
 from reference.dual.multitask.magnitudes import Lengths
-from reference.dual.multitask.model import Group, Model
-from reference.dual.multitask.penalties import PENALTIES, Part, Regulariser
-from reference.dual.multitask.smoothing import Barrier, Envelope
+from reference.dual.multitask.model import Model
+from reference.dual.multitask.penalties import PENALTIES, Norm, norms
+from reference.dual.multitask.tables import cut
 
 H = 1e-6  # The step of a central difference.
 Y, E = np.random.default_rng(0).normal(size=(2, 3, 5))
 SUMS = [{name: 2} for name in PENALTIES if name != "graph"] + [
     {"trace_squared": 0.2, "trace": 1.5, "ridge": 0.3},
-    {"l21": 1.5, "l1": 0.7, "ridge": 0.3},
-    {"l21_squared": 0.2, "l21": 0.5, "l1": 0.7},
+    {"l1": 0.7, "ridge": 0.3},
+    {"l21_squared": 0.2, "l21": 0.5, "ridge": 0.3},
 ]
 
 
@@ -43,19 +43,13 @@ def assert_derivatives(function, gradient, curvature):
 
 @pytest.mark.parametrize("weights", SUMS, ids="+".join)
 def test_the_envelope_has_its_value_and_the_derivatives_of_central_differences(weights):
-    R = Regulariser.of(weights)
-    at, V = Envelope(R.parts, Y, 2), R.shrunk(Y, 2)
-    np.testing.assert_allclose(at.minimiser, V, atol=1e-12)
+    (R,) = norms(weights)
+    rho = np.inf if R.is_quadratic else 2
+    at, V = R.envelope(Y, rho), R.shrunk(Y, rho)
+    np.testing.assert_allclose(at.minimiser(), V, atol=1e-12)
     assert at.value == pytest.approx(R.at(V) + np.square(V - Y).sum())
-    assert_derivatives(lambda Y: Envelope(R.parts, Y, 2), at.gradient, at.curvature(E))
-
-
-@pytest.mark.parametrize("weights", SUMS, ids="+".join)
-def test_the_barrier_has_the_derivatives_of_central_differences(weights):
-    R = Regulariser.of(weights)
-    at = Barrier(R, Y, 0.3)
-    curvature = np.tensordot(np.tensordot(at.root(), E), at.root(), 1)
-    assert_derivatives(lambda Y: Barrier(R, Y, 0.3), at.gradient, curvature)
+    assert_derivatives(lambda Y: R.envelope(Y, rho), at.gradient, at.hessian.times(E))
+    np.testing.assert_allclose(at.hessian.times(np.array([Y, E]))[1], at.hessian.times(E))
 
 
 @pytest.mark.parametrize(
@@ -63,24 +57,25 @@ def test_the_barrier_has_the_derivatives_of_central_differences(weights):
     [
         Hinge(np.sign(E), abs(E)),
         Lopsided(E, abs(E), 0.7),
+        Logistic(np.sign(E), abs(E)),
         SquaredHinge(np.sign(E), abs(E)),
         Poisson(abs(E).round(), abs(E)),
     ],
 )
 def test_a_loss_is_smoothed_with_the_derivatives_of_central_differences(loss):
-    for smooth in loss.smoothed(E / 9, 0.8), loss.barrier(0.3), loss.barrier(1e-3):
-        at = smooth.expand(Y)
-        assert_derivatives(smooth.expand, at.gradient, at.curvature(E))
+    smooth = loss.smoothed(E / 9, 0.8)
+    at = smooth.expand(Y)
+    assert_derivatives(smooth.expand, at.gradient, at.curvature(E))
 
 
-@pytest.mark.parametrize("interior", [np.inf, 0], ids=["interior", "multipliers"])
-def test_a_new_loss_and_a_new_penalty_need_only_their_classes(monkeypatch, interior):
-    monkeypatch.setattr(convex, "CHEAP", interior)
-    monkeypatch.setattr(convex, "AFFORDABLE", interior)
+@pytest.mark.parametrize("work", [np.inf, 0], ids=["direct", "iterative"])
+def test_a_new_loss_and_a_new_penalty_need_only_their_classes(monkeypatch, work):
+    monkeypatch.setattr(convex, "CHEAP", work)
+    monkeypatch.setattr(convex, "AFFORDABLE", work)
     random, gaps = np.random.default_rng(1), []
     X, y = random.normal(size=(20, 3)), 3 * random.normal(size=(20, 1))
-    group = Group.of(X, np.array([8, 12]), 1, Lopsided(y, np.ones((20, 1)), 1))
-    model = Model([group], Regulariser([Part(Lengths, alpha=0.5)]))
+    loss = Lopsided(y, np.ones((20, 1)), 1)
+    model = Model(cut(X, [8, 12], [1, 1]), loss, [Norm(Lengths, alpha=0.5)])
     options = {"tol": 1e-9, "clock": Clock(None), "progress": gaps.append}
     found = convex.minimise(model, np.zeros((2, 3)), None, **options).W
 

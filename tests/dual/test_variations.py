@@ -1,4 +1,4 @@
-"""Graphs, bounds, no penalty, and sums whose proximal steps do not compose.
+"""Graphs, bounds, no penalty, and sums of norms.
 
 A solve whose certified gap misses its `tol` warns, and that warning fails a test.
 """
@@ -15,7 +15,7 @@ from sklearn.linear_model import LinearRegression
 
 import reference as ref
 from experiments.benchmark import scales
-from reference.dual.multitask import convex, direction, terms
+from reference.dual.multitask import alternating, blocks, convex
 from tests.dual.test_multitask import TOL, assert_same_optimum, data
 from tests.routes import assert_the_routes_agree
 
@@ -25,14 +25,15 @@ SUMS = {
     "none": {},
     "graph": GRAPH,
     "bounds": {"bounds": (0, 0.5)},
+    "sparse": {"l1": 1, "l21": 2, "ridge": 0.5},
     "mixed": {"l1": 1, "trace": 2, "shared": 3},
     "all": {"l21_squared": 0.1, "trace_squared": 0.2, "shared": 1, "bounds": (-0.3, None), **GRAPH},
 }
-NO_INTERIOR = [(convex, "CHEAP", 0), (convex, "AFFORDABLE", 0)]
+NOT_DIRECT = [(convex, "CHEAP", 0), (convex, "AFFORDABLE", 0)]
 METHODS = {
-    "interior": [(convex, "_points", lambda *_: iter(()))],
-    "blocks": NO_INTERIOR,
-    "diagonal": [*NO_INTERIOR, (direction, "MAX_BLOCK_WORK", 0), (terms, "MAX_BAND_WORK", 0)],
+    "direct": [(alternating, "suits", lambda _: False)],
+    "blocks": NOT_DIRECT,
+    "diagonal": [*NOT_DIRECT, (blocks, "MAX_WORK", 0)],
 }
 
 
@@ -62,7 +63,7 @@ def test_a_warm_start_from_w_of_0_is_not_taken_for_the_optimum(loss, name):
     assert_same_optimum(ref.solve(problem, start=start), ref.solve(problem))
 
 
-@pytest.mark.parametrize("method", ["interior", "blocks"])
+@pytest.mark.parametrize("method", ["direct", "blocks"])
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize("n", [9, 60])

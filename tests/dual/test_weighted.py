@@ -11,8 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import reference as ref
 from experiments.benchmark import scales
 from reference.dual import weighted
-from reference.dual.multitask.lagrangian import Point
-from reference.dual.multitask.mixture import Mixture
+from reference.dual.multitask.lagrangian import System
 from reference.primal.solving import stage2 as primal_stage2
 from reference.problems.weighted import NORMALIZERS
 
@@ -72,7 +71,7 @@ def test_stage_2_of_a_nested_tree_is_stationary_for_the_certificate():
 
 @pytest.mark.parametrize(("seed", "tol"), [(10_098, 1e-8), (10_058, 1e-9), (10_330, 1e-7)])
 def test_stage_2_converges_where_rounding_defeats_conjugate_gradients(seed, tol):
-    with patch.object(Point, "curvature", autospec=True, side_effect=Point.curvature) as products:
+    with patch.object(System, "times", autospec=True, side_effect=System.times) as products:
         assert ref.solve(scales.problem(seed, "extreme"), tol=tol).stationarity <= tol
     assert products.call_count < 10_000  # Left to themselves, they take up to 44,000.
 
@@ -144,8 +143,9 @@ def test_running_out_of_time_warns_in_stage_1_and_shows_in_stage_2():
 
 @pytest.mark.parametrize("normalizer", NORMALIZERS)
 def test_stage_2_has_the_derivatives_of_central_differences(normalizer):
-    Z, E = np.random.default_rng(1).normal(size=(2, 5, 8))
-    loss, h = Mixture(np.eye(3)[np.arange(5) % 3, None], normalizer == "joint"), 1e-5
+    problem = ref.WeightedMultiTaskProblem(*data(8, T=2), 1, normalizer=normalizer)
+    Z, E = np.random.default_rng(1).normal(size=(2, 8, problem.n_columns))
+    loss, h = weighted.mixture(problem, np.arange(8)), 1e-5
     at, ahead, behind = (loss.expand(Z + step * E) for step in (0, h, -h))
     assert np.vdot(at.gradient, E) == pytest.approx((ahead.value - behind.value) / (2 * h))
     difference = (ahead.gradient - behind.gradient) / (2 * h)
@@ -163,4 +163,4 @@ def test_stage_2_of_a_weighted_tree_has_the_derivatives_of_central_differences(n
     difference = (ahead.gradient - behind.gradient) / (2 * h)
     np.testing.assert_allclose(at.curvature(E), difference, atol=100 * h * h)
     diagonal = sum(unit * at.curvature(unit + 0 * Z) for unit in np.eye(problem.n_columns))
-    np.testing.assert_allclose(loss.diagonal(Z), diagonal, atol=ROUNDING)
+    np.testing.assert_allclose(at.diagonal(), diagonal, atol=ROUNDING)

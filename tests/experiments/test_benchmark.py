@@ -57,7 +57,7 @@ def test_every_solver_of_the_l21_race_reaches_our_certified_bound(capsys):
 
 
 def test_each_method_s_switch_exists():
-    for off in [methods.NO_LINEAR_INTERIOR, *(trial.off for trial in methods.TRIALS)]:
+    for off in [methods.NO_FACTORISATION, *(trial.off for trial in methods.TRIALS)]:
         assert all(resolve_name(f"reference.dual.{name}") != off[name] for name in off)
 
 

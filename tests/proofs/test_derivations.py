@@ -25,7 +25,7 @@ from reference.certificate.multitask import losses as multitask_losses
 from reference.certificate.multitask import penalties
 from reference.dual import fridge
 from reference.dual.labeling import kernel
-from reference.dual.multitask.penalties import Part, Regulariser
+from reference.dual.multitask.penalties import Norm
 from reference.primal import embedding
 from reference.primal import weighted as primal_weighted
 from reference.primal.solving import stage2
@@ -84,12 +84,12 @@ def test_every_check_passes_and_every_page_is_current():
         (walk.chord, listing.mean_hinge_bound, "best * (1 - drop / spread)", "best"),
         (ridge.lower_bound, ridge_bounds.dual_value, "a * (a / b)", "2 * a * (a / b)"),
         (ridge.left_out, fridge.left_out_error, "**2", ""),
-        (trace_norm.trace_forms, Part.value, "sigma.sum() ** 2", "sigma.sum()"),
+        (trace_norm.trace_forms, Norm.value, "sigma.sum() ** 2", "sigma.sum()"),
         (losses.squared_loss, multitask_losses.Squared.conjugate, "g / 4", "g / 2"),
         (shrinkage.conjugate, penalties.Family.conjugate, "u.max(", "(u / 2).max("),
         (shrinkage.level, penalties.best_level, "least / alpha", "alpha / least"),
-        (code_penalty.evaluated, Part.shrink, "2 * self.alpha * k", "self.alpha * k"),
-        (code_penalty.evaluated, Regulariser.dual_value, "inside * offset", "offset"),
+        (code_penalty.evaluated, Norm.shrink, "2 * self.alpha * k", "self.alpha * k"),
+        (code_penalty.evaluated, Norm.dual_value, "self.beta / m.max() * offset", "offset"),
         (tasks_dual.example, penalties.Family.conjugate, "u.max(keepdims=True)", "u"),
         (sparse.one_row, penalties.beyond, "sizes - level", "sizes - 2 * level"),
         (sparse.proximal, penalties.Family.prox, "step / 2", "step"),

@@ -22,8 +22,8 @@ from reference.certificate.multitask.domains import ScalarLoss, SoftmaxLoss
 from reference.certificate.multitask.losses import LOSSES
 from reference.dual.multitask import losses as dual
 from reference.dual.multitask.losses import Squared
-from reference.dual.multitask.model import Group, Model
-from reference.dual.multitask.penalties import Regulariser
+from reference.dual.multitask.model import Model
+from reference.dual.multitask.tables import cut
 from reference.primal import losses as primal
 from reference.problems import MultiTaskProblem
 from reference.solutions import MultiTaskSolution
@@ -37,15 +37,15 @@ PARAMETERS = {"huber": {"delta": float(paper.DELTA)}}
         *primal.LOSSES.values(),
         dual.Squared.expand,
         dual.Piecewise.expand,
+        dual.Logistic.expand,
         dual.Softmax.expand,
     ],
     quoted=False,
 )
 def evaluated() -> Steps:
     """The three routes compute these losses."""
-    # The dual route weighs row i by s_i, and finds the conjugate from the tangent at z, as
-    # \ell^*(g) = \langle g, z \rangle - \ell(z) with g = \nabla \ell(z). We test it against sympy's
-    # derivatives, and test the cvxpy losses and the certificate's formulas too.
+    # The dual route weighs row i by s_i. We test it against sympy's derivatives, and its conjugate
+    # at g = \nabla \ell(z), and test the cvxpy losses and the certificate's formulas too.
     for name in paper.LOSSES:
         yield Agrees(
             rf"""\text{{{name}:}} \quad \ell, \quad \textstyle\sum_i s_i \ell, \quad
@@ -79,7 +79,7 @@ def _losses_both_ways(name: str) -> tuple[list[Any], list[Any]]:
     rows = primal.LOSSES[name](y, cp.Constant(floats(Z)), **parameters).value
     own, exact = LOSSES[name](**parameters), flat(at(total, point), G, offset)
     g, c = own.gradient(y, floats(Z)), weights[:, 0]
-    solver = flat(loss.value(floats(Z)), found.gradient, found.offset)
+    solver = flat(loss.value(floats(Z)), found.gradient, loss.dual(found.gradient)[1])
     certified = flat(c @ own.value(y, floats(Z)), weights * g, -c @ own.conjugate(y, g))
     return (
         flat(rows, found.curvature(floats(E)), solver, certified),
@@ -115,10 +115,10 @@ def bounds() -> Steps:
         flat(y.sum(axis=0), [1] * 7),
     )
     X, W, G = array("x", 7, 4), array("w", 4, 3 * 2), array("g", 7, 2)
-    model = Model([Group.of(X, np.bincount(TASKS), 2, Squared(G, G))], Regulariser(()))
-    Z, M = paper.task_scores(X, W, TASKS), symbolic(Model.adjoint)(model, [G]).T
+    model = Model(cut(X, np.bincount(TASKS).tolist(), [2] * 3), Squared(G, G), [], width=2)
+    Z, M = paper.task_scores(X, W, TASKS), symbolic(Model.adjoint)(model, G).T
     # The dual route has its own scores and its own M. On seven rows of symbols,
-    yield Equal(r"z_i = \langle x_i, w_t \rangle", model.scores(W.T)[0], Z)
+    yield Equal(r"z_i = \langle x_i, w_t \rangle", model.scores(W.T), Z)
     yield Equal(
         r"\sum_i \langle G_i, z_i \rangle = \langle M, W \rangle", (G * Z).sum(), (M * W).sum()
     )

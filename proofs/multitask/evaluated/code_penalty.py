@@ -23,7 +23,7 @@ from proofs.multitask import paper
 from proofs.multitask.penalties import spectral_sum
 from reference.certificate.multitask import penalties as certificate
 from reference.dual.multitask import penalties as dual
-from reference.dual.multitask.smoothing import Envelope
+from reference.dual.multitask.magnitudes import SingularValues
 from reference.primal import penalties as primal
 from reference.problems import MultiTaskProblem
 from reference.solutions import MultiTaskSolution, factors
@@ -134,8 +134,8 @@ def _given_svd(function: Any, P: Any, sigma: Any, Q: Any, *arguments: Any) -> An
         return symbolic(function)(W, *arguments)
 
 
-def _dual(alpha: Any, beta: Any, gamma: Any) -> dual.Regulariser:
-    return dual.Regulariser.of({"trace_squared": alpha, "trace": beta, "ridge": gamma})
+def _dual(alpha: Any, beta: Any, gamma: Any) -> Any:
+    return dual.Norm(SingularValues, alpha, beta, gamma)
 
 
 def _square(S: Any) -> Any:
@@ -147,9 +147,9 @@ def _square(S: Any) -> Any:
     calls=[
         certificate.best_level,
         certificate.Family.conjugate,
-        dual.Part.shrink,
-        dual.Part.conjugate,
-        dual.Regulariser.dual_value,
+        dual.Norm.shrink,
+        dual.Norm.conjugate,
+        dual.Norm.dual_value,
     ],
     quoted=False,
 )
@@ -161,7 +161,7 @@ def evaluated() -> Steps:
     # At m = (9, 8, 2), for mixes of the three weights, we compare with a search by rank:
     yield Equal(
         r"R^*(M) = \max_{\sigma \ge 0} \; \langle m, \sigma \rangle - R(\sigma)",
-        [[certified(spectral_sum(*w), m), _dual(*w).parts[0].conjugate(m)] for w in mixes],
+        [[certified(spectral_sum(*w), m), _dual(*w).conjugate(m)] for w in mixes],
         [[value] * 2 for value in values],
     )
     # The dual route takes the proximal step in every round. With \rho = 4, (\alpha, \beta, \gamma)
@@ -169,7 +169,7 @@ def evaluated() -> Steps:
     Y = paper.composed(np.array(sympy.sympify([7, "9/2", 1])), 4, 3)[0]
     yield Agrees(
         r"\sigma = (2, 1, 0)",
-        Envelope(_dual(1, 2, 3).parts, floats(Y), 4).minimiser,
+        _dual(1, 2, 3).envelope(floats(Y), 4).minimiser(),
         paper.composed(np.array([2, 1, 0]), 4, 3)[0],
     )
     # It also scales a dual point down:

@@ -18,6 +18,7 @@ from reference.certificate import weighted as certificate
 from reference.certificate.multitask.losses import Multinomial
 from reference.dual.multitask.losses import contrasts
 from reference.dual.multitask.mixture import Mixture
+from reference.dual.weighted import mixture
 from reference.primal import weighted as primal
 from reference.primal.solving import stage2
 from reference.problems import WeightedMultiTaskProblem
@@ -118,7 +119,7 @@ def _stage_2(normalizer: str, R: Any) -> tuple[list[Any], list[Any]]:
     bound.linear.W.value = floats(W)
     majoriser = bound.loss.cost.value
     point = stage2.evaluate(_problem(normalizer), floats(W))
-    dual = Mixture(floats(Y)[:, None], joint=normalizer == "joint").expand(Z)
+    dual = mixture(_problem(normalizer), np.arange(len(Z))).expand(Z)
     found = flat(majoriser, point.objective, point.stationarity, dual.value, dual.gradient)
     return (
         flat(found, dual.curvature(floats(direction))),

@@ -4,181 +4,178 @@ A ridge regression for each task alternates with the penalty's shrinkage. The su
 that of the method of multipliers, given one cheap pass in place of Newton's method.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.linalg import norm
 from scipy import linalg
 
 from reference.dual.clock import Clock
-from reference.dual.multitask import direction
-from reference.dual.multitask.gap import dual_value
-from reference.dual.multitask.lagrangian import Lagrangian, Point
-from reference.dual.multitask.model import Model, squared_norm
-from reference.dual.multitask.terms import Graph
+from reference.dual.multitask import blocks
+from reference.dual.multitask.gap import Best, Pair, dual_value
+from reference.dual.multitask.hessians import Linear
+from reference.dual.multitask.model import Model
+from reference.dual.multitask.multipliers import LEAST, first_multipliers, first_rhos
 from reference.problems.checks import Floats
 
-# The gap is measured, and ρ reviewed, after each batch of passes.
-PASSES, MAX_BATCHES = 10, 40
-# So many passes of a batch are extrapolated. DAMPING is for steps that are nearly dependent.
-MEMORY, DAMPING = 8, 1e-10
+# A batch has PASSES passes and a leap. After each, the gap is measured and ρ is reviewed.
+PASSES, MAX_BATCHES = 8, 40
+RELAXATION = 1.8  # Of a norm's steps.
+DAMPING = 1e-10  # Of the leap, for steps that are nearly dependent.
+# A norm's ρ aims at BALANCE times ‖Λ‖ / ‖V‖, and is left alone while within this factor of that.
+BALANCE = 2.5
+# The ρ of a bound moves by the factor STEP, and stays within the factor RANGE of its first value.
+STEP, RANGE = 100, 1e6
 MAX_ENTRIES = 2**22  # Of blocks that outgrow the data. Newton's method can be ten times as slow.
-Iterate = dict[int, Floats]  # What each term that is split off is about to shrink.
 
 
 def suits(model: Model) -> bool:
     """Return whether the closed forms exist, and cost much less than a Newton step."""
-    group, band = model.groups[0], None if _separates(model) else model.graph
-    count = len(group.blocks if model.box or band else group.distinct)
-    has_room = group.table is None or direction.has_room(model, count, MAX_ENTRIES)
-    is_small = has_room and direction.has_small_blocks(model, count)
-    return group.loss.is_quadratic and is_small and (not band or band.is_narrow)
+    is_one = model.are_alike and not model.box
+    if model.graph and not (is_one and blocks.can_diagonalise(model)):
+        if not blocks.has_narrow_band(model.graph, model.n_features):
+            return False
+        is_one = False
+    count = 1 if is_one else model.n_own
+    has_room = len(model.tables) > 1 or blocks.have_room(model, count, MAX_ENTRIES)
+    return model.loss.is_quadratic and has_room and blocks.are_cheap(model, count)
 
 
-def _separates(model: Model) -> bool:
-    """Return whether the tasks have one Hessian, and are few enough to diagonalise their graph."""
-    return model.groups[0].alike and not model.box and model.n_own**3 <= direction.MAX_BLOCK_WORK
+def alternate(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
+    """Yield the one pair at which the gap seems closed, or the last of a fixed number of passes."""
+    with np.errstate(over="ignore", invalid="ignore"):  # They diverge if rounding hides ρ.
+        passes = Passes(model, best, clock)
+        for batch in range(MAX_BATCHES):
+            upper, lower = passes.run()
+            if not upper - lower > best.margin * best.tol / 4 * upper or clock.expired:
+                break
+            passes.adapt(batch)
+        G = model.loss.expand(model.scores(passes.W)).gradient
+        pair = Pair.of(model, passes.settled, G, passes.multipliers[1:])
+    yield pair
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def alternate(phi: Lagrangian, W: Floats, tol: float, clock: Clock) -> Point:
-    """Return a point whose gap is below `tol`, or the last one of a fixed number of passes.
+class Passes:
+    """The iteration, on a stack Y of what each term that is not quadratic is about to shrink.
 
-    If ρ is lost in the rounding of a singular H, the passes diverge, and the start is returned.
+    The loss is a constant + ⟨M₀, W⟩ + ⟨W, HW⟩/2, and the quadratic terms join it in the regression.
     """
-    model, rhos, start = phi.model, list(phi.rhos), W
-    # The loss is constant - ⟨c, W⟩ + ⟨W, HW⟩/2, with a block of H for each distinct task.
-    (origin,) = model.at_zero
-    h = origin.curvature(np.ones(origin.gradient.shape))
-    H = np.concatenate([b.grams(h[b.samples], clock) for b in model.groups[0].distinct])
-    c, constant = -model.first_gradient, origin.value
-    terms, multipliers = model.terms, list(phi.multipliers)
-    # The quadratic terms join the regression. Each of the rest has a shrinkage.
-    split = [k for k, term in enumerate(terms) if not term.is_quadratic]
-    exact = [k for k, term in enumerate(terms) if term.is_quadratic]
-    Y = {k: model.argument(terms[k], W) + multipliers[k] / rhos[k] for k in split}
-    if len(split) == 1 and not model.box:  # A first multiplier may be far from any subgradient.
-        Y = {k: model.penalised(W) + Y[k] - terms[k].shrunk(Y[k], rhos[k]) for k in split}
-    inverted = _Inverted()
-    inverse, M, V = _inverse(model, H, rhos, inverted), _times(model, H, W) - c, {}
-    steps = np.empty((0 if model.box else MEMORY, len(split), *model.penalised(W).shape))
-    for batch in range(MAX_BATCHES):
-        # Solving for the change from a recent W keeps the inverse's rounding out of the answer.
-        recent, seen = W, [model.argument(term, W) for term in terms]
-        quadratics = [terms[k] for k in exact], [terms[k].gradient(seen[k]) for k in exact]
-        gradient = model.add_adjoints(model.add_shared(M, W), *quadratics)
-        for count in range(PASSES if split else 1):
-            leaps = count == MEMORY and not model.box  # The ρ of a bound is uneven.
-            before, pulled = _extrapolated(Y, steps) if leaps else Y, gradient.copy()
-            for k in split:
-                V[k] = terms[k].shrunk(before[k], rhos[k])
-                multipliers[k] = rhos[k] * (before[k] - V[k])
-                pull = multipliers[k] + rhos[k] * (seen[k] - V[k])
-                model.add_adjoints(pulled, [terms[k]], [pull])
-            W = recent - inverse(pulled)
-            step = [terms[k].relaxation * (model.argument(terms[k], W) - V[k]) for k in split]
-            if count < len(steps) and split:
-                steps[count] = step
-            if not leaps or sum(map(squared_norm, step)) <= squared_norm(steps[-1]):
-                Y = {k: before[k] + change for k, change in zip(split, step, strict=True)}
-        for k in exact:
-            V[k] = model.penalised(W)
-            multipliers[k] = terms[k].gradient(V[k])
-        U = W.copy()
-        model.penalised(U)[:] = V[0]
-        U = model.confined(U, multipliers)
-        upper = constant + np.vdot(U, _times(model, H, U) / 2 - c)
-        upper += model.shared_cost(U) + model.regulariser(U)
-        M = _times(model, H, W) - c
-        lower = dual_value(model, W, M, multipliers[1:], constant - np.vdot(W, M + c) / 2)
-        if upper - lower <= tol * upper or clock.expired or not np.isfinite(upper):
-            break
-        old = rhos.copy()
-        for k in split:
-            rhos[k] = terms[k].adapted(rhos[k], phi.rhos[k], multipliers[k], V[k], batch)
-            Y[k] = V[k] + (Y[k] - V[k]) * (old[k] / rhos[k])
-        if not all(map(np.array_equal, old, rhos)):
-            del inverse
-            inverse = _inverse(model, H, rhos, inverted)
-    if not abs(upper) <= 2 * max(constant, model.objective(start) if model.box else 0):
-        return Point(phi, start)  # That is far worse than W = 0.
-    for k in split:
-        if terms[k] is model.box:  # Its ρ has become too uneven for Newton's method.
-            rhos[k] = phi.rhos[k]
-        multipliers[k] = multipliers[k] + rhos[k] * (V[k] - model.argument(terms[k], W))
-    return Point(Lagrangian(model, multipliers, rhos), W)
 
+    def __init__(self, model: Model, best: Best, clock: Clock) -> None:
+        self.model, self.W, terms = model, best.W, model.terms
+        self.H = model.grams(model.origin.diagonal(), clock, pooled=model.are_alike)
+        self.split = [k for k, term in enumerate(terms) if not term.is_quadratic]
+        self.first_rhos = first_rhos(model, best.W, best.upper)
+        self.rhos = list(self.first_rhos)
+        self.multipliers = first_multipliers(model, best.G, best.parts)
+        self.V = [model.argument(term, self.W) for term in terms]
+        if self.split == [0]:  # The first multiplier may be far from any subgradient.
+            Y = self.V[0] + self.multipliers[0] / self.rhos[0]
+            self.multipliers[0] = self.rhos[0] * (Y - terms[0].shrunk(Y, self.rhos[0]))
+            if self.V[0].any():
+                self.rhos[0] = self._next_rho(0, 0)
+        self.Y = np.array([self.V[k] + self.multipliers[k] / self.rhos[k] for k in self.split])
+        self.blocks = self.inverses = np.array(np.nan)
+        self.inverse, self.gradient = self._inverse(), self._gradients(self.W)[1]
 
-def _extrapolated(Y: Iterate, steps: Floats) -> Iterate:
-    """Return the mean of the iterates under the weights that make the mean of their steps least.
+    def run(self) -> tuple[float, float]:
+        """Make a batch of passes, and return rough bounds."""
+        model, start, steps = self.model, self.W, []
+        for _ in range(PASSES if self.split else 0):
+            steps.append(self._step(start, self.Y))
+            self.Y = self.Y + steps[-1]
+        if steps and not model.box:  # The ρ of a bound is too uneven.
+            self._leap(start, np.array(steps))
+        self.Y = self.Y + self._step(start, self.Y)
+        M, self.gradient = self._gradients(self.W)
+        self.settled = U = model.settled(self.W, model.terms, self.V)
+        constant, first = model.origin.value, model.first_gradient
+        upper = constant + np.vdot(U, first + self._times(U) / 2) + model.regulariser(U)
+        offset = constant - np.vdot(self.W, M - first) / 2
+        return upper, dual_value(model, self.W, M, self.multipliers[1:], offset)
 
-    This is Anderson's acceleration. The steps led to Y, and so give the earlier iterates.
-    """
-    flat = steps.reshape(len(steps), -1)
-    C = flat @ flat.T
-    C.flat[:: len(C) + 1] *= 1 + DAMPING
-    _, c, has_failed = linalg.lapack.dposv(C, np.ones(len(C)))
-    if has_failed or not 0 < c.sum() < np.inf:
-        return Y
-    back = (c.cumsum()[:-1] / c.sum() @ flat[1:]).reshape(steps.shape[1:])
-    return {k: Y[k] - change for k, change in zip(Y, back, strict=True)}
+    def adapt(self, batch: int) -> None:
+        """Review each ρ, and factorise again if any has changed."""
+        before = list(self.rhos)
+        for Y, k in zip(self.Y, self.split, strict=True):
+            self.rhos[k] = self._next_rho(k, batch)
+            Y[:] = self.V[k] + (Y - self.V[k]) * (before[k] / self.rhos[k])
+        if not all(map(np.array_equal, before, self.rhos)):
+            del self.inverse
+            self.inverse = self._inverse()
 
+    def _next_rho(self, k: int, batch: int) -> Any:
+        """Bounds stiffen where they press and loosen elsewhere, towards an active-set method."""
+        rho, first, multiplier = self.rhos[k], self.first_rhos[k], self.multipliers[k]
+        if self.model.terms[k] is self.model.box:
+            return np.clip(rho * np.where(multiplier, STEP, 1 / STEP), first / RANGE, first * RANGE)
+        length = norm(self.V[k] * np.sqrt(rho))
+        factor = BALANCE * norm(multiplier / np.sqrt(rho)) / length if length else BALANCE**2
+        is_off = factor > 0 and not 1 / BALANCE < factor < BALANCE
+        return rho * factor if is_off and batch % 2 == 0 else rho
 
-class _Inverted:
-    """Inverts a stack of matrices. Under bounds, most soon stay the same from call to call."""
+    def _step(self, start: Floats, Y: Floats) -> Floats:
+        """Shrink Y, regress towards the result, and return the change of Y.
 
-    stack = inverses = np.array(np.nan)
+        Solving for the change from a recent W keeps the inverse's rounding out of the answer.
+        """
+        model, pulled, step = self.model, self.gradient.copy(), np.empty(Y.shape)
+        for i, k in enumerate(self.split):
+            term, rho = model.terms[k], self.rhos[k]
+            self.V[k] = term.shrunk(Y[i], rho)
+            self.multipliers[k] = rho * (Y[i] - self.V[k])
+            pull = self.multipliers[k] + rho * (model.argument(term, start) - self.V[k])
+            model.add_part(pulled, term, pull)
+        self.W = start - self.inverse(pulled)
+        for i, k in enumerate(self.split):
+            relaxation = 1 if model.terms[k] is model.box else RELAXATION
+            step[i] = relaxation * (model.argument(model.terms[k], self.W) - self.V[k])
+        return step
 
-    def __call__(self, stack: Floats) -> Floats:
-        changed = (stack != self.stack).any(axis=(1, 2))
-        if self.stack.shape != stack.shape:
+    def _leap(self, start: Floats, steps: Floats) -> None:
+        """Try the mean of the iterates under the weights that make the mean of their steps least.
+
+        This is Anderson's acceleration. The steps led to Y, and so give the earlier iterates.
+        """
+        metric = np.sqrt([np.full((1, self.model.n_features), self.rhos[k]) for k in self.split])
+        flat = (steps * metric).reshape(len(steps), -1)
+        C = flat @ flat.T
+        _, c, has_failed = linalg.lapack.dposv(C + DAMPING * np.diag(C.diagonal()), np.ones(len(C)))
+        if not has_failed and 0 < c.sum() < np.inf:
+            Y = self.Y - np.tensordot(c.cumsum()[:-1] / c.sum(), steps[1:], 1)
+            step = self._step(start, Y)
+            if norm(step * metric) <= norm(flat[-1]):
+                self.Y = Y + step
+
+    def _gradients(self, W: Floats) -> tuple[Floats, Floats]:
+        """Return the loss's gradient and the regression's. Renew each quadratic's multiplier."""
+        model, own = self.model, self.model.penalised(W)
+        parts = [np.zeros(own.shape)] * len(model.terms)
+        for k, term in enumerate(model.terms):
+            if term.is_quadratic:
+                parts[k] = self.multipliers[k] = term.envelope(own, np.inf).gradient
+        M = self._times(W) + model.first_gradient
+        return M, model.add_gradients(M.copy(), parts, W)
+
+    def _times(self, W: Floats) -> Floats:
+        return self.model.gathered(blocks.each(self.H, self.model.whole(W)[:, :, None])[:, :, 0])
+
+    def _inverse(self) -> Linear:
+        model, H, n = self.model, self.H, self.model.n_features
+        P = LEAST * model.first_loss / model.units**2
+        for term, rho in zip(model.terms, self.rhos, strict=True):
+            if term.with_shared:
+                H = np.broadcast_to(H, (model.n_own, *H.shape[1:])).copy()
+                np.einsum("rjj->rj", H)[:, :n] += rho
+            elif term is not model.graph:
+                P[:n] += term.stiffness(1) if term.is_quadratic else rho
+        return blocks.inverse(model, H, np.diag(P), model.graph, self._invert)
+
+    def _invert(self, stack: Floats) -> Floats:
+        """Invert the blocks that have changed. Under bounds, most soon stay the same."""
+        changed = (stack != self.blocks).any(axis=(1, 2))
+        if changed.all():
             self.inverses = np.empty(stack.shape)
-        self.stack = stack
-        self.inverses[changed] = np.linalg.inv(stack[changed])
+        self.blocks, self.inverses[changed] = stack, blocks.invert(stack[changed])
         return self.inverses
-
-
-def _inverse(
-    model: Model, H: Floats, rhos: list[Any], inverted: _Inverted
-) -> Callable[[Floats], Floats]:
-    """Invert the regression's Hessian. Any P on the tasks' own rows is the same for all."""
-    d, n = H.shape[1], model.is_feature.sum()
-    P = np.zeros((d, d))
-    for term, rho in zip(model.terms, rhos, strict=True):
-        if term.with_shared:
-            H = np.broadcast_to(H, (model.n_own, d, d)).copy()
-            np.einsum("rjj->rj", H)[:, :n] += rho
-        elif term is not model.graph:
-            ridge = term.gradient(np.ones(n)) if term.is_quadratic else 0
-            P.ravel()[: n * (d + 1) : d + 1] += ridge if np.count_nonzero(ridge) else rho
-    total = H + P
-    diagonal = np.einsum("rjj->rj", total)
-    diagonal += direction.JITTER * diagonal + (diagonal == 0)  # An intercept may have no rows.
-    if model.graph and _separates(model):
-        inverses = _diagonalised(model.graph, total[0])
-    elif model.graph:
-        H, total = (np.broadcast_to(A, (model.n_own, d, d)) for A in (H, total))
-        inverses = model.graph.inverses(total)
-    else:
-        invert: Any = inverted if model.box else np.linalg.inv
-        inverses = partial(direction.each, invert(total))
-    return direction.row_solver(model, inverses, H, P)
-
-
-def _diagonalised(graph: Graph, H: Floats) -> Callable[[Floats], Floats]:
-    """Invert the graph's Hessian plus one H for each row of W, by the eigenvectors of both."""
-    weights = np.pad(2 * graph.weight, (0, len(H) - len(graph.weight)))
-    (a, U), (b, Q) = np.linalg.eigh(graph.laplacian.toarray()), linalg.eigh(np.diag(weights), H)
-    scale = 1 / (1 + np.outer(np.where(a > direction.JITTER * a[-1], a, 0), b.clip(0)))
-
-    def apply(E: Floats) -> Floats:
-        if len(E) == 1:  # It is the same for all rows, which the graph leaves free.
-            return Q @ (Q.T @ E)
-        return (U @ (scale * (U.T @ E.transpose(2, 0, 1) @ Q)) @ Q.T).transpose(1, 2, 0)
-
-    return apply
-
-
-def _times(model: Model, H: Floats, W: Floats) -> Floats:
-    return model.gathered(direction.each(H, model.whole(W)[:, :, None])[:, :, 0])

@@ -1,32 +1,32 @@
 """Solve a convex model: keep the best primal and dual points until their values meet."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import chain
 
 import numpy as np
 
 from reference.dual.clock import Clock
-from reference.dual.multitask import alternating, interior, variances, working_set
-from reference.dual.multitask.gap import Best, Pair, dual_value, feasible, net_offset, with_noise
-from reference.dual.multitask.lagrangian import Lagrangian, Point
+from reference.dual.multitask import alternating, direct, variances, working_set
+from reference.dual.multitask.direction import Iterative
+from reference.dual.multitask.gap import Best, Pair
 from reference.dual.multitask.model import Model
-from reference.dual.multitask.multipliers import PATIENCE, Scales, first_multipliers, rounds
+from reference.dual.multitask.multipliers import PATIENCE, Newton, rounds
+from reference.errors import SolverError
 from reference.problems.checks import Floats
 
-# The interior-point method goes first if a step takes up to CHEAP operations. Up to AFFORDABLE, it
-# takes over from the method of multipliers after STALLED rounds in a row with little progress.
-# Under a sparse penalty or bounds it never goes first, as its zeros are not exact.
-CHEAP, AFFORDABLE, STALLED = 10**8, 10**10, 5
+# Newton's system is factorised from the start if a step takes up to CHEAP operations. Up to
+# AFFORDABLE, that takes over from conjugate gradients after STALLED rounds with little progress.
+CHEAP, AFFORDABLE, STALLED = 2 * 10**7, 10**10, 5
 # With several terms or none, a certificate loses more in making G feasible than is estimated here.
 MARGIN = 1e-3
 NEGLIGIBLE = 1e-18  # This share of the loss at 0 is below its rounding.
+STRETCH = 1e-11  # Of W, which may clear a margin that rounding leaves it just inside.
+MAX_WEIGHT = 1e140  # The methods square it.
 
 
 def minimise(
     model: Model,
     W: Floats,
-    G: list[Floats] | None,
+    G: Floats | None,
     *,
     tol: float,
     clock: Clock,
@@ -37,58 +37,67 @@ def minimise(
 
     It leaves time on the clock for `passes_after` passes over the data. A certificate is about one.
     """
-    with clock.keeping_back(passes_after):
-        margin = MARGIN if model.others or model.penalty.is_zero else 1
-        best = Best(Pair.first(model, W, G), tol, progress, margin)
-        if model.penalty.is_zero:  # The optimum may be 0, and then no relative gap closes.
-            best.negligible = NEGLIGIBLE * model.origin[0] * tol
+    with clock.keeping_back(2 * passes_after):
+        W, parts = model.confined(W), [np.zeros(model.penalised(W).shape) for _ in model.terms[1:]]
+        if G is None:
+            G = np.zeros(model.origin.gradient.shape)
+            start = Pair(W, model.objective(W), G, parts, 0.0)
+        else:
+            start = Pair.of(model, W, G, parts)
+        _check_sizes(model)
+    best = Best(start, tol, progress, MARGIN if parts or model.is_unpenalised else 1)
+    if model.is_unpenalised:  # The optimum may be 0, and then no relative gap closes.
+        best.negligible = NEGLIGIBLE * model.first_loss * tol
+    best.report()
     if variances.suits(model):
         with np.errstate(all="ignore"):
             best.follow(variances.steps(model, best.W, clock), variances.PATIENCE)
-    if model.penalty.selects_features and all(t.by_feature for t in model.others):
+    if working_set.suits(model):
         best.follow(working_set.rounds(model, best, clock, _close_gap), PATIENCE)
-    else:
-        _close_gap(model, best, clock, passes_after)
+    elif not best.converged:
+        _close_gap(model, best, clock)
     return best
 
 
-def _close_gap(model: Model, best: Best, clock: Clock, passes_after: int = 0) -> None:
+def _check_sizes(model: Model) -> None:
+    weight = model.terms[0].at(np.ones((1, 1)))
+    if not (weight < MAX_WEIGHT and np.isfinite(np.linalg.norm(model.first_gradient))):
+        raise SolverError(
+            "the penalty's weights or loss_scale are so large that the solver's arithmetic "
+            "would overflow; rescale the problem so that they are nearer 1"
+        )
+
+
+def _close_gap(model: Model, best: Best, clock: Clock) -> None:
     """Improve `best` on all of the model's features."""
-    with clock.keeping_back(passes_after):
-        scales, work = Scales.of(model), interior.step_work(model)
-    with suppress(TimeoutError):
-        clock.tick()
-        if work > CHEAP or model.box or not model.penalty.rotates_features:
-            pairs = (_from_point(model, point) for point in _points(model, scales, best, clock))
-            best.follow(pairs, STALLED if work <= AFFORDABLE else PATIENCE)
-        if work <= AFFORDABLE:
-            best.follow(_interior(model, best, clock), PATIENCE)
-
-
-def _points(model: Model, scales: Scales, best: Best, clock: Clock) -> Iterator[Point]:
-    W, G, parts = best.W, best.G, best.parts
     if alternating.suits(model):
-        phi = Lagrangian(model, first_multipliers(model, G, parts), scales.rhos)
-        point = alternating.alternate(phi, W, best.margin * best.tol / 4, clock)
-        yield point
-        W, G, parts = point.W, point.G, point.multipliers[1:]
-    yield from rounds(model, scales, W, G, parts, clock)
+        best.follow(alternating.alternate(model, best, clock), 1)
+        if best.converged:
+            return
+    work = direct.step_work(model)
+    if work > CHEAP:
+        best.follow(_iterative(model, best, clock), STALLED if work <= AFFORDABLE else PATIENCE)
+    if work <= AFFORDABLE:
+        best.follow(_direct(model, best, clock), PATIENCE)
 
 
-def _from_point(model: Model, point: Point) -> Pair:
-    offset = net_offset(model, point.W, point.G, point.M, sum(z.offset for z in point.losses))
-    parts = point.multipliers[1:]
-    lower = dual_value(model, point.W, with_noise(model, point.G, point.M), parts, offset)
-    return Pair(point.V, point.objective, point.G, parts, lower)
+def _iterative(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
+    for point in rounds(model, best.W, best.G, best.parts, Newton(Iterative(), clock)):
+        yield Pair.of(model, point.settled(), point.G, point.multipliers[1:])
 
 
-def _interior(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
-    """Yield the best so far, and then the path, whose G keeps clear of the constraints on M."""
-    first = best.W, best.G, best.parts
-    for found in chain([first], interior.path(model, best.W, best.gap, clock)):
-        W, G, parts = found
-        G, offset = feasible(model, G)
-        M = model.accurate_adjoint(G)
-        offset = net_offset(model, W, G, M, offset)
-        M = with_noise(model, G, M) if found is first else M
-        yield Pair(W, model.objective(W), G, parts, dual_value(model, W, M, parts, offset))
+def _direct(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
+    """Yield each round's pair. The multipliers start at 0, as large features fill them with noise.
+
+    Those features also make much of the small change that gives W its rank or its zeros.
+    """
+    solver, parts = direct.Direct(), [0 * part for part in best.parts]
+    for point in rounds(model, best.W, 0 * best.G, parts, Newton(solver, clock, careful=True)):
+        clock.tick()
+        G, multipliers = solver.multipliers(best.tol)
+        pair = Pair.of(model, point.settled(), G, multipliers[1:], accurate=True)
+        for W in map(model.confined, [point.W, (1 + STRETCH) * pair.W, (1 + STRETCH) * point.W]):
+            upper = model.objective(W)
+            if upper < (1 - best.tol / 10) * pair.upper:
+                pair = pair._replace(W=W, upper=upper)
+        yield pair

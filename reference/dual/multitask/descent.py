@@ -7,16 +7,14 @@ from numpy.linalg import norm
 
 from reference.dual import floats
 from reference.dual.clock import Clock
-from reference.dual.multitask.lagrangian import Point
-from reference.dual.multitask.magnitudes import identity
+from reference.dual.multitask.direction import Iterative
+from reference.dual.multitask.lagrangian import ROUNDING
 from reference.dual.multitask.model import Model
-from reference.dual.multitask.multipliers import PATIENCE, Scales, rounds
-from reference.dual.multitask.newton import ROUNDING
+from reference.dual.multitask.multipliers import PATIENCE, Newton, rounds
 from reference.problems.checks import Floats
 from reference.solutions.expansion import dense
 
 SETTLED = 5  # A round that leaves the objective as it was counts as this many idle ones.
-ROOM = 1e-12  # Far more than the rounding of ∇f, as a share of its terms.
 # Rounding changes W by a share 1 / TRADE of what it gains in ∇f, at most PASSES times.
 TRADE, PASSES = 1e5, 3
 TIED = 1e-8  # It may raise the objective by this share.
@@ -34,9 +32,10 @@ def descend(
     if stationarity <= tol / 2 or clock.expired:
         return W, None, stationarity
     lowest, idle, N = first, 0, None
-    G = [np.zeros(Z.shape) for Z in model.scores(W)]
-    for point in rounds(model, Scales.of(model), W, G, [], clock):
-        value, candidate = _measure(model, point.V)
+    G = np.zeros(model.origin.gradient.shape)
+    for point in rounds(model, W, G, [], Newton(Iterative(), clock)):
+        V = point.settled()
+        value, candidate = _measure(model, V)
         # The objective settles to rounding long before the stationarity, which then breaks ties.
         tied = abs(value - lowest) <= 100 * ROUNDING * lowest
         idle += SETTLED if tied else 1
@@ -44,8 +43,8 @@ def descend(
         if is_better and value <= (1 + ROUNDING) * first:
             if value < (1 - 1e-6) * lowest or candidate < 0.9 * stationarity:
                 idle = 0
-            W, stationarity, lowest = point.V, candidate, min(value, lowest)
-            N = point.multipliers[0] * _spared(point)
+            W, stationarity, lowest = V, candidate, min(value, lowest)
+            N = point.spared(point.multipliers[0], tol)
         if progress is not None:
             progress(stationarity)
         if stationarity <= tol / 2 or idle >= PATIENCE:
@@ -53,34 +52,25 @@ def descend(
     return W, N, stationarity
 
 
-def _spared(point: Point) -> Floats:
-    """Return a factor for each feature's part of N, which leaves room for the rounding of ∇f.
-
-    Only a large feature needs any. Its weights are tiny, and so is what the room costs.
-    """
-    noise = ROOM * norm(point.G[0]) * point.model.lengths
-    return 1 - np.minimum(noise / (norm(point.multipliers[0]) or np.inf), 1)
-
-
 def rounded(model: Model, W: Floats, N: Floats, tol: float, clock: Clock) -> tuple[Floats, float]:
     """Return floats near W at which -∇f is nearer to N, and their stationarity.
 
     A large feature magnifies the rounding of W twice on its way to ∇f. The model is of one task.
     """
-    ((block,), loss), V = (model.groups[0].blocks, model.groups[0].loss), W
-    X, size = dense(block.X), TRADE * norm(N)
-    first, stationarity = _measure(model, W, [floats.product(X, W.T)])
+    X, loss, size, V = dense(model.tables[0].X), model.loss, TRADE * norm(N), W
+    first, stationarity = _measure(model, W, floats.product(X, W.T))
     for _ in range(PASSES):
         if stationarity <= tol / 2 or not size:
             break
         here = loss.expand(floats.product(X, V.T))
-        H = [(here.curvature(X @ E.T).T @ X).ravel() for E in identity(V) if not clock.expired]
+        every = np.eye(V.size).reshape(-1, *V.shape)
+        H = [(here.curvature(X @ E.T).T @ X).ravel() for E in every if not clock.expired]
         if len(H) < V.size:
             break
         miss, reach = (here.gradient.T @ X + N).ravel(), np.full(V.size, abs(V).max())
         found = floats.cancelling(V.ravel(), np.transpose(H) / size, miss / size, reach)
         V = found.reshape(V.shape)
-        value, candidate = _measure(model, V, [floats.product(X, V.T)])
+        value, candidate = _measure(model, V, floats.product(X, V.T))
         if not value <= (1 + TIED) * first:
             break
         if candidate < stationarity:
@@ -88,10 +78,10 @@ def rounded(model: Model, W: Floats, N: Floats, tol: float, clock: Clock) -> tup
     return W, stationarity
 
 
-def _measure(model: Model, W: Floats, Z: list[Floats] | None = None) -> tuple[float, float]:
+def _measure(model: Model, W: Floats, Z: Floats | None = None) -> tuple[float, float]:
     """Return E = f + R at W, and (R(W) + R*(-∇f) + ⟨∇f, W⟩) / E."""
-    losses = model.expand(Z or model.scores(W))
-    M = model.adjoint([loss.gradient for loss in losses])
-    R = model.penalty.at(W)
-    E = sum(loss.value for loss in losses) + R
-    return E, float(max(R + model.penalty.conjugate(M) + np.vdot(M, W), 0) / E)
+    loss = model.loss.expand(model.scores(W) if Z is None else Z)
+    M, R = model.adjoint(loss.gradient), model.regulariser(W)
+    conjugate = -model.terms[0].bound(0, M, W)
+    E = loss.value + R
+    return E, float(max(R + conjugate + np.vdot(M, W), 0) / E)

@@ -24,18 +24,17 @@ LARGE = 1e4
 
 @dataclass(frozen=True)
 class Features:
-    """XB, and the factors of B."""
+    """The factors of B. Each way to find one also returns XB."""
 
-    X: Matrix
     factors: tuple[Matrix, ...]
 
     @classmethod
-    def of(cls, X: Matrix) -> "Features":
+    def of(cls, X: Matrix) -> tuple[Matrix, "Features"]:
         factors = []
         if sparse.issparse(X):
             factors.append(_merge_private_features(X))
             X = X @ factors[-1]
-            if np.prod(X.shape) <= max(FEW_ENTRIES, X.nnz / DENSE_SHARE):
+            if is_best_dense([X]):
                 X = X.toarray()
         n, d = X.shape
         if not sparse.issparse(X) and n * d * min(n, d) <= MAX_QR_WORK:
@@ -43,15 +42,15 @@ class Features:
             if n < d or is_large:
                 factors.append(_row_space(X))
                 X = floats.product(X, factors[-1]) if is_large else X @ factors[-1]
-        return cls(X, tuple(factors))
+        return X, cls(tuple(factors))
 
     @classmethod
-    def in_use(cls, X: Matrix, kept: Ints) -> "Features":
+    def in_use(cls, X: Matrix, kept: Ints) -> tuple[Matrix, "Features"]:
         """Only drop the empty columns of a sparse X that are not `kept`, as any penalty allows."""
         if not (sparse.issparse(X) and X.nnz):
-            return cls(X, ())
+            return X, cls(())
         used = np.union1d(X.indices, kept)
-        return cls(X[:, used], (sparse.eye_array(X.shape[1], format="csc")[:, used],))
+        return X[:, used], cls((sparse.eye_array(X.shape[1], format="csc")[:, used],))
 
     def reduce(self, W: Floats) -> Floats:
         """Return (BᵀW)ᵀ for a W with a row for each original feature."""
@@ -65,6 +64,12 @@ class Features:
         for factor in reversed(self.factors):
             W = factor @ W
         return W
+
+
+def is_best_dense(tables: list[Matrix]) -> bool:
+    """Return whether these sparse matrices are small, or full enough, to be held densely."""
+    entries = sum(X.shape[0] * X.shape[1] for X in tables)
+    return entries <= max(FEW_ENTRIES, sum(X.nnz for X in tables) / DENSE_SHARE)
 
 
 def _row_space(X: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """Primal and dual points, and the best of each so far."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from reference.dual.multitask.model import Model, squared_norm
+from reference.dual.multitask.model import Model, root_mean_square
 from reference.problems.checks import Floats
 
 NOISE = 2e-15  # A few roundings of G and of its products, as a share of a typical term of M.
@@ -14,21 +15,30 @@ NOISE = 2e-15  # A few roundings of G and of its products, as a share of a typic
 class Pair(NamedTuple):
     """A primal point with its objective, and a dual point with an estimate of its value.
 
-    `parts` has the multipliers of the model's `others`. The penalty takes what they leave.
+    `parts` has the multipliers of all terms but the first.
     """
 
     W: Floats
     upper: float
-    G: list[Floats]
-    parts: list[Floats]
+    G: Floats
+    parts: Sequence[Floats]
     lower: float
 
     @classmethod
-    def first(cls, model: Model, W: Floats, G: list[Floats] | None) -> "Pair":
-        """Return a starting point, of which it is only known that no objective is negative."""
-        W, G = model.confined(W), G or model.scores(np.zeros(W.shape))
-        parts = [np.zeros(model.penalised(W).shape) for _ in model.others]
-        return cls(W, model.objective(W), G, parts, 0.0)
+    def of(
+        cls, model: Model, W: Floats, G: Floats, parts: Sequence[Floats], accurate: bool = False
+    ) -> "Pair":
+        """Value these points. G need not be feasible.
+
+        Where a large feature's terms cancel in M = Aᵀ(G), the luckiest rounding must not pass for
+        the best G. So M is either `accurate`, or enlarged by about what rounding may hide.
+        """
+        G, offset = model.loss.dual(G)
+        M = model.accurate_adjoint(G) if accurate else model.adjoint(G)
+        if not (accurate or model.is_unpenalised):  # With no penalty, all of M is charged for.
+            size = root_mean_square(G) / np.sqrt(model.n_own / model.width)
+            M += np.copysign(NOISE * size * model.lengths, M)
+        return cls(W, model.objective(W), G, parts, dual_value(model, W, M, parts, offset))
 
 
 class Best:
@@ -44,6 +54,7 @@ class Best:
         self, start: Pair, tol: float, progress: Callable[[float], None] | None, margin: float = 1
     ) -> None:
         self.W, self.upper, self.G, self.parts, self.lower = start
+        self.lower = self.lower if self.lower > 0 else 0.0  # No objective is negative.
         self.tol, self.progress, self.margin = tol, progress, margin
 
     @property
@@ -55,65 +66,49 @@ class Best:
         return self.gap <= self.margin * self.tol / 2 * self.upper
 
     def follow(self, pairs: Iterator[Pair], patience: int) -> None:
-        """Take pairs until the gap is closed, or `patience` in a row have hardly narrowed it."""
+        """Take pairs until the gap is closed, or `patience` in a row have hardly narrowed it.
+
+        A method also ends when its time is up, or its arithmetic breaks down.
+        """
         milestone, idle = np.inf, 0
-        while not self.converged and idle < patience and (pair := _next(pairs)):
-            if self.gap <= self.tol / 2 * self.upper:
-                self.margin = min(10 * self.margin, 1)
-            if pair.upper < self.upper:
-                self.W, self.upper = pair.W, pair.upper
-            # An estimate that the upper bound has since passed was too hopeful.
-            if pair.lower > self.lower or self.lower > (1 + self.tol) * self.upper:
-                self.G, self.parts, self.lower = pair.G, pair.parts, pair.lower
-            if self.progress is not None:
-                self.progress(float(self.gap / self.upper) if self.gap else 0.0)
-            milestone, idle = (self.gap, 0) if self.gap < 0.9 * milestone else (milestone, idle + 1)
+        with suppress(StopIteration, TimeoutError, np.linalg.LinAlgError):
+            while not self.converged and idle < patience:
+                self._take(next(pairs))
+                idle += 1
+                if self.gap < 0.9 * milestone:
+                    milestone, idle = self.gap, 0
+
+    def report(self) -> None:
+        if self.progress is not None:
+            self.progress(float(self.gap / self.upper) if self.gap else 0.0)
+
+    def _take(self, pair: Pair) -> None:
+        if self.gap <= self.tol / 2 * self.upper:
+            self.margin = min(10 * self.margin, 1)
+        if pair.upper < self.upper:
+            self.W, self.upper = pair.W, pair.upper
+        # An estimate that the upper bound has since passed was too hopeful.
+        if pair.lower > (0 if self.lower > (1 + self.tol) * self.upper else self.lower):
+            self.G, self.parts, self.lower = pair.G, pair.parts, pair.lower
+        self.report()
 
 
-def _next(pairs: Iterator[Pair]) -> Pair | None:
-    """Return a method's next pair, or None if it has ended or its arithmetic has broken down."""
-    try:
-        pair = next(pairs)
-    except (StopIteration, np.linalg.LinAlgError):
-        return None
-    return None if np.isnan([pair.upper, pair.lower]).any() else pair
+def dual_value(model: Model, W: Floats, M: Floats, parts: Sequence[Floats], offset: float) -> float:
+    """Estimate the dual value from M = Aᵀ(G), the terms' multipliers, and -L*(G) = `offset`.
 
-
-def feasible(model: Model, G: list[Floats]) -> tuple[list[Floats], float]:
-    """Return a point near G at which L* is finite, and -L* there."""
-    duals = [group.loss.dual(g) for group, g in zip(model.groups, G, strict=True)]
-    return [g for g, _ in duals], sum(offset for _, offset in duals)
-
-
-def net_offset(model: Model, W: Floats, G: list[Floats], M: Floats, offset: float) -> float:
-    """Return -L*(G) less what the intercepts take from it."""
-    if model.intercept and G[0].size:
-        # Each task's G must sum to 0. Mending that costs about a score for each unit moved.
-        starts = np.unique([block.samples.start for block in model.blocks()])
-        sums = np.add.reduceat(G[0], starts[starts < len(G[0])])
-        score = abs(model.scores(W)[0]).max()
-        offset -= abs(sums).sum() * (score + abs(offset) / (abs(G[0]).sum() or 1))
-        offset -= abs(W[:, -1]) @ abs(M[:, -1])
-    return offset
-
-
-def with_noise(model: Model, G: list[Floats], M: Floats) -> Floats:
-    """Return M = Aᵀ(G), with each entry enlarged by about what rounding may hide.
-
-    Otherwise, where a large feature's terms cancel, the luckiest rounding passes for the best G.
+    What no penalty covers must be 0 in M, and mending that costs about ⟨M, W⟩.
     """
-    if model.penalty.is_zero:  # All of M is charged for.
-        return M
-    size = np.sqrt(squared_norm(G[0]) / max(G[0].size, 1))
-    return M + np.copysign(NOISE * size * model.lengths, M)
-
-
-def dual_value(model: Model, W: Floats, M: Floats, parts: list[Floats], offset: float) -> float:
-    """Estimate the dual value from M = Aᵀ(G), the other terms' multipliers and `net_offset`."""
-    M = model.add_adjoints(M.copy(), model.others, parts) if parts else M
-    offset -= model.shared_conjugate(M)
-    for term, part in zip(model.others, parts, strict=True):
+    M = M.copy()
+    for term, part in zip(model.terms[1:], parts, strict=True):
+        model.add_part(M, term, part)
+    if model.shared:
+        offset -= np.vdot(model.common(M), model.common(M)) / (4 * model.shared)
+    if model.intercept:
+        reach = abs(W[:, :-1]) @ model.lengths[:-1] / (model.lengths[-1] or 1) + model.units[-1]
+        offset -= abs(M[:, -1]) @ (abs(W[:, -1]) + reach)
+    for term, part in zip(model.terms[1:], parts, strict=True):
         offset = term.bound(offset, part, model.argument(term, W))
-    if model.penalty.is_zero:  # What is left of M must be 0. Mending that costs about ⟨M, W⟩.
-        return offset - np.vdot(abs(model.penalised(M)), abs(model.penalised(W)) + model.units)
-    return model.penalty.bound(offset, model.penalised(M))
+    M, W = model.penalised(M), model.penalised(W)
+    if model.is_unpenalised:
+        return offset - np.vdot(abs(M), abs(W) + model.units[: model.n_features])
+    return model.terms[0].bound(offset, M, W)

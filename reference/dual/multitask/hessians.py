@@ -1,5 +1,6 @@
-"""The Hessian of a function of magnitudes, and the approximations of it that precondition."""
+"""The Hessians of the terms' envelopes, and the approximations of them that precondition."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reference.problems.checks import Floats
+
+Linear = Callable[[Floats], Floats]
 
 
 class Derivatives(NamedTuple):
@@ -18,38 +21,50 @@ class Derivatives(NamedTuple):
     rho: float
 
 
+class Hessian(ABC):
+    """A Hessian by W. The defaults approximate it by its diagonal."""
+
+    @abstractmethod
+    def times(self, E: Floats) -> Floats:
+        """Return the Hessian times E, or times each of a stack."""
+
+    @abstractmethod
+    def diagonal(self) -> Floats:
+        """Return about its diagonal, which broadcasts to the shape of W."""
+
+    def add_blocks(self, blocks: Floats, pooled: Linear) -> None:
+        """Add the Hessian by each row of W alone to (., d, d), under a linear map of the rows."""
+        np.einsum("rjj->rj", blocks)[:] += pooled(self.diagonal())
+
+    def preconditioner(self, diagonal: Floats) -> Linear:
+        """Return a positive definite approximation to the inverse of this plus a diagonal."""
+        total = diagonal + self.diagonal()
+        return lambda E: E / total
+
+
 @dataclass(frozen=True)
-class ByFeature:
+class ByFeature(Hessian):
     """diag(h) + c uuᵀ on each feature's weights, and then wwᵀ over all of them."""
 
     h: Floats
-    w: Floats | None
+    w: Floats | None = None
     c: Any = 0.0
     u: Any = 0.0
 
     def times(self, E: Floats) -> Floats:
-        """Return the Hessian times E."""
         result = self.h * E
         if np.ndim(self.u):
-            result += self.u * (self.c * (self.u * E).sum(axis=0))
-        return result if self.w is None else result + np.vdot(self.w, E) * self.w
+            result += self.u * (self.c * (self.u * E).sum(axis=-2, keepdims=True))
+        if self.w is not None:
+            result += self.w * (self.w * E).sum(axis=(-2, -1), keepdims=True)
+        return result
 
-    def preconditioner(self, diagonal: Floats) -> Callable[[Floats], Floats]:
-        """Return a positive definite approximation to the inverse of this plus a diagonal."""
-        total = diagonal + self.diagonal
-        return lambda E: E / total
-
-    def row_blocks(self, pooled: Callable[[Floats], Floats]) -> Floats:
-        """Return the Hessian by each row of W alone, as (., d, d), under a linear map of rows."""
-        return pooled(self.diagonal)[:, :, None] * np.eye(self.h.shape[1])
-
-    @property
     def diagonal(self) -> Floats:
         return np.maximum(self.h + self.c * self.u**2, 0)
 
 
-class Spectral:
-    """The Hessian at P diag(s) Qᵀ of a function of singular values, with the same methods.
+class Spectral(Hessian):
+    """The Hessian at P diag(s) Qᵀ of a function of singular values.
 
     Within the spans of P and Q, it scales the symmetric part of a direction by
     (g_i - g_j)/(s_i - s_j) and the skew part by (g_i + g_j)/(s_i + s_j) (Lewis and Sendov,
@@ -69,12 +84,21 @@ class Spectral:
         E = self._wide(E)
         core = self.P.T @ (E @ self.Qt.T)
         change = _scale_parts(core, self.symmetric, self.skew)
-        change += np.diag(self.w * (self.w @ core.diagonal()))
+        change += np.multiply.outer(np.einsum("...ii,i", core, self.w), np.diag(self.w))
         result = (self.P @ (change - self.outside[:, None] * core)) @ self.Qt
         result += ((self.P * self.outside) @ self.P.T) @ E
         return self._wide(result)
 
-    def preconditioner(self, diagonal: Floats) -> Callable[[Floats], Floats]:
+    def diagonal(self) -> Floats:
+        features, weights, outside = self._by_row()
+        return weights @ features.T**2 + outside * (1 - (features**2).sum(axis=1)).clip(0)
+
+    def add_blocks(self, blocks: Floats, pooled: Linear) -> None:
+        features, weights, outside = self._by_row()
+        blocks += (features * pooled(weights)[:, None, :]) @ features.T
+        blocks += pooled(outside)[:, None] * (np.eye(len(features)) - features @ features.T)
+
+    def preconditioner(self, diagonal: Floats) -> Linear:
         """Add two inverses: one entry by entry, and one within the spans, where H can be tiny."""
         diagonal = self.P.T**2 @ self._wide(diagonal)
         scale = 1 / (self.outside[:, None] + diagonal)
@@ -91,16 +115,6 @@ class Spectral:
 
         return apply
 
-    def row_blocks(self, pooled: Callable[[Floats], Floats]) -> Floats:
-        features, weights, outside = self._by_row()
-        inside = (features * pooled(weights)[:, None, :]) @ features.T
-        return inside + pooled(outside)[:, None] * (np.eye(len(features)) - features @ features.T)
-
-    @property
-    def diagonal(self) -> Floats:
-        features, weights, outside = self._by_row()
-        return weights @ features.T**2 + outside * (1 - (features**2).sum(axis=1)).clip(0)
-
     def _by_row(self) -> tuple[Floats, Floats, Floats]:
         """Return the features' singular vectors, and each row's curvature along and across them."""
         rows, features = (self.Qt.T, self.P) if self.tall else (self.P, self.Qt.T)
@@ -110,9 +124,9 @@ class Spectral:
         return features, weights, outside
 
     def _wide(self, E: Floats) -> Floats:
-        return E.T if self.tall else E
+        return E.mT if self.tall else E
 
 
 def _scale_parts(C: Floats, symmetric: Floats, skew: Floats) -> Floats:
     """Scale the symmetric and the skew part of C, entry by entry."""
-    return (symmetric * (C + C.T) + skew * (C - C.T)) / 2
+    return (symmetric * (C + C.mT) + skew * (C - C.mT)) / 2

@@ -1,76 +1,141 @@
 """The augmented Lagrangian of L(A(W)) + R(V) under W = V, minimised over V in closed form.
 
 What remains is φ(W) = L(A(W)) + min_V [R(V) + ρ‖V - W - Λ/ρ‖²/2], up to a constant. Each of
-R's terms has a V, a Λ and a ρ of its own.
+R's terms has a V, a Λ and a ρ of its own. A loss with kinks is smoothed likewise, around G.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, final
+from typing import Any
 
 import numpy as np
 
+from reference.dual.clock import Clock
+from reference.dual.multitask.losses import inner
 from reference.dual.multitask.model import Model
-from reference.dual.multitask.newton import Smoothed
 from reference.problems.checks import Floats
+
+MAX_TRIALS = 30
+ROUNDING = 1e-14  # Relative changes below this are taken for rounding.
+ROOM = 1e-2  # The share of the tolerance that a feature may give up, to leave room for rounding.
 
 
 @dataclass(frozen=True)
 class Lagrangian:
-    """φ, for one multiplier Λ and one ρ of each term."""
+    """φ, for a multiplier and a stiffness of each term, and of the loss."""
 
     model: Model
     multipliers: Sequence[Floats]
     rhos: Sequence[Any]
+    G: Floats
+    sigma: float
 
 
-@final
-class Point(Smoothed):
-    """φ at one W. It is smooth, but only once differentiable."""
+class Point:
+    """φ at one W. It is smooth, but only once differentiable.
 
-    def __init__(self, phi: Lagrangian, W: Floats) -> None:
-        model, self.phi, self.Z = phi.model, phi, phi.model.scores(W)
-        envelopes = [
-            term.envelope(model.argument(term, W) + multiplier / rho, rho)
-            for term, multiplier, rho in zip(model.terms, phi.multipliers, phi.rhos, strict=True)
+    The scores Z are carried from step to step. Worked out afresh, those that are differences of
+    large products would be rounded differently each time, and φ would not be smooth.
+    """
+
+    def __init__(self, phi: Lagrangian, W: Floats, Z: Floats) -> None:
+        self.phi, self.model, self.W, self.Z = phi, phi.model, W, Z
+        self.loss = phi.model.loss.smoothed(phi.G, phi.sigma).expand(Z)
+        terms = zip(self.model.terms, phi.multipliers, phi.rhos, strict=True)
+        self.envelopes = [
+            term.envelope(self.model.argument(term, W) + multiplier / rho, rho)
+            for term, multiplier, rho in terms
         ]
-        super().__init__(model, W, model.expand(self.Z), envelopes)
+        self.G, self.multipliers = self.loss.gradient, [each.gradient for each in self.envelopes]
+        self.value = sum(each.value for each in self.envelopes)
+        self.value += self.loss.value + self.model.shared_cost(W)
 
     @cached_property
-    def V(self) -> Floats:
-        """W shrunk, with its intercepts and v. Unlike W, it has the optimum's rank or zeros."""
-        V = self.W.copy()
-        self.model.penalised(V)[:] = self.terms[0].minimiser
-        return self.model.confined(V, self.multipliers)
+    def gradient(self) -> Floats:
+        return self.model.add_gradients(self.model.adjoint(self.G), self.multipliers, self.W)
 
     @cached_property
-    def objective(self) -> float:
-        """The model's objective at V."""
-        if self.model.others:
-            return self.model.objective(self.V)
-        return self.model.loss(self.V) + self.terms[0].penalty_value
+    def dual_steps(self) -> Floats:
+        """For each term and then the loss, twice the least that the dual gains from its update."""
+        phi = self.phi
+        each = zip(self.multipliers, phi.multipliers, phi.rhos, strict=True)
+        of_terms = [inner(new - old, (new - old) / rho) for new, old, rho in each]
+        return np.array([*of_terms, self.model.loss.squared_norm(self.G - phi.G) / phi.sigma])
 
-    @cached_property
-    def residuals(self) -> list[Floats]:
-        """W - V for each term."""
-        each = zip(self.multipliers, self.phi.multipliers, self.phi.rhos, strict=True)
-        return [(new - old) / rho for new, old, rho in each]
+    def settled(self) -> Floats:
+        """Return W with the optimum's rank, zeros and bounds."""
+        minimisers = [each.minimiser() for each in self.envelopes]
+        return self.model.settled(self.W, self.model.terms, minimisers)
 
-    @property
-    def dual_step(self) -> float:
-        """Twice the least that the dual gains from updating the multipliers at φ's minimum."""
-        each = zip(self.multipliers, self.phi.multipliers, self.residuals, strict=True)
-        of_terms = sum(np.vdot(new - old, residual) for new, old, residual in each)
-        return of_terms + sum(loss.dual_step for loss in self.losses)
+    def spared(self, multiplier: Floats, tol: float) -> Floats:
+        """Return a norm's multiplier with room for the rounding of the gradient that must match it.
 
-    def curvature(self, E: Floats) -> Floats:
-        """Return the Hessian of φ times E."""
-        pairs = zip(self.losses, self.model.scores(E), strict=True)
-        result = self.model.adjoint([loss.curvature(Z) for loss, Z in pairs])
-        terms = zip(self.model.terms, self.terms, strict=True)
-        changes = [envelope.curvature(self.model.argument(term, E)) for term, envelope in terms]
-        return self.model.add_gradients(result, changes, E)
+        Only a large feature needs any. Its weights are tiny, and so is what the room costs.
+        """
+        cost = (abs(multiplier) * self.model.penalised(abs(self.W) + self.model.units)).sum(axis=0)
+        return multiplier * (cost / np.where(cost, cost + ROOM * tol * abs(self.value), 1))
 
-    def moved(self, E: Floats) -> "Point":
-        return Point(self.phi, self.W + E)
+    def changes(self, E: Floats) -> list[Floats]:
+        """Return the derivative of each term's multiplier along E."""
+        each = zip(self.model.terms, self.envelopes, strict=True)
+        return [envelope.hessian.times(self.model.argument(term, E)) for term, envelope in each]
+
+    def line_search(self, E: Floats, clock: Clock) -> tuple["Point", float]:
+        """Return a point near the minimum of φ along E, at most one step on, and how far it is.
+
+        The secant method seeks a zero of the derivative, which stays accurate long after
+        differences of φ are lost in rounding. It backs off whenever it would leave its bracket.
+        """
+        scores = self.model.scores(E)
+        first = self._derivative(E, scores)
+        best, low, high = self, 0.0, 1.0
+        step, last_step, last_derivative = 1.0, 0.0, first
+        for _ in range(MAX_TRIALS):
+            trial = Point(self.phi, self.W + step * E, self.Z + step * scores)
+            descends = trial.value <= self.value + 100 * ROUNDING * abs(self.value)
+            derivative = trial._derivative(E, scores)
+            if descends and (abs(derivative) <= -first / 4 or (step == 1 and derivative < 0)):
+                return trial, step
+            if descends and derivative < 0:
+                best, low = trial, step
+            else:
+                high = step
+            rise = (derivative - last_derivative) / (step - last_step)
+            last_step, last_derivative = step, derivative
+            step = step - derivative / rise if rise > 0 else high
+            if not low + (high - low) / 100 < step < high - (high - low) / 100:
+                step = (low + high) / 2 if low else high / 4
+            if step == last_step or clock.expired:
+                break
+        return best, low
+
+    def _derivative(self, E: Floats, scores: Floats) -> float:
+        of_terms = self.model.add_gradients(np.zeros(E.shape), self.multipliers, self.W)
+        return inner(self.G, scores) + inner(of_terms, E)
+
+
+@dataclass(frozen=True)
+class System:
+    """Newton's system at a point. As φ can be flat, it is damped in the scores and in W."""
+
+    point: Point
+    of_scores: float
+    of_weights: Floats  # For each column of W.
+
+    def loss_times(self, E: Floats) -> Floats:
+        """Return the Hessian by the scores, times a change of them."""
+        result = self.point.loss.curvature(E)
+        result += self.of_scores * E
+        return result
+
+    def loss_diagonal(self) -> Floats:
+        """Return the diagonal of that Hessian, with any negative entry turned."""
+        return abs(self.point.loss.diagonal()) + self.of_scores
+
+    def times(self, E: Floats) -> Floats:
+        """Return the whole Hessian times E."""
+        model = self.point.model
+        result = model.adjoint(self.loss_times(model.scores(E)))
+        result += self.of_weights * E
+        return model.add_gradients(result, self.point.changes(E), E)

@@ -6,7 +6,9 @@ from scipy.sparse.csgraph import connected_components
 
 from reference.dual.multitask.gap import Best
 from reference.dual.multitask.model import Model
-from reference.problems.checks import Floats
+from reference.dual.multitask.tables import SharedTable
+from reference.problems.checks import Floats, Matrix
+from reference.problems.stack import Stack
 from reference.solutions.expansion import dense
 
 MAX_WORK = 2 * 10**9  # Operations, in the decompositions of all tasks.
@@ -19,28 +21,41 @@ def shortest(model: Model, best: Best) -> Floats:
 
     Tasks that a graph connects move as one. Under bounds, W is left as it was found.
     """
-    (group,), (_, d), W = model.groups, model.shape, best.W.copy()
-    sizes = [block.X.shape[0] for block in group.distinct]
+    W, K = best.W.copy(), model.width
+    tasks = _task_rows(model)
+    sizes, d = [X.shape[0] for X in tasks], model.shape[1]
     if model.box or sum(sizes) * d * min(sum(sizes) if model.graph else max(sizes), d) > MAX_WORK:
         return W
-    labels = np.zeros(len(group.blocks)) if group.alike else np.arange(len(group.blocks))
+    labels = np.arange(model.n_own // K) % len(tasks)
     if model.graph:
-        labels = connected_components(model.graph.laplacian)[1][:: group.width]
+        labels = connected_components(model.graph.laplacian)[1][::K]
     for label in np.unique(labels):
-        blocks = [group.blocks[t] for t in np.flatnonzero(labels == label)]
-        parts = [dense(block.X[:]) for block in (blocks[:1] if group.alike else blocks)]
-        means = np.array([X[:, :-1].sum(axis=0) / max(len(X), 1) for X in parts])
+        members = np.flatnonzero(labels == label)
+        parts = [
+            dense(tasks[t][:])[:, : model.n_features] for t in members[: len(tasks)] % len(tasks)
+        ]
+        means = np.array([X.sum(axis=0) / max(len(X), 1) for X in parts])
         if model.intercept:  # Each task's intercept makes up for a move of its mean score.
-            parts = [X[:, :-1] - mean for X, mean in zip(parts, means, strict=True)]
-        rows = np.array([np.arange(len(W))[block.outputs] for block in blocks])
+            parts = [X - mean for X, mean in zip(parts, means, strict=True)]
+        rows = members[:, None] * K + np.arange(K)
         V = model.penalised(W)[rows]
         move = _null_part(np.vstack(parts), V.mean(axis=0, keepdims=True) if model.graph else V)
         model.penalised(W)[rows] = V - move
         if model.intercept:
-            constants = np.array([dense(b.X[:1])[:, -1].sum() or np.inf for b in blocks])
-            W[rows, -1] += (move * means[:, None]).sum(axis=2) / constants[:, None]
-    allowed = best.upper * (1 + best.tol / 10) + DEPENDENT**2 * model.origin[0] * (best.upper > 0)
+            W[rows, -1] += (move * means[:, None]).sum(axis=2) / model.intercept
+    allowed = best.upper * (1 + best.tol / 10) + DEPENDENT**2 * model.origin.value * (
+        best.upper > 0
+    )
     return W if model.objective(W) <= allowed else best.W
+
+
+def _task_rows(model: Model) -> list[Matrix]:
+    """Return each task's X, or just one if they all have the same."""
+    table = model.tables[0]
+    if not isinstance(table, SharedTable) or table.cells is None:
+        return [table.X for table in model.tables]
+    task, row = np.divmod(table.cells, table.X.shape[0])
+    return [Stack(table.X, row[task == t]) for t in range(model.n_own // model.width)]
 
 
 def _null_part(X: Floats, V: Floats) -> Floats:

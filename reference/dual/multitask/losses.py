@@ -5,33 +5,33 @@ the loss's own parameters, by name.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import helmert
-from scipy.special import entr, xlog1py
+from scipy.special import entr, expit, xlog1py
 
 from reference.problems.checks import Floats
 
-NEWTON_STEPS = 6  # From within a factor of 2 of a root, these reach rounding.
 MAX_EXPONENT = 300  # A trial step may go further, but the square of its exp must not overflow.
 
 
 @dataclass(frozen=True)
 class Expansion:
-    """A loss to second order at one Z.
-
-    For a convex loss, `offset` is -L*(G) at the gradient G: the value of the tangent at 0.
-    For a smoothed loss, `dual_step` is the squared distance of G from its centre, divided by σ.
-    """
+    """A loss to second order at one Z. `curvature` multiplies by the Hessian."""
 
     value: float
     gradient: Floats
     curvature: Callable[[Floats], Floats]
-    offset: float
-    dual_step: float = 0.0
+    diagonal: Callable[[], Floats]
+
+    @classmethod
+    def by_entry(cls, value: float, gradient: Floats, h: Floats) -> Self:
+        """Return one whose Hessian is diag(h)."""
+        return cls(value, gradient, lambda E: h * E, lambda: h)
 
 
 class Loss(ABC):
@@ -39,38 +39,25 @@ class Loss(ABC):
 
     is_quadratic: ClassVar[bool] = False
 
-    @property
-    def ignores_mean(self) -> bool:
-        """Whether a constant may be added to a row of Z."""
-        return False
-
     @abstractmethod
     def expand(self, Z: Floats) -> Expansion:
-        """Return the value and the derivatives at Z, which are smoothed if the loss has been."""
+        """Return the value and the derivatives at Z."""
 
     def value(self, Z: Floats) -> float:
-        """Return the loss itself."""
+        """Return the loss."""
         return self.expand(Z).value
+
+    def dual(self, G: Floats) -> tuple[Floats, float]:
+        """Return a point near G at which the conjugate L* is finite, and -L* there."""
+        raise NotImplementedError(f"{type(self).__name__} has no dual")
 
     def smoothed(self, G: Floats, sigma: float) -> Self:
         """Return the loss with no kinks: its gradient is then a proximal step of σL* from G."""
         return self
 
-    def barrier(self, mu: float) -> "Loss":
-        """Return the loss with its kinks rounded off by a logarithmic barrier of weight μ."""
-        return self
-
-    def root(self, Z: Floats) -> Floats:
-        """Return an S for each row, whose Hessian is SᵀS. This default suits one column."""
-        return np.sqrt(self.diagonal(Z))[:, :, None]
-
-    def diagonal(self, Z: Floats) -> Floats:
-        """Return the diagonal of each row's Hessian. This default suits one column."""
-        return self.expand(Z).curvature(np.ones(Z.shape))
-
-    def dual(self, G: Floats) -> tuple[Floats, float]:
-        """Return a point near G at which the conjugate L* is finite, and -L* there."""
-        raise NotImplementedError(f"{type(self).__name__} has no dual")
+    def squared_norm(self, G: Floats) -> float:
+        """Return ‖G‖² in the metric of that step, or 0 if the loss needs no smoothing."""
+        return 0.0
 
 
 @dataclass(frozen=True)
@@ -83,8 +70,7 @@ class Squared(Loss):
 
     def expand(self, Z: Floats) -> Expansion:
         G = 2 * self.s * (Z - self.y)
-        value = inner(G, Z - self.y) / 2
-        return Expansion(value, G, lambda E: 2 * self.s * E, value - inner(G, Z))
+        return Expansion.by_entry(inner(G, Z - self.y) / 2, G, 2 * self.s)
 
     def dual(self, G: Floats) -> tuple[Floats, float]:
         return G, -inner(G, self.y + G / (4 * self.s))
@@ -115,8 +101,7 @@ class Poisson(Loss):
         u = np.minimum(Z, MAX_EXPONENT) - np.log(y)
         h = self.s * y * np.exp(u)
         G = np.where(self.y, self.s * y * np.expm1(u), h)
-        value = (G - self.s * self.y * u).sum()
-        return Expansion(value, G, lambda E: h * E, value - inner(G, Z))
+        return Expansion.by_entry((G - self.s * self.y * u).sum(), G, h)
 
     def dual(self, G: Floats) -> tuple[Floats, float]:
         G, y = np.maximum(G, -self.s * self.y), np.where(self.y, self.y, 1)
@@ -143,32 +128,25 @@ class Piecewise(Loss):
     def interval(self) -> tuple[Any, Any]:
         """Return the least and the greatest derivative, as numbers or as columns."""
 
-    def value(self, Z: Floats) -> float:
-        g = self._best(Z - self.y, self.q)[0]
-        return inner(self.s * g, Z - self.y - self.q * g / 2)
-
     def expand(self, Z: Floats) -> Expansion:
-        g, h = self._best(Z - self.y + self.centre / self.sigma, self.q + 1 / self.sigma)
-        G, h, step = self.s * g, self.s * h, inner(self.s, (g - self.centre) ** 2) / self.sigma
-        value = inner(G, Z - self.y - self.q * g / 2) - step / 2
-        return Expansion(value, G, lambda E: h * E, -inner(G, self.y + self.q * g / 2), step)
-
-    def smoothed(self, G: Floats, sigma: float) -> Self:
-        return replace(self, centre=G / self.s, sigma=sigma)
-
-    def barrier(self, mu: float) -> Loss:
-        return PiecewiseBarrier(self, mu)
+        low, high = self.interval()
+        # The maximand is g r - q g²/2 for these, up to a constant.
+        r, q = Z - self.y + self.centre / self.sigma, self.q + 1 / self.sigma
+        h = ((q * low < r) & (r < q * high)) / (q or 1)
+        g = np.where(h, r * h, np.where(r > 0, high, low))
+        rows = g * (Z - self.y - self.q * g / 2) - (g - self.centre) ** 2 / (2 * self.sigma)
+        return Expansion.by_entry(inner(self.s, rows), self.s * g, self.s * h)
 
     def dual(self, G: Floats) -> tuple[Floats, float]:
         low, high = self.interval()
         G = np.clip(G, self.s * low, self.s * high)
         return G, -inner(G, self.y + self.q * G / (2 * self.s))
 
-    def _best(self, r: Floats, q: float) -> tuple[Floats, Floats]:
-        """Return the g that maximises g r - q g²/2, and its derivative by r."""
-        low, high = self.interval()
-        inverse = ((q * low < r) & (r < q * high)) / (q or 1)
-        return np.where(inverse, r * inverse, np.where(r > 0, high, low)), inverse
+    def smoothed(self, G: Floats, sigma: float) -> Self:
+        return replace(self, centre=G / self.s, sigma=sigma)
+
+    def squared_norm(self, G: Floats) -> float:
+        return inner(G, G / self.s)
 
 
 class Hinge(Piecewise):
@@ -190,56 +168,33 @@ class Huber(Piecewise):
 
 
 @dataclass(frozen=True)
-class PiecewiseBarrier(Loss):
-    """The loss with (μ/s)(ln a + ln b) in each maximand, where g is a and b from the two ends."""
+class Logistic(Loss):
+    """Σ s ln(1 + exp(-yz))."""
 
-    loss: Piecewise
-    mu: float
+    y: Floats
+    s: Floats
 
     def expand(self, Z: Floats) -> Expansion:
-        (low, high), s, q, r = self.loss.interval(), self.loss.s, self.loss.q, Z - self.loss.y
-        width, nu, pull = high - low, self.mu / s, r - q * (low + high) / 2
-        a = _distance_from_end(abs(pull) - q * width / 2, q, nu, width)
-        b, side = width - a, np.where(pull > 0, 1, -1)
-        g = np.where(pull > 0, high, low) - side * a
-        if q:  # Far from both ends, that difference would cancel.
-            g = np.where((a > width / 4) & (nu < q * a * a), (r + side * (nu / b - nu / a)) / q, g)
-        G, h = s * g, s / (q + nu / a / a + nu / b / b)
-        value = inner(G, r - q * g / 2) + self.mu * np.log(4 * (a / width) * (b / width)).sum()
-        return Expansion(value, G, lambda E: h * E, value - inner(G, Z))
+        margin = self.y * Z
+        right, wrong = expit(margin), expit(-margin)  # The probabilities of the two classes.
+        value = inner(self.s, np.logaddexp(0, -margin))
+        return Expansion.by_entry(value, -self.s * self.y * wrong, self.s * right * wrong)
 
-
-def _distance_from_end(c: Floats, q: float, nu: Floats, width: Any) -> Floats:
-    """Solve c + qa - ν/a + ν/(width - a) = 0, for an a that is at most width / 2."""
-    most = 2 * nu / width  # Of ν/(width - a).
-    if not q:
-        return 2 * nu / (c + most + np.hypot(c, most))
-    # With `most` for that term, the root is too low. Newton's method rises straight from there.
-    total = abs(c + most) + np.hypot(c + most, 2 * np.sqrt(q * nu))
-    a = np.where(c + most > 0, 2 * nu / total, total / (2 * q))
-    for _ in range(NEWTON_STEPS):
-        b = width - a
-        a = a - (c + q * a - nu / a + nu / b) / (q + nu / a / a + nu / b / b)
-    return a
+    def dual(self, G: Floats) -> tuple[Floats, float]:
+        wrong = np.clip(-self.y * G / self.s, 0, 1)
+        return -self.s * self.y * wrong, inner(self.s, entr(wrong) - xlog1py(1 - wrong, -wrong))
 
 
 @dataclass(frozen=True)
 class Softmax(Loss):
     """Σ s (ln Σ_k exp(u_k) - ⟨y, u⟩), where each row of y sums to 1.
 
-    u = z·basis, or z itself if there is no basis.
+    u = z·basis for a basis of `contrasts`, or z itself if there is none.
     """
 
     y: Floats
     s: Floats
     basis: Floats | None = None
-
-    @property
-    def ignores_mean(self) -> bool:
-        return self.basis is None
-
-    def value(self, Z: Floats) -> float:
-        return -inner(self.s * self.y, log_softmax(self._to_classes(Z)))
 
     def expand(self, Z: Floats) -> Expansion:
         log_p = log_softmax(self._to_classes(Z))
@@ -250,22 +205,14 @@ class Softmax(Loss):
         def curvature(E: Floats) -> Floats:
             return self.s * self._from_classes(softmax_change(p, self._to_classes(E)))
 
-        return Expansion(value, G, curvature, value - inner(G, Z))
+        def diagonal() -> Floats:
+            squares = p if self.basis is None else p @ self.basis.T**2
+            return self.s * (squares - self._from_classes(p) ** 2)
 
-    def root(self, Z: Floats) -> Floats:
-        p = np.exp(log_softmax(self._to_classes(Z)))
-        deviations = self._from_classes(np.eye(p.shape[1])) - self._from_classes(p)[:, None]
-        return np.sqrt(self.s * p)[:, :, None] * deviations
-
-    def diagonal(self, Z: Floats) -> Floats:
-        p = np.exp(log_softmax(self._to_classes(Z)))
-        squares = p if self.basis is None else p @ self.basis.T**2
-        return self.s * (squares - self._from_classes(p) ** 2)
+        return Expansion(value, G, curvature, diagonal)
 
     def dual(self, G: Floats) -> tuple[Floats, float]:
-        g = G / self.s
-        if self.basis is not None:  # Recover the derivatives by u, which sum to 0.
-            g = g @ np.linalg.pinv(self.basis - self.basis.mean(axis=1, keepdims=True)).T
+        g = self._to_classes(G / self.s)
         # The likeliest class of y takes what the others leave, since 1 + g would round g away.
         own = self.y.argmax(axis=1)[:, None] == np.arange(self.y.shape[1])
         p = np.where(own, 0, self.y + g)
@@ -283,11 +230,36 @@ class Softmax(Loss):
         return U if self.basis is None else U @ self.basis.T
 
 
-class Logistic(Softmax):
-    """Σ s ln(1 + exp(-yz)), which is a softmax over the scores (0, z)."""
+@dataclass(frozen=True)
+class Joined(Loss):
+    """A sum of smooth losses of different widths. Z is one column, of each one's scores in turn."""
 
-    def __init__(self, y: Floats, s: Floats) -> None:
-        super().__init__(np.hstack([1 - y, 1 + y]) / 2, s, np.array([[0.0, 1.0]]))
+    losses: Sequence[Loss]
+    shapes: list[tuple[int, int]]
+
+    def expand(self, Z: Floats) -> Expansion:
+        parts = [loss.expand(z) for loss, z in zip(self.losses, self.split(Z), strict=True)]
+
+        def curvature(E: Floats) -> Floats:
+            return joined(part.curvature(e) for part, e in zip(parts, self.split(E), strict=True))
+
+        value, G = sum(part.value for part in parts), joined(part.gradient for part in parts)
+        return Expansion(value, G, curvature, lambda: joined(part.diagonal() for part in parts))
+
+    def dual(self, G: Floats) -> tuple[Floats, float]:
+        duals = [loss.dual(g) for loss, g in zip(self.losses, self.split(G), strict=True)]
+        return joined(g for g, _ in duals), sum(offset for _, offset in duals)
+
+    def split(self, Z: Floats) -> list[Floats]:
+        """Return each loss's scores."""
+        ends = accumulate(n * k for n, k in self.shapes)
+        each = zip(ends, self.shapes, strict=True)
+        return [Z[end - n * k : end].reshape(n, k) for end, (n, k) in each]
+
+
+def joined(arrays: Iterable[Floats]) -> Floats:
+    """Return the entries of these arrays in turn, as a column."""
+    return np.concatenate(list(arrays), axis=None)[:, None]
 
 
 LOSSES: dict[str, Callable[..., Loss]] = {
@@ -320,7 +292,10 @@ def log_softmax(U: Floats) -> Floats:
 
 def softmax_change(p: Floats, E: Floats) -> Floats:
     """Return the derivative of p = softmax(u) along E."""
-    return p * (E - total(p * E))
+    E = E - total(p * E)
+    E -= total(p * E)  # Where a probability is nearly 1, the first pass leaves only rounding.
+    E *= p
+    return E
 
 
 def inner(A: Any, B: Any) -> float:

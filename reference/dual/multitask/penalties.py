@@ -1,49 +1,38 @@
-"""The penalties, and their sum R.
+"""The norms, and R as a list of terms.
 
-Each but the graph is a function of one kind of `Magnitudes` σ of W, so it needs only a vector.
+A norm is a function of one kind of `Magnitudes` σ of W, so its formulas need only a vector.
 """
 
-import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from reference.dual.multitask.hessians import Derivatives
 from reference.dual.multitask.magnitudes import Entries, Lengths, Magnitudes, SingularValues
-from reference.dual.multitask.terms import Graph
+from reference.dual.multitask.terms import Box, Envelope, Graph, Ridge, Term
+from reference.problems import MultiTaskProblem, terms
 from reference.problems.checks import Floats
 
 
 @dataclass(frozen=True)
-class Part:
-    """f(σ) = α (Σσ)² + β Σσ + γ Σσ²: a penalty, or all those that one decomposition of W serves.
-
-    β or γ may differ by feature, but is then positive for all of them or for none.
-    """
+class Norm(Term):
+    """f(σ) = α (Σσ)² + β Σσ + γ Σσ²: all the penalties that one decomposition of W serves."""
 
     magnitudes: type[Magnitudes]
     alpha: Any = 0
     beta: Any = 0
     gamma: Any = 0
+    name: str = ""
 
-    def __add__(self, other: "Part") -> "Part":
-        alpha, beta = self.alpha + other.alpha, self.beta + other.beta
-        return Part(self.magnitudes, alpha, beta, self.gamma + other.gamma)
-
-    @cached_property
-    def has_kinks(self) -> bool:
-        return bool(self.alpha or np.count_nonzero(self.beta))
+    @property
+    def by_feature(self) -> bool:
+        return self.magnitudes is not SingularValues and not self.alpha
 
     def value(self, sigma: Floats) -> float:
         """Return f(σ)."""
-        separable = ((self.beta + self.gamma * sigma) * sigma).sum()
-        return separable + self.alpha * sigma.sum() ** 2 if self.alpha else separable
-
-    def derivative(self, sigma: Floats) -> Floats:
-        """Return ∇f(σ)."""
-        return 2 * self.gamma * sigma + (self.beta + 2 * self.alpha * sigma.sum())
+        return self.alpha * sigma.sum() ** 2 + ((self.beta + self.gamma * sigma) * sigma).sum()
 
     def shrink(self, m: Floats, rho: Any) -> Floats:
         """Take the proximal step: return the v >= 0 that maximises ⟨m, v⟩ - f(v) - ρ‖v‖²/2."""
@@ -60,157 +49,108 @@ class Part:
 
     def conjugate(self, m: Floats) -> float:
         """Return f*(m), the greatest ⟨m, v⟩ - f(v)."""
-        if (excess := (m - self.beta).max()) <= 0:
+        excess = m.max() - self.beta
+        if excess <= 0:
             return 0
-        if not np.count_nonzero(self.gamma):
+        if not self.gamma:
             return excess**2 / (4 * self.alpha) if self.alpha else np.inf
         v = self.shrink(m, 0)
         return (m * v).sum() - self.value(v)
 
+    def dual_value(self, offset: float, m: Floats) -> float:
+        """Return a lower bound from a G with -L*(G) = `offset`, if Aᵀ(G) has the magnitudes m.
+
+        G may also be scaled down until f* is 0. As -L* is concave, and 0 at 0, that scales
+        `offset` down by no more.
+        """
+        value = offset - self.conjugate(m)
+        if m.max() > self.beta > 0:
+            return max(value, self.beta / m.max() * offset)
+        return value
+
     def at(self, W: Floats) -> float:
-        """Return f(σ(W))."""
         return self.value(self.magnitudes.of(W))
 
-    def shrunk(self, Y: Floats, rho: float) -> Floats:
-        """Return the V that minimises f(σ(V)) + ρ‖V - Y‖²/2."""
+    def envelope(self, Y: Floats, rho: Any) -> Envelope:
+        """If Y has the magnitudes s and V has v, the gradient has g = ρ(s - v)."""
+        parts = self.magnitudes(Y)
+        v = self.shrink(rho * parts.sigma, rho)
+        # Where v > 0, ρ(s - v) would cancel; it equals the derivative of f there.
+        derivative = 2 * self.alpha * v.sum() + self.beta + 2 * self.gamma * v
+        g = np.minimum(derivative, rho * parts.sigma)
+        # Where v moves with s, f's curvature is in series with ρ. Elsewhere there is ρ alone.
+        moves, total = v > 0, rho + 2 * self.gamma
+        h = np.where(moves, 2 * self.gamma * (rho / total), rho)
+        gain = 2 * self.alpha * rho * (rho / total) / (total + 2 * self.alpha * moves.sum())
+        hessian = parts.hessian(Derivatives(g, h, np.sqrt(gain) * moves, rho))
+        value = self.value(v) + np.vdot(g, g / rho) / 2
+        return Envelope(value, parts.compose(g), hessian, lambda: parts.compose(v))
+
+    def bound(self, offset: float, multiplier: Floats, W: Floats) -> float:
+        return self.dual_value(offset, self.magnitudes.of(multiplier))
+
+    def stiffness(self, level: float) -> float:
+        return self.beta / level * self.beta + 2 * (self.alpha + self.gamma)
+
+    def shrunk(self, Y: Floats, rho: Any) -> Floats:
         return self.magnitudes.mapped(Y, lambda sigma: self.shrink(rho * sigma, rho))
 
+    def settled(self, W: Floats, V: Floats) -> Floats:
+        return V if self.magnitudes is SingularValues else np.where(V, W, 0)
 
-class L1(Part):
-    def __init__(self, weight: Any) -> None:
-        super().__init__(Entries, beta=weight)
-
-
-class L21(Part):
-    def __init__(self, weight: Any) -> None:
-        super().__init__(Lengths, beta=weight)
+    def at_zero(self, M: Floats) -> Floats:
+        return self.magnitudes.mapped(-M, lambda m: np.minimum(m, self.beta))
 
 
-class L21Squared(Part):
-    def __init__(self, weight: Any) -> None:
-        super().__init__(Lengths, alpha=weight)
-
-
-class Trace(Part):
-    def __init__(self, weight: Any) -> None:
-        super().__init__(SingularValues, beta=weight)
-
-
-class TraceSquared(Part):
-    def __init__(self, weight: Any) -> None:
-        super().__init__(SingularValues, alpha=weight)
-
-
-class Ridge(Part):
-    """Every kind of magnitudes gives the same value, so this can be added to any part."""
-
-    def __init__(self, weight: Any) -> None:
-        super().__init__(Entries, gamma=weight)
-
-
-# In this order their proximal steps compose, unless a trace norm follows a sparse norm.
+# R's terms come in this order, in which each keeps the zeros of those before it.
 PENALTIES: dict[str, Any] = {
-    "l1": L1,
-    "l21": L21,
-    "l21_squared": L21Squared,
-    "trace": Trace,
-    "trace_squared": TraceSquared,
+    "trace": lambda weight: Norm(SingularValues, beta=weight),
+    "trace_squared": lambda weight: Norm(SingularValues, alpha=weight),
+    "l21": lambda weight: Norm(Lengths, beta=weight),
+    "l21_squared": lambda weight: Norm(Lengths, alpha=weight),
+    "l1": lambda weight: Norm(Entries, beta=weight),
     "ridge": Ridge,
-    "graph": Graph,  # This is no `Part`, but a term of its own.
+    "graph": Graph,
 }
 
 
-@dataclass(frozen=True)
-class Regulariser:
-    """R, the sum of `parts` whose proximal steps, in turn, give its own. γ is in the last."""
+def norms(weights: Mapping[str, Any]) -> list[Term]:
+    """Return a term for each kind of magnitudes that these penalties read, or else a `Ridge`.
 
-    parts: Sequence[Part]
+    Every kind gives the ridge the same value, so it joins the first.
+    """
+    found: dict[type[Magnitudes], Norm] = {}
+    gamma: float = 0
+    for name in filter(weights.get, PENALTIES):
+        term = PENALTIES[name](weights[name])
+        if isinstance(term, Ridge):
+            gamma = term.gamma
+            continue
+        kin = found.get(term.magnitudes, Norm(term.magnitudes, name=name))
+        found[kin.magnitudes] = replace(
+            kin, alpha=kin.alpha + term.alpha, beta=kin.beta + term.beta
+        )
+    if not found:
+        return [Ridge(gamma)]
+    first, *others = found.values()
+    return [replace(first, gamma=gamma), *others]
 
-    @classmethod
-    def of(cls, weights: Mapping[str, Any]) -> "Regulariser":
-        """Return the sum of the penalties of these names, whose proximal steps must compose."""
-        parts: list[Part] = []
-        for name in sorted(filter(weights.get, weights), key=list(PENALTIES).index):
-            term = PENALTIES[name](weights[name])
-            joins = parts and (term.magnitudes is parts[-1].magnitudes or not term.has_kinks)
-            parts.append(parts.pop() + term if joins else term)
-        return cls(parts or [Ridge(0)])
 
-    @cached_property
-    def is_zero(self) -> bool:
-        return not any(part.has_kinks or np.count_nonzero(part.gamma) for part in self.parts)
+def norms_of(problem: MultiTaskProblem) -> list[Term]:
+    """Return the `norms` of all a problem's penalties but the graph."""
+    weights = problem.penalties.items()
+    return norms({name: w for name, w in weights if not terms.PENALTIES[name].of_edges})
 
-    @cached_property
-    def rotates_features(self) -> bool:
-        """Whether R is unchanged by a rotation of the features."""
-        return all(part.magnitudes is SingularValues for part in self.parts if part.has_kinks)
 
-    @property
-    def rotates_outputs(self) -> bool:
-        """Whether R is unchanged by a rotation of the tasks and classes."""
-        return all(part.magnitudes is not Entries for part in self.parts if part.has_kinks)
+def structure(problem: MultiTaskProblem, width: int, reduce: Callable[[Any], Floats]) -> list[Term]:
+    """Return the graph and the bounds. `reduce` lays a matrix out as the solver has W."""
+    found: list[Term] = []
+    for name in problem.penalties:
+        if terms.PENALTIES[name].of_edges and len(problem.links.weights):
+            found.append(PENALTIES[name].of(problem, name, width))
+    return [*found, Box(*map(reduce, problem.box))] if problem.bounds else found
 
-    @property
-    def selects_features(self) -> bool:
-        """Whether R is a sum over the features, which sets some of their weights to 0."""
-        return not (self.rotates_features or any(part.alpha for part in self.parts))
 
-    @cached_property
-    def radius(self) -> Any:
-        """The radius of a ball that ∂R(0) holds."""
-        return sum(part.beta for part in self.parts)
-
-    def at(self, W: Floats) -> float:
-        """Return R(W)."""
-        return sum(part.at(W) for part in self.parts)
-
-    def shrunk(self, Y: Floats, rho: float) -> Floats:
-        """Return the V that minimises R(V) + ρ‖V - Y‖²/2."""
-        for part in self.parts:
-            Y = part.shrunk(Y, rho)
-        return Y
-
-    def conjugate(self, M: Floats) -> float:
-        """Return R*(M)."""
-        return self.parts[-1].conjugate(self._shares(M)[-1])
-
-    def bound(self, offset: float, M: Floats) -> float:
-        """Return a lower bound from a G with -L*(G) = `offset`, and M = Aᵀ(G)."""
-        return self.dual_value(offset, self._shares(M)[-1])
-
-    def dual_value(self, offset: float, m: Floats) -> float:
-        """Return `bound`, from the magnitudes that the last part is left with.
-
-        G may also be scaled down until R* is 0. As -L* is concave, and 0 at 0, that scales
-        `offset` down by no more.
-        """
-        last, radius = self.parts[-1], self.radius
-        excess = np.maximum(m - last.beta, 0)
-        inside = (radius / (radius + excess)).min() if np.count_nonzero(radius) else 0
-        return max(offset - last.conjugate(m), inside * offset)
-
-    def excess(self, M: Floats) -> Floats:
-        """Return how far each column of M is outside ∂R(0). If it is inside, this is negative."""
-        excess: Any = 0
-        for part, m in zip(self.parts, self._shares(M), strict=True):
-            excess = np.minimum(excess, 0) + m.max(axis=0) - part.beta
-        return excess
-
-    def stiffness(self, length: float) -> float:
-        """Return R's gradient per unit of ‖W‖, for a typical feature and a W of this length."""
-        each = (part.beta / length + 2 * (part.gamma + part.alpha) for part in self.parts)
-        return float(statistics.median(np.ravel(sum(each)).tolist()))
-
-    def rescaled(self, scale: Floats) -> "Regulariser":
-        """Return an R that `selects_features` as a function of W / scale, a scale for each."""
-        parts = [
-            Part(p.magnitudes, beta=p.beta * scale, gamma=p.gamma * scale**2) for p in self.parts
-        ]
-        return Regulariser(parts)
-
-    def _shares(self, M: Floats) -> list[Floats]:
-        """Return each part's magnitudes of what the parts before it leave of M."""
-        left = [M]
-        for part in self.parts[:-1]:
-            left.append(part.shrunk(left[-1], 1))
-        return [part.magnitudes.roughly(A) for part, A in zip(self.parts, left, strict=True)]
+def only_reads(penalties: list[Term], *kinds: type[Magnitudes]) -> bool:
+    """Return whether each norm among these terms reads one of these kinds of magnitudes."""
+    return all(term.magnitudes in kinds for term in penalties if isinstance(term, Norm))

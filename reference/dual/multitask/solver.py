@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from reference.dual.clock import Clock
-from reference.dual.multitask import convex, margins, sums
+from reference.dual.multitask import convex, margins, penalties, tables
 from reference.dual.multitask.features import FEW_ENTRIES, Features
-from reference.dual.multitask.gap import Best
 from reference.dual.multitask.least_norm import shortest
 from reference.dual.multitask.losses import LOSSES, Softmax, contrasts
-from reference.dual.multitask.model import Group, Model, squared_norm
+from reference.dual.multitask.magnitudes import Lengths, SingularValues
+from reference.dual.multitask.model import Model
+from reference.dual.multitask.multipliers import first_multipliers
+from reference.dual.multitask.terms import Ridge
 from reference.problems import MultiTaskProblem, stack
 from reference.problems.checks import Floats, Ints, Matrix
 from reference.problems.terms import Targets
@@ -24,7 +25,6 @@ from reference.solutions.expansion import dense
 # An intercept that fits its task clears the margin by this share of the terms of a score.
 CLEARANCE = 1e-12
 MAX_SORTED = 10**4  # Entries of X. Sorting ten times as many costs a tenth of a quick solve.
-Minimise = Callable[[Model, Floats, list[Floats] | None], Best]
 
 
 def solve(
@@ -39,37 +39,37 @@ def solve(
 
     `start` is a solution for the same data, perhaps under other penalty weights.
     """
-    minimise = partial(convex.minimise, tol=tol, clock=Clock(time_limit), progress=progress)
-    (n, d), task, K = problem.features.shape, problem.task_index, problem.n_outputs
+    clock, task, n = Clock(time_limit), problem.task_index, len(problem.task_index)
     own, sign = loss_weights(problem), _only_class(problem)
     rows, first = _distinct_rows(problem)
     s = np.bincount(first, own, n)  # A row takes the weight of its copies, and their G.
-    own, has_weight = own / np.where(own, s[first], 1), s > 0
-    if start is not None and start.dual is not None:
-        start = replace(start, dual=np.transpose([np.bincount(first, g, n) for g in start.dual.T]))
     # Rows of no weight are left out, and so are those of tasks that an intercept fits.
-    rows = rows[(has_weight & (sign[task] == 0))[rows]]
+    rows = rows[((s > 0) & (sign[task] == 0))[rows]]
     rows = rows[np.argsort(task[rows], kind="stable")]
-    s = s[rows]
-    # A task with no rows scores with v, unless a graph or bounds have a say.
-    is_placed = problem.bounds is not None or len(problem.links.weights) > 0
-    is_solved = is_placed | (np.bincount(task[rows], minlength=problem.n_tasks) > 0)
-    tasks, columns = np.flatnonzero(is_solved), is_solved.repeat(K)
-    found = _solve(problem, tasks, rows, s, start, minimise) if len(tasks) else None
-    W, v = np.zeros((d, len(columns))), np.zeros((d, K))
-    b, dual, parts = np.zeros(len(columns)), np.zeros((n, K)), {}
-    if found:
-        W[:, columns], v, b[columns], dual[rows] = found[:-1]
-        for name, part in found[-1].items():
-            parts[name] = np.zeros(W.shape)
-            parts[name][:, columns] = part
-    dual = dual[first] * own[:, None]
-    W.reshape(d, -1, K)[:, ~is_solved] = v[:, None]
+    form = Form(problem, rows, s[rows])
+    model, W, G = form.model, form.first_weights(start), None
+    if start is not None and start.dual is not None:
+        G = np.transpose([np.bincount(first, g, n) for g in start.dual.T])[rows] @ form.basis.T
+    best = convex.minimise(model, W, G, tol=tol, clock=clock, progress=progress)
+
+    W, v, b = form.weights(shortest(model, best) if model.is_unpenalised else best.W)
+    if _has_margin(problem):
+        ends = np.cumsum(form.sizes)[:-1]
+        Z = np.split(model.scores(best.W), ends)
+        W, b, stretch = margins.kept(problem, np.split(rows, ends), W, b, Z)
+        v = stretch * v
     for t in np.flatnonzero(sign):
-        X, w = problem.features[(task == t) & has_weight], W[:, t]
+        X, w = problem.features[(task == t) & (s > 0)], W[:, t]
         b[t] = sign[t] * (1 + (CLEARANCE * abs(X) @ abs(w) - sign[t] * X @ w).max())
+    dual = np.zeros((n, problem.n_outputs))
+    dual[rows] = best.G @ form.basis
+    dual = dual[first] * (own / np.where(own, s[first], 1))[:, None]
+    parts = None
+    if best.parts:
+        each = zip(model.terms, first_multipliers(model, best.G, best.parts), strict=True)
+        parts = {term.name: form.restore(part) for term, part in each if term != Ridge(0)}
     shared = None if problem.shared is None else v
-    return MultiTaskSolution(problem, W, b, dual, v=shared, parts=parts or None)
+    return MultiTaskSolution(problem, W, b, dual, v=shared, parts=parts)
 
 
 def loss_weights(problem: MultiTaskProblem) -> Floats:
@@ -110,94 +110,97 @@ def _only_class(problem: MultiTaskProblem) -> Floats:
     return positive - negative
 
 
-def _solve(
-    problem: MultiTaskProblem,
-    tasks: Ints,
-    rows: Ints,
-    s: Floats,
-    start: MultiTaskSolution | None,
-    minimise: Minimise,
-) -> tuple[Floats, Floats, Floats, Floats, dict[str, Floats]]:
-    """Return W, v, the intercepts, G and the terms' multipliers for these tasks and rows alone.
+class Form:
+    """Some rows of a problem as a `Model`, and the way between its W and the problem's.
 
-    The rows are in the order of their tasks.
+    The rows are in the order of their tasks. The model has fewer `features`, centred if there are
+    intercepts. Its classes are in an orthonormal `basis`, and its targets count from a `base`.
     """
-    T, K, task = len(tasks), problem.n_outputs, np.searchsorted(tasks, problem.task_index[rows])
-    sizes, (first_term, *spectral) = np.bincount(task, minlength=T), sums.norms(problem)
-    penalty = first_term.penalty
-    held = _held(problem.features, rows, task, T)
-    is_shared = isinstance(held, stack.Stack)
-    X, centres = held.table if is_shared else held, None
-    if problem.intercept and is_shared:  # One centre serves all the tasks.
-        total = stack.table_of(held, s)[1]
-        X, centres = _centred(X, np.zeros(len(total), int), total, 1, exactly=penalty.is_zero)
-        centres = centres[np.zeros(T, int)]
-    elif problem.intercept:
-        X, centres = _centred(X, task, s, T, exactly=penalty.is_zero)
-    # With no penalty, W would fit the rounding that a rotation leaves of dependent columns.
-    rotates = penalty.rotates_features and not (penalty.is_zero or problem.bounds)
-    features = Features.of(X) if rotates else Features.in_use(X, _kept_from_zero(problem))
-    X, d = features.X, features.X.shape[1]
-    y, base, constant = problem.targets[rows], np.zeros(T * K), 1.0
-    if problem.intercept:
-        # The intercepts' feature is as long as a typical row, so that all of W has one scale.
-        constant = np.sqrt(squared_norm(X) / max(X.shape[0], 1)) or 1.0
-        X = _with_constant(X, constant)
-    if problem.intercept and problem.loss_term.of_residual:
-        # A large mean would cost the residuals digits, so each task counts from its first target.
-        base[sizes > 0] = y[(np.cumsum(sizes) - sizes)[sizes > 0], 0]
-        y = y - base[task, None]
-    loss, basis = LOSSES[problem.loss](y, s[:, None], **problem.loss_parameters), np.eye(K)
-    rotates = penalty.rotates_outputs and not problem.bounds
-    if isinstance(loss, Softmax) and loss.ignores_mean and rotates:
-        basis = contrasts(K)
-        loss = replace(loss, basis=basis)
-    width = len(basis)
-    group = Group.of(stack.Stack(X, held.rows) if is_shared else X, sizes, width, loss)
-    if is_shared and group.cells is None:
-        group = replace(group, alike=bool((s.reshape(T, -1) == s[: sizes[0]]).all()))
-    others = [*sums.structure(problem, width, features.reduce), *spectral]
-    model = Model([group], penalty, problem.intercept, problem.shared or 0.0, others)
 
-    def reduced(W: Floats) -> Floats:
-        return (basis @ features.reduce(W).reshape(-1, K, d)).reshape(-1, d)
+    def __init__(self, problem: MultiTaskProblem, rows: Ints, s: Floats) -> None:
+        T, K, task = problem.n_tasks, problem.n_outputs, problem.task_index[rows]
+        self.problem, self.sizes = problem, np.bincount(task, minlength=T)
+        norms, held = penalties.norms_of(problem), _held(problem.features, rows, task, T)
+        is_shared, is_unpenalised = isinstance(held, stack.Stack), norms == [Ridge(0)]
+        X, self.centres, constant = held.table if is_shared else held, None, 0.0
+        if problem.intercept and is_shared:  # One centre serves all the tasks.
+            total = stack.table_of(held, s)[1]
+            X, centre = _centred(X, np.zeros(len(total), int), total, 1, exactly=is_unpenalised)
+            self.centres = centre[np.zeros(T, int)]
+        elif problem.intercept:
+            X, self.centres = _centred(X, task, s, T, exactly=is_unpenalised)
+        # With no penalty, W would fit the rounding that a rotation leaves of dependent columns.
+        if penalties.only_reads(norms, SingularValues) and not (is_unpenalised or problem.bounds):
+            X, self.features = Features.of(X)
+        else:
+            X, self.features = Features.in_use(X, _kept_from_zero(problem))
+        if problem.intercept:
+            # The intercepts' feature is as long as a typical row, so that all of W has one scale.
+            constant = np.sqrt(tables.column_squares(X).sum() / max(X.shape[0], 1)) or 1.0
+            X = _with_constant(X, constant)
 
-    def by_class(W: Floats) -> Floats:
-        return (basis.T @ W.reshape(-1, len(basis), W.shape[1])).reshape(-1, W.shape[1])
+        y, self.base, self.means = problem.targets[rows], np.zeros(T * K), np.zeros(T)
+        if problem.intercept and problem.loss_term.of_residual:
+            # A large mean would cost the residuals digits, so a task counts from its first target.
+            has_rows = self.sizes > 0
+            self.base[has_rows] = y[(np.cumsum(self.sizes) - self.sizes)[has_rows], 0]
+            y = y - self.base[task, None]
+        if problem.intercept and not problem.loss_term.probabilities:
+            totals = np.where(self.sizes, np.bincount(task, s, T), 1)
+            self.means = np.bincount(task, s * y[:, 0], T) / totals
+        loss, self.basis = LOSSES[problem.loss](y, s[:, None], **problem.loss_parameters), np.eye(K)
+        rotates = penalties.only_reads(norms, SingularValues, Lengths) and not problem.bounds
+        if isinstance(loss, Softmax) and rotates:
+            self.basis = contrasts(K)
+            loss = replace(loss, basis=self.basis)
 
-    W, G, own = np.zeros(model.shape), None, slice(model.n_own)
-    if start is not None:
-        columns = (tasks[:, None] * K + np.arange(K)).ravel()
-        first = start.W[:, columns]
-        at_centres = start.intercept[columns] + _scores_at(centres, first)
-        if model.n_shared and start.v is not None:
-            model.common(W)[:, :d], first = reduced(start.v), first - np.tile(start.v, T)
-        W[own, :d] = reduced(first)
-        W[own, d:] = ((at_centres - base).reshape(T, K) @ basis.T).reshape(-1, 1) / constant
-        G = None if start.dual is None else [start.dual[rows] @ basis.T]
-    elif problem.intercept and not problem.loss_term.probabilities:
-        means = np.bincount(task, s * y[:, 0], T) / np.where(sizes, np.bincount(task, s, T), 1)
-        link = np.log(np.where(means, means, 1)) if problem.loss_term.log_link else means
-        W[own, d] = link / constant
-    del task
-    best = minimise(model, W, G)
+        width = len(self.basis)
+        if is_shared:
+            pieces = tables.shared(X, held.rows, self.sizes, width)
+        else:
+            pieces = tables.cut(X, self.sizes.tolist(), [width] * T)
+        terms = [*norms, *penalties.structure(problem, width, self.features.reduce)]
+        self.model = Model(pieces, loss, terms, width, constant, problem.shared or 0.0)
 
-    parts = {term.name: part for term, part in zip(others, best.parts, strict=True)}
-    if parts and not penalty.is_zero:
-        parts[first_term.name] = -model.penalised(model.adjoint(best.G)) - sum(best.parts)
-    parts = {name: features.restore(by_class(part)) for name, part in parts.items()}
-    W = by_class(shortest(model, best) if penalty.is_zero else best.W)
-    W, at_centres = features.restore(W[:, :d]), base + W[: T * K, d:].sum(axis=1) * constant
-    v = W[:, T * K :] if model.n_shared else np.zeros((len(W), K))
-    W = (W[:, : T * K].reshape(-1, T, K) + v[:, None]).reshape(len(W), -1)
-    W = W.clip(*problem.box) if problem.bounds else W
-    b = at_centres - _scores_at(centres, W)
-    if _has_margin(problem):
-        ends = np.cumsum(sizes)[:-1]
-        Z = np.split(model.scores(best.W)[0], ends)
-        W, b, stretch = margins.kept(problem, np.split(rows, ends), W, b, Z)
-        v = stretch * v
-    return W, v, b, best.G[0] @ basis, parts
+    def reduce(self, W: Floats) -> Floats:
+        """Return weights, or v, in the model's features and classes."""
+        W = self.features.reduce(W)
+        return (self.basis @ W.reshape(-1, self.basis.shape[1], W.shape[1])).reshape(-1, W.shape[1])
+
+    def restore(self, W: Floats) -> Floats:
+        """Undo `reduce`."""
+        by_class = self.basis.T @ W.reshape(-1, len(self.basis), W.shape[1])
+        return self.features.restore(by_class.reshape(-1, W.shape[1]))
+
+    def first_weights(self, start: MultiTaskSolution | None) -> Floats:
+        """Return the model's W for a start, or else with each task's mean target as its score."""
+        model, T, W = self.model, len(self.sizes), np.zeros(self.model.shape)
+        b = self.means.repeat(model.width)
+        if self.problem.loss_term.log_link:
+            b = np.log(np.where(b, b, 1))
+        if start is not None:
+            own = start.W
+            if model.shared and start.v is not None:
+                model.common(W)[:, : model.n_features] = self.reduce(start.v)
+                own = own - np.tile(start.v, T)
+            model.penalised(W)[:] = self.reduce(own)
+            b = start.intercept + _scores_at(self.centres, start.W) - self.base
+            b = (b.reshape(T, -1) @ self.basis.T).ravel()
+        if model.intercept:
+            W[: model.n_own, -1] = b / model.intercept
+        return W
+
+    def weights(self, found: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the problem's W, v and intercepts."""
+        model, (T, K) = self.model, (len(self.sizes), self.problem.n_outputs)
+        if not (model.box or model.graph):  # A task with no rows scores with v.
+            found[np.flatnonzero(self.sizes.repeat(model.width) == 0)] = 0
+        W = self.restore(found[:, : model.n_features])
+        W, v = W[:, : T * K], W[:, T * K :]
+        W = W + np.tile(v, T) if model.shared else W
+        W = W.clip(*self.problem.box) if model.box else W
+        b = (model.intercept * found[: model.n_own, -1].reshape(T, -1) @ self.basis).ravel()
+        return W, v, self.base + b - _scores_at(self.centres, W)
 
 
 def _kept_from_zero(problem: MultiTaskProblem) -> Ints:

@@ -12,9 +12,10 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from reference.dual.clock import Clock
-from reference.dual.multitask.gap import Pair, net_offset
+from reference.dual.multitask.gap import Pair, dual_value
 from reference.dual.multitask.magnitudes import Lengths
 from reference.dual.multitask.model import Model
+from reference.dual.multitask.penalties import Norm
 from reference.problems.checks import Floats, Ints
 from reference.solutions.expansion import dense
 
@@ -26,18 +27,24 @@ MAX_RANGE = 1e5  # Of the gradient at 0 to β. Past it, the rounding of M starts
 
 def suits(model: Model) -> bool:
     """Return whether the loss has one Hessian for all tasks, and R is the ℓ2,1 norm alone."""
-    (group, *_), (part, *more) = model.groups, model.penalty.parts
-    is_alone = not (more or model.others or model.n_shared or part.alpha or part.gamma)
-    has_one_hessian = group.loss.is_quadratic and len(group.distinct) == 1
-    if not (is_alone and part.magnitudes is Lengths and has_one_hessian):
+    beta = _weight(model)
+    if not (beta and model.are_alike) or model.shared:
         return False
-    return abs(model.penalised(model.first_gradient)).max() <= MAX_RANGE * part.beta
+    return abs(model.penalised(model.first_gradient)).max() <= MAX_RANGE * beta
+
+
+def _weight(model: Model) -> float:
+    """Return β if R is the ℓ2,1 norm alone, or else 0."""
+    match model.terms:
+        case [Norm(alpha=0, gamma=0) as norm] if norm.magnitudes is Lengths:
+            return norm.beta
+    return 0
 
 
 def steps(model: Model, W: Floats, clock: Clock) -> Iterator[Pair]:
     """Yield the ridge regression at each η, starting from the η that is best for W."""
-    X, beta, (origin,) = model.groups[0].tables[0], model.penalty.radius, model.at_zero
-    root = np.sqrt(origin.curvature(np.ones(origin.gradient.shape))[: X.shape[0]])
+    X, beta, origin = model.tables[0].X, _weight(model), model.origin
+    root = np.sqrt(origin.diagonal()[: X.shape[0]])
 
     def gram(columns: Ints) -> Floats:
         A = dense(X[:, columns]) * root
@@ -53,12 +60,12 @@ def steps(model: Model, W: Floats, clock: Clock) -> Iterator[Pair]:
             inside = eta[columns] > 0
             L = _cholesky(H[inside][:, inside] + np.diag(1 / eta[used]))
             W[:, used] = -lapack.dpotrs(L, M[:, used].T, lower=True)[0].T
-            (loss,) = model.expand(model.scores(W))
-            M = model.adjoint([loss.gradient])
-        m, G = Lengths.of(M)[0] * model.is_feature / beta, [loss.gradient]
-        lower = net_offset(model, W, G, M, loss.offset) / max(m.max(), 1)
-        yield Pair(W, loss.value + model.regulariser(W), G, [], lower)
+            loss = model.loss.expand(model.scores(W))
+            M = model.adjoint(loss.gradient)
+        G, offset = model.loss.dual(loss.gradient)
+        yield Pair(W, loss.value + model.regulariser(W), G, [], dual_value(model, W, M, [], offset))
 
+        m = Lengths.of(M)[0] * model.is_feature / beta
         new, most = np.flatnonzero((m > 1) & (eta == 0)), max(FEW, len(used))
         new = new[np.argpartition(-m[new], most)[:most]] if len(new) > most else new
         if not set(new.tolist()) <= set(columns.tolist()):

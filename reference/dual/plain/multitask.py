@@ -2,13 +2,13 @@
 
 Its greatest value over G is the objective, and its least over W is the Fenchel dual. G moves to the
 loss's gradient, or towards it if there is a kink. W then steps against Aᵀ(G), and is shrunk by R.
-A term whose proximal step does not compose with R's has a multiplier of its own, which moves as G.
+Any other term has a multiplier of its own, which moves as G.
 """
 
 import numpy as np
 from numpy.linalg import norm
 
-from reference.dual.multitask import sums
+from reference.dual.multitask import penalties
 from reference.dual.multitask.losses import LOSSES
 from reference.dual.multitask.solver import loss_weights
 from reference.problems import MultiTaskProblem
@@ -22,8 +22,8 @@ def solve(problem: MultiTaskProblem, tol: float = 1e-12, steps: int = 100_000) -
     rows = np.flatnonzero(s)
     X, task = dense(problem.X)[rows], problem.task_index[rows]
     loss = LOSSES[problem.loss](problem.targets[rows], s[rows, None], **problem.loss_parameters)
-    (R, *spectral), own = sums.norms(problem), np.eye(T)[task]
-    others = [*sums.structure(problem, K, np.transpose), *spectral]
+    (R, *others), own = penalties.norms_of(problem), np.eye(T)[task]
+    others += penalties.structure(problem, K, np.transpose)
     size = (1 + bool(problem.shared)) * norm(X, 2) ** 2 + problem.intercept * len(X)  # Of AᵀA.
 
     U, v, b = np.zeros((T, K, X.shape[1])), np.zeros((K, X.shape[1])), np.zeros((T, K))
@@ -32,21 +32,21 @@ def solve(problem: MultiTaskProblem, tol: float = 1e-12, steps: int = 100_000) -
     curvature, before = s.max(), (U, v, b, G, parts)
     for _ in range(steps):
         # Looking a step ahead keeps the iterates from circling the saddle point.
-        smooth, ahead = loss.smoothed(G, 1), 2 * Z - last
+        at = loss.smoothed(G, 1).expand(2 * Z - last)
         U_ahead, v_ahead = 2 * U - before[0], 2 * v - before[1]
-        G, before = smooth.expand(ahead).gradient, (U, v, b, G, parts.copy())
-        curvature = max(curvature, smooth.diagonal(ahead).max())
+        G, before = at.gradient, (U, v, b, G, parts.copy())
+        curvature = max(curvature, at.diagonal().max())
         rho = 3 * (size or 1) * curvature
-        typical = np.array(rho / 10 / T)
+        typical = rho / 10 / T
 
         M = np.einsum("it,ik,ij->tkj", own, G, X)
         of_v = M.sum(axis=0)
         for term, part in zip(others, parts, strict=True):
             Y = (U_ahead + term.with_shared * v_ahead).reshape(part.shape)
-            stiffness = term.first_rho(1, typical)
+            stiffness = np.inf if term.is_quadratic else typical
             envelope = term.envelope(Y + part / stiffness, stiffness)
             part[:] = envelope.gradient
-            rho += 6 * envelope.diagonal.max() if term.is_quadratic else 6 * T * stiffness
+            rho += 6 * envelope.hessian.diagonal().max() if term.is_quadratic else 6 * T * stiffness
             M += part.reshape(M.shape)
             of_v += term.with_shared * part.reshape(M.shape).sum(axis=0)
         U = R.shrunk((U - M / rho).reshape(T * K, -1), rho).reshape(U.shape)
