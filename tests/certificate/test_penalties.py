@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import reference as ref
+from reference import verifier
 from reference.certificate.multitask.conjugate import best_shared
 from reference.certificate.multitask.regulariser import Regulariser
 from reference.solutions import (
@@ -73,3 +74,13 @@ def test_the_least_cost_of_shared_weights_is_enclosed(weights, spread):
     found = best_shared(R, W, 1)
     cost = R.upper_bound(W, found.v)
     assert (1 - 1e-8) * cost < found.lower <= cost
+
+
+@pytest.mark.parametrize("size", [0, 0.5])
+def test_a_failure_is_proved_for_every_v_under_any_sum(size, tmp_path):
+    options = {"l1": 1, "trace": 2, "graph": 1, "edges": [(0, 1)], "bounds": (-3, 3), "shared": 1}
+    problem = ref.MultiTaskProblem(X, VALUES, TASKS, **options)
+    verdict = ref.check(problem, W=size * X[:4, :2], diagnose=False)
+    assert verdict.status == "fail"
+    ref.prove(verdict, tmp_path / "proof.json")
+    assert verifier.main([str(tmp_path / "proof.json")]) == 0

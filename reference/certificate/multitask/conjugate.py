@@ -151,7 +151,7 @@ def best_shared(R: Regulariser, W: Floats, K: int, seconds: float = math.inf) ->
         return near.dual_value(Enclosure(0 * W, 0 * W), lambda theta: 0.0, can_close=True)
 
     if not W.any():
-        return Bound(0, 0, Split(last=0 * W), np.zeros((len(W), K)))
+        return Bound(0, 0, Split(rowwise=0 * W, last=0 * W), np.zeros((len(W), K)))
     # The search is within a basis Q: of W's columns if R allows, and otherwise of its used rows.
     if isinstance(R.families[0], Spectral):
         Q = np.linalg.qr(W).Q
