@@ -71,7 +71,8 @@ def widened(
     if is_loose and has_time:
         lower, upper, _, _ = bounds_at(True)
     upper = upper * (1 + ALLOWANCE) if math.isfinite(upper) else math.inf
-    return Certificate.from_bounds(lower * (1 - ALLOWANCE), upper)
+    lower = lower * (1 - ALLOWANCE) if math.isfinite(lower) else 0.0
+    return Certificate.from_bounds(lower, upper)
 
 
 def outwards(lower: Any, upper: Any, constant: Fraction, truncated: bool) -> Certificate:

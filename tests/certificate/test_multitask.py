@@ -253,6 +253,12 @@ def test_overflow_gives_trivial_bounds(penalty):
     assert (bounds.lower, bounds.upper, bounds.gap) == (0, math.inf, math.inf)
 
 
+def test_a_gradient_that_overflows_leaves_a_lower_bound_of_zero():
+    problem = ref.MultiTaskProblem([[1], [-1]], [1, 2], loss="poisson", ridge=1, intercept=True)
+    bounds = bounds_of(MultiTaskSolution(problem, [[1000]]))
+    assert (bounds.lower, bounds.upper) == (0, math.inf)
+
+
 def test_the_problem_argument_decides_and_not_the_solutions_own():
     _, solution = solved("squared", (0.3, 0, 0), False)
     optimum, other = solved("squared", (0, 0, 0.2), False)
