@@ -1,5 +1,6 @@
 """A preset's parameters: from the user's settings, or else from the file."""
 
+import ast
 import json
 import math
 import os
@@ -83,13 +84,14 @@ class Parameters(dict[str, Any]):
 
 def _written(text: str, name: str) -> list[Any]:
     with suppress(ValueError):
-        return [float(word) for word in text.strip("[]()").split(",")]
-    with suppress(ValueError):
-        if text.startswith("["):
-            return json.loads(text)
+        return [float(word) for word in text.strip("[]() ").replace(",", " ").split()]
+    for parse in json.loads, ast.literal_eval:
+        with suppress(ValueError, SyntaxError, TypeError):
+            if isinstance(value := parse(text), list | tuple):
+                return list(value)
     raise InputError(
-        f"{name} is {shown(text)}; name a variable, or write a list as JSON does, such as "
-        '[0, null] or [["a", "b"]]'
+        f"{name} is {shown(text)}; name a variable, or write a list as JSON or Python does, such "
+        'as [0, null] or [["a", "b"]]'
     )
 
 
