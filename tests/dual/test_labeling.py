@@ -183,7 +183,7 @@ def test_a_start_for_other_data_is_refused_or_harmless():
         ref.solve(ref.LabelingProblem(*sample(9, 4, 3)), start=other)
 
 
-@pytest.mark.usefixtures("large")
+@pytest.mark.usefixtures("searched")
 def test_no_compiled_function_returns_an_array(monkeypatch):
     """Numba runs Python to hand one back, and reports a pending Ctrl-C there as a SystemError."""
     monkeypatch.setattr(slack, "SMALL", 0)

@@ -87,11 +87,13 @@ class Sweep:
         return Near(pairs, keys, sizes, C, hinges, sigma, strides[sizes], complete, G, gain)
 
     def _pass(self, tables: Floats, strides: Ints) -> tuple[Ints, Floats, float]:
+        """Return the `keys`, G and `gain` of a `Near`, a batch of samples at a time."""
         (m, L), sets = self.task.Y.shape, (self.by_size, self.sizes, self.scales)
         by_lower, by_upper = self.sets[: 2 ** (L // 2)], self.sets[:: 2 ** (L // 2)]
         by_lower, by_upper = by_lower.astype(float), by_upper.astype(float)
         truth_scores = (self.space.truths * tables).sum(axis=1)
         rule = self.bands, self.reaches, strides, strides.copy()
+        # G counts the rivals' cells, and `totals` says how often to count the truth's.
         G, totals, gain, found = np.zeros((m, L + 1, L)), np.zeros((m, 1)), 0.0, []
         step = max(1, BATCH >> L)
         kept = np.empty(step << L, dtype=np.intp)

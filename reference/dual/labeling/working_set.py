@@ -108,8 +108,8 @@ class WorkingSet:
     def _improve(self, hinges: Floats, target: float, stalled: bool) -> None:
         """Bring the gap on the working set down to `target`, within a round's effort.
 
-        Coordinate ascent goes on until it has spent what a block would, or the rounds stall. Then a
-        block of the pairs that are awake is solved.
+        Coordinate ascent comes first. If it spends what a block would, or the rounds have stalled,
+        a block of the pairs that are awake follows.
         """
         pairs, alpha, C = self.pairs, self.alpha, self.task.C[self.pairs.rows]
         before = alpha.copy()
@@ -117,7 +117,7 @@ class WorkingSet:
         for sweeps in count(1):
             gap = ascent.sweep(self.random, self.task.tick)
             is_free = (alpha > 0) & (alpha < C)
-            size = min(ascent.counts.sum(), max(BLOCK, 3 * is_free.sum() // 2))
+            size = int(min(ascent.counts.sum(), max(BLOCK, 1.5 * is_free.sum())))
             is_due = self.unfinished + ascent.work >= block.work(size)
             if is_due and gap > target:
                 break
