@@ -190,7 +190,7 @@ def test_no_compiled_function_returns_an_array(monkeypatch):
     X, Y = sample(40, 200, 3)
     ref.solve(ref.LabelingProblem(sp.csr_array(X * (np.quantile(X, 0.98) < X)), Y))
     returned = {
-        (module, name): str(signature.return_type)
+        (module, name): str(getattr(signature.return_type, "yield_type", signature.return_type))
         for module_name, module in list(sys.modules.items())
         if module_name.startswith("reference.")
         for name, function in vars(module).items()

@@ -17,7 +17,7 @@ NEGLIGIBLE = 1e-6  # Once α s and ν ξ sum to this share of the target, only r
 
 def work(n: int) -> float:
     """Estimate what a block of n pairs takes, in the units of `Ascent.work`."""
-    return 0.3 * n**3 + 200 * n**2 + 2e7
+    return 0.6 * n**3 + 400 * n**2 + 2e7
 
 
 def solve(
