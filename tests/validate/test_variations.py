@@ -161,7 +161,7 @@ def test_another_delta_is_read_off_on_features_of_unlike_sizes(penalty):
     squared = ref.MultiTaskProblem(A, t, tasks, intercept=True, **{penalty: 0.1})
     huber = replace(squared, loss="huber", delta=2.5)
     for right, delta in [(huber, 1), (huber, 2.6), (huber, 40), (squared, 2.5)]:
-        theirs = ref.solve(replace(huber, delta=delta))
+        theirs = ref.solve(replace(huber, delta=delta), digits=16)
         found = ref.check(right, W=theirs.W, intercept=theirs.intercept).findings[0]
         assert dict(found.values) == {"delta": pytest.approx(delta, 1e-3)}
 
