@@ -71,6 +71,8 @@ MISTAKES = [  # The simplest first.
     Mistake(mml.misread, MML),
     Mistake(mml.one_margin, MML, fitted=1),
     Mistake(mml.missing_rivals, MML, fitted=1),
+    Mistake(mml.margins_by_similarity, (Multiplied,), fitted=2),
+    Mistake(mml.bias, (Multiplied,), fitted=2),
     Mistake(mml.other_problems, (LabelingSolution,)),
 ]
 WITHIN_TOLERANCE = Finding(

@@ -31,14 +31,14 @@ def loss_gradient(problem):
 
         return both, bound / 2, (d, T + T * problem.n_classes)
     y, own = problem.targets, np.eye(T)[problem.task_index]
-    slope = {
+    derivative = {
         "squared": lambda Z: 2 * (Z - y),
         "logistic": lambda Z: -y * expit(-y * Z),
         "hinge": lambda Z: -y * (y * Z < 1),
     }[problem.loss]
     bound = max(np.linalg.norm(X[rows == 1], 2) ** 2 for rows in own.T)
     return (
-        lambda W: X.T @ (own * slope(X @ W)),
+        lambda W: X.T @ (own * derivative(X @ W)),
         bound * (2 if problem.loss == "squared" else 1 / 4),
         (d, T),
     )
@@ -134,8 +134,8 @@ def coordinates(problem):
     W = np.zeros(c.shape)
     while True:
         for j in range(c.shape[1]):
-            slope = (G[:, j] * W).sum(axis=1) - c[:, j] + problem.ridge * W[:, j]
-            W[:, j] -= slope / (G[:, j, j] + problem.ridge)
+            derivative = (G[:, j] * W).sum(axis=1) - c[:, j] + problem.ridge * W[:, j]
+            W[:, j] -= derivative / (G[:, j, j] + problem.ridge)
         yield {"W": W.T.copy()}
 
 

@@ -64,8 +64,8 @@ def labeling(p, X, W=None, alpha=None):
     scores = images @ phi.T
     is_rival = (apart == 1 if p.rivals == "neighbors" else apart > 0) & X.any(axis=1)[:, None]
     leads = (scores[np.arange(len(X)), truth, None] - scores)[is_rival]
-    prices = p.C * p.row_weights[np.nonzero(is_rival)[0]]
-    primal = np.square(W).sum() / 2 + prices @ (1 - leads / distance[is_rival]).clip(0)
+    costs = p.C * p.row_weights[np.nonzero(is_rival)[0]]
+    primal = np.square(W).sum() / 2 + costs @ (1 - leads / distance[is_rival]).clip(0)
     return [primal] if alpha is None else [primal, alpha.sum() - np.square(W).sum() / 2]
 
 

@@ -198,7 +198,11 @@ def test_a_misreading_of_eq_4_is_read_off(form, changes, words):
     assert words in first(MML, **labeled(**changes)[form])
 
 
-def test_another_price_is_named_where_the_sets_are_too_many_to_list():
+def test_a_margin_that_is_another_function_of_f_is_read_off():
+    assert "where F is" in first(MML, **labeled(margin=lambda F: 1 - F**2 / 2)[0])
+
+
+def test_another_weight_is_named_where_the_sets_are_too_many_to_list():
     problem = ref.LabelingProblem(np.eye(3) + 0.1, random.random((3, 13)) < 0.2, C=0.003)
     alpha = ref.solve(replace(problem, C=0.006, rivals="neighbors")).alpha
     assert "C=0.006" in first(replace(problem, rivals="neighbors"), alpha=alpha)

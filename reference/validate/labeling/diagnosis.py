@@ -17,9 +17,10 @@ from reference.validate.labeling.conditions import Multiplied, Weighted
 from reference.validate.labeling.embeddings import Embedded
 from reference.validate.multitask.data import REVERSED_LABELS
 from reference.validate.verdict import Verdict
-from reference.validate.wording import some
+from reference.validate.wording import figures, some
 
 UNUSED = 1e-4  # A multiplier below this share of the greatest counts as 0.
+MAX_BIASES = 256
 
 Answer = Multiplied | Weighted
 
@@ -122,6 +123,39 @@ def one_margin(here: Answer) -> Iterator[Hypothesis]:
             fit = here.fit(reading._replace(target=level, C=C))
             how = f"for {what} of {level:.4g} instead of 1, and C={fit.C:.4g}"
             yield Hypothesis(Claim("margin", how, remark, level < 1), fit.left, 1)
+
+
+def margins_by_similarity(here: Multiplied) -> Iterator[Hypothesis]:
+    """Yield the function of F that the margins are where 0 < α < C."""
+    free, F = _is_free(here), here.right.F[here.truth].round(9)
+    values = np.unique(F[free])
+    if not 1 < len(values) <= free.sum() - 3:
+        return
+    for what, divisor in ("margins", here.right.divisor), ("undivided margins", 1.0):
+        reading = here.right._replace(divisor=divisor, C=None)
+        margins = here.margins(reading)
+        levels = [np.median(margins[free & (value == F)]) for value in values]
+        # At any other F no multiplier is free, so those pairs say nothing against it.
+        target = np.select([value == F for value in values], levels, margins)
+        how = f"for {what} of {figures(levels)} where F is {figures(values)}"
+        claim = Claim("margin", how, "The margin or its normaliser is another function of F.")
+        yield Hypothesis(claim, here.fit(reading._replace(target=target)).left, len(values))
+
+
+def bias(here: Multiplied) -> Iterator[Hypothesis]:
+    """Yield a constant in each label, or each label set, that brings the free margins to 1."""
+    claim = Claim("intercept", "for scores with a bias term", "Eq. (5) has no equality constraint.")
+    right, (rows, columns) = here.right, np.nonzero(_is_free(here))
+    short = ((1 - here.margins(right)) * right.divisor)[rows, columns]
+    for marks in (1.0 * here.sets, right.F[:, :MAX_BIASES]):
+        b, _, rank, _ = np.linalg.lstsq(marks[here.truth[rows]] - marks[columns], short)
+        target = 1 - ((marks @ b)[here.truth, None] - marks @ b) / right.divisor
+        yield Hypothesis(claim, here.fit(right._replace(target=target)).left, max(2, int(rank)))
+
+
+def _is_free(here: Multiplied) -> Bools:
+    alpha = here.per_weight(here.right)
+    return (alpha > UNUSED * alpha.max()) & (alpha < (1 - UNUSED) * alpha.max())
 
 
 def missing_rivals(here: Answer) -> Iterator[Hypothesis]:
