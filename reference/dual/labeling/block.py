@@ -11,8 +11,9 @@ from reference.dual.labeling.pairs import box_gap
 from reference.dual.labeling.path import Point
 from reference.problems.checks import Floats
 
+NO_W = np.zeros(0)  # W is Aᵀα throughout, so a point need not hold it.
 MAX_STEPS = 60
-NEGLIGIBLE = 1e-6  # Once α s and ν ξ sum to this share of the target, only rounding is left.
+NEGLIGIBLE = 1e-12  # Once α s and ν ξ sum to this share of the target, only rounding is left.
 
 
 def work(n: int) -> float:
@@ -23,13 +24,9 @@ def work(n: int) -> float:
 def solve(
     Q: Floats, start: Floats, hinges: Floats, C: Floats, target: float, tick: Callable[[], None]
 ) -> Floats:
-    """Return multipliers with a gap of `target`, or the least reached. `hinges` are at `start`.
-
-    W is Aᵀα throughout, so a point holds it as the change in α since `start`.
-    """
+    """Return multipliers with a gap of `target`, or the least reached. `hinges` are at `start`."""
     best, least = start, box_gap(start, hinges, C)
-    point = Point.central(start, hinges, C, abs(hinges).mean())
-    point = point._replace(W=point.alpha - start)
+    point = Point.central(NO_W, hinges, C, abs(hinges).mean())
     for _ in range(MAX_STEPS):
         tick()
         if least <= target or not point.complementarity > NEGLIGIBLE * target:
@@ -38,7 +35,7 @@ def solve(
             R = cholesky.factor(Q, 1 / point.D)
         except LinAlgError:
             break
-        point = point.advanced(partial(_step, R, hinges - Q @ point.W))
+        point = point.advanced(partial(_step, R, hinges - Q @ (point.alpha - start)))
         # A multiplier is rounded to a bound if a step of coordinate ascent would take it there.
         alpha = np.where(point.alpha * Q.diagonal() < point.s, 0, point.alpha)
         alpha = np.where(point.nu * Q.diagonal() < point.xi, C, np.minimum(alpha, C))
@@ -49,5 +46,4 @@ def solve(
 
 
 def _step(R: Floats, hinges: Floats, b: Floats) -> tuple[Floats, Floats]:
-    change = cholesky.solve(R, hinges + b)
-    return change, change
+    return NO_W, cholesky.solve(R, hinges + b)

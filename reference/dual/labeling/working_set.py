@@ -25,7 +25,7 @@ FEW_RIVALS, FEW_PAIRS = 64, 300_000
 
 PATIENCE = 12  # Rounds without progress before the solver gives up.
 # A block has room for half as many pairs again as are free, and for at least the first figure.
-BLOCK, MAX_BLOCK = 1500, 4000
+BLOCK, MAX_BLOCK = 800, 4000
 SWEEPS = 20  # Of coordinate ascent in a round, if the block would be larger.
 NEARLY_VIOLATED = 1.02  # A rival with α = 0 stays in the working set below this margin.
 
