@@ -67,8 +67,8 @@ def solve(
     """
     clock, c, ridge = Clock(time_limit), problem.row_weights, problem.ridge
     X, features = _used_features(problem.X)
-    (n, d), squares = X.shape, c @ (X * X).sum(axis=1)
-    by_qr = (n + d) * d * d <= MAX_QR_WORK and squares > MAX_CONDITION * ridge
+    n, d = X.shape
+    by_qr = (n + d) * d * d <= MAX_QR_WORK and c @ (X * X).sum(axis=1) > MAX_CONDITION * ridge
     wide = d >= n and not by_qr  # Coefficients on samples would have to cancel in large features.
     sizes, marks = _marks(problem.Y, n if wide else d)
     coefficients = np.zeros((n if wide else d, marks.shape[1]))
