@@ -29,8 +29,8 @@ def basis(linear: Linear) -> tuple[Matrix, Matrix]:
     T, B = sp.block_diag(T, "csr"), sp.block_diag(B, "csr")[order.argsort()]
     # A step of 1 in V moves the terms of a score by about 1, even where they cancel.
     terms = sp.block_diag([abs(X[rows]) for rows, _ in groups], "csr") @ abs(T)
-    seen = _largest(B[linear.counted], 0)
-    reach = np.where(seen, seen, _largest(terms, 0))
+    seen = _largest(B[linear.counted].tocoo(), 0)
+    reach = np.where(seen, seen, _largest(terms.tocoo(), 0))
     steps = sp.diags_array(1 / np.where(reach, reach, 1))
     return T @ steps, B @ steps
 
@@ -54,6 +54,8 @@ def _separated(X: Matrix, counted: Bools, intercept: bool) -> tuple[Matrix, Matr
     # Most columns of a wide, sparse table depend on the others, and would fill T to no purpose.
     is_spared = (np.arange(len(used)) >= len(R)) & ((A != 0).mean(axis=0)[pivots] < 1 / 10)
     live, ill = np.flatnonzero(left > DEPENDENT), np.flatnonzero((left < COLLINEAR) & ~is_spared)
+    if not len(ill):
+        return T, X
     parts = sp.coo_array(
         scipy.linalg.solve_triangular(R[live][:, live], np.triu(R, 1)[live][:, ill])
     )
@@ -79,13 +81,14 @@ def equilibrated(
     A, b = sp.csr_array(abs(R @ conic.A)), abs(R @ conic.b)
     effect = abs(conic.c) / unit + np.sqrt(conic.P.diagonal() / unit)
     d, sizes = _reciprocal(effect) * ~weights, np.zeros(len(b))
+    entries = A.tocoo()
 
     def row_sizes() -> Floats:
-        return np.maximum(_largest(A @ sp.diags_array(d), 1), b)
+        return np.maximum(_largest(entries, 1, d), b)
 
     def reached(among: Bools | bool = True) -> Floats:
-        rows = sp.diags_array(among * np.sqrt(_reciprocal(sizes))[heads].prod(axis=0))
-        return _reciprocal(np.maximum(effect, _largest(rows @ A, 0)))
+        rows = among * np.sqrt(_reciprocal(sizes))[heads].prod(axis=0)
+        return _reciprocal(np.maximum(effect, _largest(entries, 0, rows)))
 
     def spread(by_constant: Bools, free: Bools | bool) -> None:
         while True:
@@ -117,8 +120,12 @@ def equilibrated(
     return scaled, d, unit * R @ rows @ R
 
 
-def _largest(A: Matrix, axis: int) -> Floats:
-    return abs(A).max(axis=axis).toarray().ravel()
+def _largest(A: sp.coo_array, axis: int, scales: Floats | None = None) -> Floats:
+    """Return the largest absolute value along an axis, once scaled along that axis."""
+    values = A.data if scales is None else A.data * scales[A.coords[axis]]
+    largest = np.zeros(A.shape[1 - axis])
+    np.maximum.at(largest, A.coords[1 - axis], abs(values))
+    return largest
 
 
 def _reciprocal(values: Floats) -> Floats:
