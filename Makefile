@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
+# Bytecode is kept, or each process that a test starts would compile the package again.
+PYTEST := OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 2 --dist worksteal
 
 COQ_PACKAGES := coq ocaml ocaml-findlib libzarith-ocaml-dev libyojson-ocaml-dev \
 	libsha-ocaml-dev libzip-ocaml-dev

@@ -20,7 +20,7 @@ class Result:
 
 
 @pytest.fixture
-def run(capsys):
+def run(capsys, unforked):
     """Run a command line in this process."""
 
     def run(*words):

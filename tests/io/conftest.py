@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 import reference as ref
@@ -16,12 +14,6 @@ def write(tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture
-def unforked(monkeypatch):
-    """Parse binary files in this process, as on Windows. A fork of the tests' process is slow."""
-    monkeypatch.delattr(os, "fork", raising=False)
 
 
 @pytest.fixture

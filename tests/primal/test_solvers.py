@@ -11,6 +11,7 @@ from reference import InputError, SolverError
 from reference.primal.solving import solvers
 from reference.primal.solving.minimising import minimise
 
+pytestmark = pytest.mark.worker
 needs_ecos = pytest.mark.skipif("ECOS" not in cp.installed_solvers(), reason="ECOS is optional")
 
 
