@@ -104,7 +104,7 @@ def test_the_two_forms_agree_exactly_on_symbols():
         S = fridge.gram(X, wide)
         return fridge.closed_form(X, G, (S + ridge * sympy.eye(S.rows)).LUsolve, wide)
 
-    assert (X.T @ form(True) - form(False)).applyfunc(sympy.cancel) == sympy.zeros(3, 2)
+    assert (X.T @ form(True) - form(False)).applyfunc(sympy.factor) == sympy.zeros(3, 2)
 
 
 def test_sizes_past_the_limits_are_refused():
