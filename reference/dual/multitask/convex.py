@@ -8,15 +8,18 @@ from reference.dual.clock import Clock
 from reference.dual.multitask import alternating, direct, variances, working_set
 from reference.dual.multitask.direction import Iterative
 from reference.dual.multitask.gap import Best, Pair
+from reference.dual.multitask.lagrangian import Point
+from reference.dual.multitask.magnitudes import Entries, Lengths
 from reference.dual.multitask.model import Model
 from reference.dual.multitask.multipliers import PATIENCE, Newton, rounds
+from reference.dual.multitask.penalties import only_reads
 from reference.errors import SolverError
 from reference.problems.checks import Floats
 
 # Newton's system is factorised from the start if a step takes up to CHEAP operations. Up to
 # AFFORDABLE, that takes over from conjugate gradients after STALLED rounds with little progress.
 CHEAP, AFFORDABLE, STALLED = 2 * 10**7, 10**10, 5
-# With several terms or none, a certificate loses more in making G feasible than is estimated here.
+# With mixed terms or none, a certificate loses more in making G feasible than is estimated here.
 MARGIN = 1e-3
 NEGLIGIBLE = 1e-18  # This share of the loss at 0 is below its rounding.
 STRETCH = 1e-11  # Of W, which may clear a margin that rounding leaves it just inside.
@@ -45,7 +48,8 @@ def minimise(
         else:
             start = Pair.of(model, W, G, parts)
         _check_sizes(model)
-    best = Best(start, tol, progress, MARGIN if parts or model.is_unpenalised else 1)
+    is_mixed = model.box or model.graph or (parts and not only_reads(model.terms, Lengths, Entries))
+    best = Best(start, tol, progress, MARGIN if is_mixed or model.is_unpenalised else 1)
     if model.is_unpenalised:  # The optimum may be 0, and then no relative gap closes.
         best.negligible = NEGLIGIBLE * model.first_loss * tol
     best.report()
@@ -76,25 +80,33 @@ def _close_gap(model: Model, best: Best, clock: Clock) -> None:
             return
     work = direct.step_work(model)
     if work > CHEAP:
-        best.follow(_iterative(model, best, clock), STALLED if work <= AFFORDABLE else PATIENCE)
-    if work <= AFFORDABLE:
-        best.follow(_direct(model, best, clock), PATIENCE)
-
-
-def _iterative(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
-    for point in rounds(model, best.W, best.G, best.parts, Newton(Iterative(), clock)):
-        yield Pair.of(model, point.settled(), point.G, point.multipliers[1:])
-
-
-def _direct(model: Model, best: Best, clock: Clock) -> Iterator[Pair]:
-    """Yield each round's pair. The multipliers start at 0, as large features fill them with noise.
-
-    Those features also make much of the small change that gives W its rank or its zeros.
-    """
+        newton = Newton(Iterative(), clock)
+        points = rounds(model, best.W, best.G, best.parts, newton)
+        pairs = (Pair.of(model, each.settled(), each.G, each.multipliers[1:]) for each in points)
+        best.follow(pairs, STALLED if work <= AFFORDABLE else PATIENCE)
+        if work > AFFORDABLE:
+            return
+        if best.gap > best.upper / 100:  # Under a hinge, the dual value lags until the last rounds.
+            best.follow(pairs, 3 * STALLED)
+        newton.direction = solver = direct.Direct()
+        best.follow(_refined(points, solver, best, clock), STALLED)
+    # The multipliers start afresh, since large features fill them with noise.
     solver, parts = direct.Direct(), [0 * part for part in best.parts]
-    for point in rounds(model, best.W, 0 * best.G, parts, Newton(solver, clock, careful=True)):
+    points = rounds(model, best.W, 0 * best.G, parts, Newton(solver, clock, careful=True))
+    best.follow(_refined(points, solver, best, clock), PATIENCE)
+
+
+def _refined(
+    points: Iterator[Point], solver: direct.Direct, best: Best, clock: Clock
+) -> Iterator[Pair]:
+    """Yield each round's pair, with the dual point that its last factorisation gives.
+
+    A large feature makes much of the small change that gives W its rank or its zeros. W goes
+    without those if it is the better for it.
+    """
+    for point in points:
         clock.tick()
-        G, multipliers = solver.multipliers(best.tol)
+        model, (G, multipliers) = point.model, solver.multipliers(best.tol)
         pair = Pair.of(model, point.settled(), G, multipliers[1:], accurate=True)
         for W in map(model.confined, [point.W, (1 + STRETCH) * pair.W, (1 + STRETCH) * point.W]):
             upper = model.objective(W)

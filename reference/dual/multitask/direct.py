@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from reference.dual.clock import Clock
+from reference.dual.multitask import blocks
 from reference.dual.multitask.lagrangian import System
 from reference.dual.multitask.model import Model
 from reference.dual.multitask.penalties import Norm
@@ -30,19 +31,21 @@ class Direct:
 
     def __call__(self, system: System, clock: Clock) -> Floats:
         point, model, size = system.point, system.point.model, system.point.W.size
+        own = model.penalised(point.W)
+        every = np.eye(own.size).reshape(-1, *own.shape)
+        first, *others = (each.hessian.times(every).reshape(own.size, -1) for each in point.envelopes)
         diagonal = system.of_weights + np.zeros(model.shape)
         model.common(diagonal)[:] += 2 * model.shared
-        R = np.diag(np.sqrt(diagonal).ravel())
-        own = model.penalised(diagonal)
-        every = np.eye(own.size).reshape(-1, *own.shape)
-        for term, envelope in zip(model.terms, point.envelopes, strict=True):
-            root = _root(envelope.hessian.times(every).reshape(own.size, -1))
+        H, index = np.diag(diagonal.ravel()), model.penalised(np.arange(size).reshape(model.shape))
+        H[np.ix_(index.ravel(), index.ravel())] += first
+        rows = linalg.block_diag(*_task_roots(system, clock))
+        rows = model.gathered(rows.reshape(len(rows), model.n_own, -1)).reshape(-1, size)
+        R = _with_rows(blocks.cholesky(H), rows, is_triangular=True)
+        for term, root in zip(model.terms[1:], map(_root, others), strict=True):
             rows = np.zeros((len(root), *model.shape))
             model.add_part(rows, term, root.reshape(-1, *own.shape))
             R = _with_rows(R, rows.reshape(-1, size))
-        rows = linalg.block_diag(*_task_roots(system, clock))
-        rows = model.gathered(rows.reshape(len(rows), model.n_own, -1))
-        self.system, self.R = system, _with_rows(R, rows.reshape(-1, size))
+        self.system, self.R = system, R
         return self._step(self._gradient(point.W, point.G, point.multipliers))
 
     def multipliers(self, tol: float) -> tuple[Floats, list[Floats]]:
@@ -107,8 +110,9 @@ def _task_root(X: Matrix, H: Floats, clock: Clock) -> Floats:
     return R
 
 
-def _with_rows(R: Floats, rows: Floats) -> Floats:
+def _with_rows(R: Floats, rows: Floats, is_triangular: bool = False) -> Floats:
     """Return the triangular factor of RᵀR + rowsᵀ·rows. R is overwritten."""
     if not len(rows):
         return R
-    return linalg.lapack.dtpqrt(0, min(len(R), 16), R, rows, overwrite_a=True)[0]
+    trapezoid = len(rows) if is_triangular else 0
+    return linalg.lapack.dtpqrt(trapezoid, min(len(R), 16), R, rows, overwrite_a=True)[0]

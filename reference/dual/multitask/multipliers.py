@@ -63,7 +63,6 @@ class Newton:
     def _system(self, point: Point, rho: Any) -> System:
         """Damp the scores by φ per squared score, and the weights by the first term's ρ."""
         model = point.model
-        score = max(float(np.linalg.norm(point.Z)), model.typical_score)
         least = LEAST * model.first_loss
         if model.is_unpenalised:
             gradient = abs(point.gradient * model.units).max()
@@ -71,7 +70,7 @@ class Newton:
         of_weights = least / model.units**2
         if not model.terms[0].is_quadratic:
             of_weights[: model.n_features] += self.damping * rho
-        return System(point, self.damping * abs(point.value) / score**2, of_weights)
+        return System(point, self.damping * abs(point.value) / model.typical_score**2, of_weights)
 
 
 def first_multipliers(model: Model, G: Floats, parts: Sequence[Floats]) -> list[Floats]:

@@ -3,7 +3,7 @@
 A norm is a function of one kind of `Magnitudes` σ of W, so its formulas need only a vector.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -151,6 +151,6 @@ def structure(problem: MultiTaskProblem, width: int, reduce: Callable[[Any], Flo
     return [*found, Box(*map(reduce, problem.box))] if problem.bounds else found
 
 
-def only_reads(penalties: list[Term], *kinds: type[Magnitudes]) -> bool:
+def only_reads(penalties: Sequence[Term], *kinds: type[Magnitudes]) -> bool:
     """Return whether each norm among these terms reads one of these kinds of magnitudes."""
     return all(term.magnitudes in kinds for term in penalties if isinstance(term, Norm))
