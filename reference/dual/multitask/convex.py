@@ -48,8 +48,7 @@ def minimise(
         else:
             start = Pair.of(model, W, G, parts)
         _check_sizes(model)
-    is_mixed = model.box or model.graph or (parts and not only_reads(model.terms, Lengths, Entries))
-    best = Best(start, tol, progress, MARGIN if is_mixed or model.is_unpenalised else 1)
+    best = Best(start, tol, progress, MARGIN if _is_mixed(model) else 1)
     if model.is_unpenalised:  # The optimum may be 0, and then no relative gap closes.
         best.negligible = NEGLIGIBLE * model.first_loss * tol
     best.report()
@@ -61,6 +60,13 @@ def minimise(
     elif not best.converged:
         _close_gap(model, best, clock)
     return best
+
+
+def _is_mixed(model: Model) -> bool:
+    """Return whether R is other than one norm, a ridge, or a sum of sparse norms."""
+    if model.is_unpenalised or model.box or model.graph:
+        return True
+    return len(model.terms) > 1 and not only_reads(model.terms, Lengths, Entries)
 
 
 def _check_sizes(model: Model) -> None:

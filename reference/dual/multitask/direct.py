@@ -33,15 +33,17 @@ class Direct:
         point, model, size = system.point, system.point.model, system.point.W.size
         own = model.penalised(point.W)
         every = np.eye(own.size).reshape(-1, *own.shape)
-        first, *others = (each.hessian.times(every).reshape(own.size, -1) for each in point.envelopes)
+        hessians = [each.hessian.times(every).reshape(own.size, -1) for each in point.envelopes]
+        # The damping and v's cost join the first term.
         diagonal = system.of_weights + np.zeros(model.shape)
         model.common(diagonal)[:] += 2 * model.shared
-        H, index = np.diag(diagonal.ravel()), model.penalised(np.arange(size).reshape(model.shape))
-        H[np.ix_(index.ravel(), index.ravel())] += first
+        index = model.penalised(np.arange(size).reshape(model.shape)).ravel()
+        H = np.diag(diagonal.ravel())
+        H[np.ix_(index, index)] += hessians[0]
         rows = linalg.block_diag(*_task_roots(system, clock))
-        rows = model.gathered(rows.reshape(len(rows), model.n_own, -1)).reshape(-1, size)
-        R = _with_rows(blocks.cholesky(H), rows, is_triangular=True)
-        for term, root in zip(model.terms[1:], map(_root, others), strict=True):
+        rows = model.gathered(rows.reshape(len(rows), model.n_own, -1))
+        R = _with_rows(blocks.cholesky(H), rows.reshape(-1, size), is_triangular=True)
+        for term, root in zip(model.terms[1:], map(_root, hessians[1:]), strict=True):
             rows = np.zeros((len(root), *model.shape))
             model.add_part(rows, term, root.reshape(-1, *own.shape))
             R = _with_rows(R, rows.reshape(-1, size))

@@ -134,7 +134,9 @@ def rounds(
             upper = min(upper, model.objective(model.confined(W)))
             rhos = first_rhos(model, W, upper, careful=True)
         residuals = np.sqrt(point.dual_steps / factors / size)
-        factors *= [_growth(*each, steps) for each in zip(residuals, last, strict=True)]
+        # If the loss has kinks, it is σ that makes a round hard, and stiffer terms help.
+        blamed = min(steps, EASY) if residuals[-1] and steps < MAX_STEPS else steps
+        factors *= list(map(_growth, residuals, last, [blamed] * len(rhos) + [steps]))
         last = residuals
 
 
