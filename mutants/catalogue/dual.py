@@ -250,10 +250,12 @@ MISTAKES: Mistakes = {
             "np.bincount(task)[task] if",
             by_test("dual/test_plain", "proximal_steps_find_the_optimum_under_every_option"),
         ),
+    ],
+    "dual/multitask/form.py": [
         (
             "features rotated under ℓ2,1",
-            "only_reads(norms, SingularValues) and",
-            "only_reads(norms, SingularValues, Lengths) and",
+            "_allows_rotation(SingularValues) and",
+            "_allows_rotation(SingularValues, Lengths) and",
             WORKING_SET,
         ),
     ],

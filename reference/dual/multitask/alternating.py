@@ -81,13 +81,13 @@ class Passes:
 
     def run(self) -> tuple[float, float]:
         """Make a batch of passes, and return rough bounds."""
-        model, start, steps = self.model, self.W, []
-        for _ in range(PASSES if self.split else 0):
-            steps.append(self._step(start, self.Y))
-            self.Y = self.Y + steps[-1]
-        if steps and not model.box:  # The ρ of a bound is too uneven.
-            self._leap(start, np.array(steps))
-        self.Y = self.Y + self._step(start, self.Y)
+        model, start = self.model, self.W
+        if model.box:  # Its ρ is too uneven for a leap.
+            for _ in range(PASSES):
+                self.Y += self._step(start, self.Y)
+        elif self.split:
+            self._leap(start)
+        self.Y += self._step(start, self.Y)
         M, self.gradient = self._gradients(self.W)
         self.settled = U = model.settled(self.W, model.terms, self.V)
         constant, first = model.origin.value, model.first_gradient
@@ -133,17 +133,21 @@ class Passes:
             step[i] = relaxation * (model.argument(model.terms[k], self.W) - self.V[k])
         return step
 
-    def _leap(self, start: Floats, steps: Floats) -> None:
-        """Try the mean of the iterates under the weights that make the mean of their steps least.
+    def _leap(self, start: Floats) -> None:
+        """Make the passes, and try the mean of the iterates whose mean step is least.
 
-        This is Anderson's acceleration. The steps led to Y, and so give the earlier iterates.
+        This is Anderson's acceleration. The steps lead to Y, and so give the earlier iterates.
         """
         metric = np.sqrt([np.full((1, self.model.n_features), self.rhos[k]) for k in self.split])
-        flat = (steps * metric).reshape(len(steps), -1)
+        flat = np.empty((PASSES, self.Y.size))
+        for row in flat:
+            step = self._step(start, self.Y)
+            self.Y += step
+            row[:] = (step * metric).ravel()
         C = flat @ flat.T
         _, c, has_failed = linalg.lapack.dposv(C + DAMPING * np.diag(C.diagonal()), np.ones(len(C)))
         if not has_failed and 0 < c.sum() < np.inf:
-            Y = self.Y - np.tensordot(c.cumsum()[:-1] / c.sum(), steps[1:], 1)
+            Y = self.Y - (c.cumsum()[:-1] / c.sum() @ flat[1:]).reshape(step.shape) / metric
             step = self._step(start, Y)
             if norm(step * metric) <= norm(flat[-1]):
                 self.Y = Y + step
@@ -170,7 +174,8 @@ class Passes:
                 np.einsum("rjj->rj", H)[:, :n] += rho
             elif term is not model.graph:
                 P[:n] += term.stiffness(1) if term.is_quadratic else rho
-        return blocks.inverse(model, H, np.diag(P), model.graph, self._invert)
+        invert = self._invert if model.box else blocks.invert
+        return blocks.inverse(model, H, np.diag(P), model.graph, invert)
 
     def _invert(self, stack: Floats) -> Floats:
         """Invert the blocks that have changed. Under bounds, most soon stay the same."""

@@ -42,7 +42,9 @@ def cholesky(H: Floats) -> Floats:
     """Return the upper factor of H, with its diagonal raised until that is positive definite."""
     raised = JITTER * abs(H.diagonal()) + np.finfo(float).tiny
     while True:
-        R, has_failed = linalg.lapack.dpotrf(H + np.diag(raised))
+        R = np.array(H, order="F")
+        np.einsum("jj->j", R)[:] += raised
+        R, has_failed = linalg.lapack.dpotrf(R, overwrite_a=True)
         if not has_failed:
             return R
         raised *= 4

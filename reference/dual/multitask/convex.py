@@ -88,7 +88,7 @@ def _close_gap(model: Model, best: Best, clock: Clock) -> None:
     if work > CHEAP:
         newton = Newton(Iterative(), clock)
         points = rounds(model, best.W, best.G, best.parts, newton)
-        pairs = (Pair.of(model, each.settled(), each.G, each.multipliers[1:]) for each in points)
+        pairs = map(_pair, points)
         best.follow(pairs, STALLED if work <= AFFORDABLE else PATIENCE)
         if work > AFFORDABLE:
             return
@@ -100,6 +100,10 @@ def _close_gap(model: Model, best: Best, clock: Clock) -> None:
     solver, parts = direct.Direct(), [0 * part for part in best.parts]
     points = rounds(model, best.W, 0 * best.G, parts, Newton(solver, clock, careful=True))
     best.follow(_refined(points, solver, best, clock), PATIENCE)
+
+
+def _pair(point: Point) -> Pair:
+    return Pair.of(point.model, point.settled(), point.G, point.multipliers[1:])
 
 
 def _refined(

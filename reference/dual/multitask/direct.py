@@ -37,7 +37,7 @@ class Direct:
         # The damping and v's cost join the first term.
         diagonal = system.of_weights + np.zeros(model.shape)
         model.common(diagonal)[:] += 2 * model.shared
-        index = model.penalised(np.arange(size).reshape(model.shape)).ravel()
+        index = np.flatnonzero(np.outer(np.arange(len(diagonal)) < model.n_own, model.is_feature))
         H = np.diag(diagonal.ravel())
         H[np.ix_(index, index)] += hessians[0]
         rows = linalg.block_diag(*_task_roots(system, clock))

@@ -8,7 +8,7 @@ from scipy import linalg
 from reference.dual.clock import Clock
 from reference.dual.multitask import blocks
 from reference.dual.multitask.hessians import Linear
-from reference.dual.multitask.lagrangian import System
+from reference.dual.multitask.lagrangian import System, add
 from reference.dual.multitask.losses import inner
 from reference.problems.checks import Floats
 
@@ -55,8 +55,8 @@ def _conjugate_gradients(
         curvature = inner(search, image)
         if not curvature > 0:
             return E + search * (size / -curvature if curvature < 0 else 1), True
-        _add(E, size / curvature, search)
-        _add(residual, -size / curvature, image)
+        E = add(E, size / curvature, search)
+        residual = add(residual, -size / curvature, image)
         scaled = precondition(residual)
         size, previous = inner(residual, scaled), size
         if size <= ACCURACY**2 * first or clock.expired:
@@ -74,11 +74,6 @@ def _factorised(system: System, clock: Clock) -> Floats:
         H.append(system.times(E.reshape(gradient.shape)).ravel())
     solved = linalg.cho_solve((blocks.cholesky(np.array(H)), False), gradient.ravel())
     return -solved.reshape(gradient.shape)
-
-
-def _add(Y: Floats, a: float, X: Floats) -> None:
-    """Add aX to the C-contiguous Y, with no temporary array."""
-    linalg.blas.daxpy(X.ravel(), Y.ravel(), a=a)
 
 
 def _block_inverse(system: System, clock: Clock, pooled: bool = False) -> Linear:

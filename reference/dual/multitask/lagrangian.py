@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from reference.dual.clock import Clock
 from reference.dual.multitask.losses import inner
@@ -125,9 +126,7 @@ class System:
 
     def loss_times(self, E: Floats) -> Floats:
         """Return the Hessian by the scores, times a change of them."""
-        result = self.point.loss.curvature(E)
-        result += self.of_scores * E
-        return result
+        return add(self.point.loss.curvature(E), self.of_scores, E)
 
     def loss_diagonal(self) -> Floats:
         """Return the diagonal of that Hessian, with any negative entry turned."""
@@ -139,3 +138,8 @@ class System:
         result = model.adjoint(self.loss_times(model.scores(E)))
         result += self.of_weights * E
         return model.add_gradients(result, self.point.changes(E), E)
+
+
+def add(Y: Floats, a: float, X: Floats) -> Floats:
+    """Return Y + aX with no temporary array. A C-contiguous Y is overwritten."""
+    return blas.daxpy(X.ravel(), Y.ravel(), a=a).reshape(Y.shape) if Y.size else Y

@@ -239,12 +239,14 @@ class Joined(Loss):
 
     def expand(self, Z: Floats) -> Expansion:
         parts = [loss.expand(z) for loss, z in zip(self.losses, self.split(Z), strict=True)]
+        curvatures = [part.curvature for part in parts]
+        diagonals = [part.diagonal for part in parts]
 
         def curvature(E: Floats) -> Floats:
-            return joined(part.curvature(e) for part, e in zip(parts, self.split(E), strict=True))
+            return joined(times(e) for times, e in zip(curvatures, self.split(E), strict=True))
 
         value, G = sum(part.value for part in parts), joined(part.gradient for part in parts)
-        return Expansion(value, G, curvature, lambda: joined(part.diagonal() for part in parts))
+        return Expansion(value, G, curvature, lambda: joined(each() for each in diagonals))
 
     def dual(self, G: Floats) -> tuple[Floats, float]:
         duals = [loss.dual(g) for loss, g in zip(self.losses, self.split(G), strict=True)]

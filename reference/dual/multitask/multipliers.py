@@ -138,6 +138,7 @@ def rounds(
         blamed = min(steps, EASY) if residuals[-1] and steps < MAX_STEPS else steps
         factors *= list(map(_growth, residuals, last, [blamed] * len(rhos) + [steps]))
         last = residuals
+        del point  # It holds several arrays the size of Z and of W.
 
 
 def _growth(residual: float, previous: float, steps: int) -> float:
