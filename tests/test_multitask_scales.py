@@ -74,9 +74,9 @@ def test_a_large_intercept_is_rounded_together_with_the_weights(seed):
     assert ref.certify(problem, solution, rigorous=True).gap <= 1e-9
 
 
-@pytest.mark.parametrize("seed", [10_020, 10_047])
-def test_the_dual_point_leaves_room_for_a_large_feature(seed):
-    assert ref.solve(scales.problem(seed, "extreme", "multitask")).certificate.gap <= 1e-9
+@pytest.mark.parametrize(("seed", "model"), [(10_074, "multitask"), (10_018, "weighted")])
+def test_the_dual_point_leaves_room_for_a_large_feature(seed, model):
+    assert ref.solve(scales.problem(seed, "extreme", model)).certificate.gap <= 1e-9
 
 
 def test_floats_are_found_whose_errors_cancel():

@@ -238,7 +238,7 @@ MISTAKES: Mistakes = {
     "dual/multitask/descent.py": [
         (
             "no room for the rounding of the gradient",
-            "point.spared(point.multipliers[0], tol)",
+            "point.spared(point.multipliers[0], ROOM)",
             "point.multipliers[0]",
             by_test("test_multitask_scales", "stage_2_is_stationary_on_extreme_tables"),
         ),
@@ -262,8 +262,8 @@ MISTAKES: Mistakes = {
     "dual/multitask/direct.py": [
         (
             "no room for the rounding of G",
-            "point.spared(part, tol) if",
-            "part if",
+            "ROOM = 1e-2",
+            "ROOM = 0",
             by_test("test_multitask_scales", "the_dual_point_leaves_room_for_a_large_feature"),
         ),
     ],

@@ -105,6 +105,13 @@ def test_l1_beside_a_trace_norm_gives_exact_zeros():
     assert 0 < (W == 0).sum() == (abs(W) < 1e-4).sum() < W.size
 
 
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_l1_beside_l21_gives_exact_zeros_of_both_kinds(loss):
+    W = ref.solve(ref.MultiTaskProblem(*data(loss, d=8), loss=loss, l1=6, l21=10)).W
+    assert ((W == 0) == (abs(W) < 1e-5)).all()
+    assert 0 < (W == 0).all(axis=1).sum() < (W == 0).any(axis=1).sum()
+
+
 def test_bounds_hold_the_whole_of_w_and_not_its_departure_from_v():
     solution = ref.solve(
         ref.MultiTaskProblem(*data("squared"), ridge=9, shared=0.1, bounds=(0, 0.1))

@@ -15,6 +15,7 @@ from reference.problems.checks import Floats
 from reference.solutions.expansion import dense
 
 SETTLED = 5  # A round that leaves the objective as it was counts as this many idle ones.
+ROOM = 1e-11  # The share of the objective that a feature may give up, to leave room for rounding.
 # Rounding changes W by a share 1 / TRADE of what it gains in ∇f, at most PASSES times.
 TRADE, PASSES = 1e5, 3
 TIED = 1e-8  # It may raise the objective by this share.
@@ -44,7 +45,7 @@ def descend(
             if value < (1 - 1e-6) * lowest or candidate < 0.9 * stationarity:
                 idle = 0
             W, stationarity, lowest = V, candidate, min(value, lowest)
-            N = point.spared(point.multipliers[0], tol)
+            N = point.spared(point.multipliers[0], ROOM)
         if progress is not None:
             progress(stationarity)
         if stationarity <= tol / 2 or idle >= PATIENCE:

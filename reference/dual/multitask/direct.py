@@ -17,6 +17,7 @@ from reference.problems.checks import Floats, Matrix
 from reference.solutions.expansion import dense
 
 REFINEMENTS = 3
+ROOM = 1e-2  # The share of the tolerance that a feature may give up, to leave room for rounding.
 
 
 def step_work(model: Model) -> int:
@@ -58,7 +59,10 @@ class Direct:
         """
         point, model = self.system.point, self.system.point.model
         W, G, each = point.W, point.G, zip(model.terms, point.multipliers, strict=True)
-        parts = [point.spared(part, tol) if isinstance(term, Norm) else part for term, part in each]
+        parts = [
+            point.spared(part, ROOM * tol) if isinstance(term, Norm) else part
+            for term, part in each
+        ]
         for _ in range(REFINEMENTS):
             E = self._step(self._gradient(W, G, parts))
             W, G = W + E, G + point.loss.curvature(model.scores(E))

@@ -19,7 +19,6 @@ from reference.problems.checks import Floats
 
 MAX_TRIALS = 30
 ROUNDING = 1e-14  # Relative changes below this are taken for rounding.
-ROOM = 1e-2  # The share of the tolerance that a feature may give up, to leave room for rounding.
 
 
 @dataclass(frozen=True)
@@ -69,13 +68,14 @@ class Point:
         minimisers = [each.minimiser() for each in self.envelopes]
         return self.model.settled(self.W, self.model.terms, minimisers)
 
-    def spared(self, multiplier: Floats, tol: float) -> Floats:
+    def spared(self, multiplier: Floats, room: float) -> Floats:
         """Return a norm's multiplier with room for the rounding of the gradient that must match it.
 
-        Only a large feature needs any. Its weights are tiny, and so is what the room costs.
+        Only a large feature needs any. Its weights are tiny, so it can have much for the share
+        `room` of φ that each feature may give up.
         """
         cost = (abs(multiplier) * self.model.penalised(abs(self.W) + self.model.units)).sum(axis=0)
-        return multiplier * (cost / np.where(cost, cost + ROOM * tol * abs(self.value), 1))
+        return multiplier * (cost / np.where(cost, cost + room * abs(self.value), 1))
 
     def changes(self, E: Floats) -> list[Floats]:
         """Return the derivative of each term's multiplier along E."""
