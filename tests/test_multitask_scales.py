@@ -163,7 +163,7 @@ def test_a_gate_of_many_tasks_is_solved():
     assert ref.solve(scales.many_tasks(40)).certificate.gap <= 1e-9
 
 
-@pytest.mark.parametrize("seed", [237, 489, 5289, 5797, 6109, 6209, 6285])
+@pytest.mark.parametrize("seed", [3, 161, 237, 435, 489, 5289, 5797, 6109, 6209, 6285])
 def test_a_lucky_rounding_of_the_gradient_does_not_end_a_solve(seed):
     r = np.random.default_rng(seed)
     n, d, T = r.integers(6, 40), r.integers(2, 9), r.integers(2, 5)

@@ -200,7 +200,7 @@ MISTAKES: Mistakes = {
         (
             "inner gates not normalised",
             "for nodes in self.siblings:",
-            "for nodes in self.siblings[1:]:",
+            "for nodes in self.siblings[::2]:",
             by_test(
                 "dual/test_weighted", "stage_2_of_a_nested_tree_is_stationary_for_the_certificate"
             ),
