@@ -41,7 +41,7 @@ class Direct:
         index = np.flatnonzero(np.outer(np.arange(len(diagonal)) < model.n_own, model.is_feature))
         H = np.diag(diagonal.ravel())
         H[np.ix_(index, index)] += hessians[0]
-        rows = linalg.block_diag(*_task_roots(system, clock))
+        rows = _loss_root(system, clock)
         rows = model.gathered(rows.reshape(len(rows), model.n_own, -1))
         R = _with_rows(blocks.cholesky(H), rows.reshape(-1, size), is_triangular=True)
         for term, root in zip(model.terms[1:], map(_root, hessians[1:]), strict=True):
@@ -88,19 +88,22 @@ def _root(H: Floats) -> Floats:
     return np.triu(R[:rank])[:, np.argsort(order)] * scale
 
 
-def _task_roots(system: System, clock: Clock) -> list[Floats]:
-    """Return the triangular factor of the loss's Hessian by each task's weights."""
-    tables, shape = system.point.model.tables, system.point.Z.shape
+def _loss_root(system: System, clock: Clock) -> Floats:
+    """Return the triangular factor of the loss's Hessian by W, with a block for each task."""
+    model, shape = system.point.model, system.point.Z.shape
+    tables, d = model.tables, model.shape[1]
     # Product k gives column k of every sample's Hessian at once.
     place = np.concatenate([np.arange(t.span.stop - t.span.start) % t.width for t in tables])
     units = (1.0 * (place == k).reshape(shape) for k in range(max(t.width for t in tables)))
     products = [system.loss_times(unit).ravel() for unit in units]
-    roots = []
+    R, start = np.zeros((model.n_own * d, model.n_own * d)), 0
     for table in tables:
         H = np.stack([table.columns(product) for product in products[: table.width]], axis=-1)
         for first in range(0, table.n_outputs, table.width):
-            roots.append(_task_root(table.X, H[:, first : first + table.width], clock))
-    return roots
+            own = slice(start, start + table.width * d)
+            R[own, own] = _task_root(table.X, H[:, first : first + table.width], clock)
+            start = own.stop
+    return R
 
 
 def _task_root(X: Matrix, H: Floats, clock: Clock) -> Floats:
