@@ -2,12 +2,8 @@
 
 from typing import Any
 
-from reference.problems import (
-    FSpaceRidgeProblem,
-)
-from reference.solutions import (
-    Certificate,
-)
+from reference.problems import FSpaceRidgeProblem
+from reference.solutions import Certificate
 
 ROUNDING = 1e-12  # A smaller gap is mostly the bounds' own allowance for rounding.
 

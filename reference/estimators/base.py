@@ -19,7 +19,6 @@ from reference.estimators.kernels import KERNELS, KernelMap, fit_map, least_pena
 from reference.problems import checks, stack
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Ints, Matrix
-from reference.problems.multitask import flag
 from reference.problems.stack import Stack
 from reference.solutions import Certificate
 
@@ -149,7 +148,7 @@ class CertifiedEstimator(BaseEstimator):
         if hasattr(self, "kernel_map_"):
             self.kernel_map_.require_resolved(least_penalty(problem))
         last = getattr(self, "solution_", None)
-        is_warm = flag(getattr(self, "warm_start", False), "warm_start")
+        is_warm = checks.flag(getattr(self, "warm_start", False), "warm_start")
         start = last if is_warm and api.can_start(last, problem) else None
         self.solution_: Any = api.solve(
             problem, tol=self.tol, time_limit=self.time_limit, progress=_PROGRESS.get(), start=start

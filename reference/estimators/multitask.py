@@ -21,7 +21,7 @@ from reference.estimators.tasks import TaskEstimator, minding_order
 from reference.problems import MultiTaskProblem, categories, checks
 from reference.problems.categories import Labels
 from reference.problems.checks import Floats, Matrix
-from reference.problems.multitask import flag, with_model
+from reference.problems.multitask import with_model
 from reference.problems.terms import LOSSES, MODELS, PARAMETERS, PENALTIES, Targets
 from reference.solutions import MultiTaskSolution
 
@@ -101,7 +101,7 @@ class MultiTaskEstimator(TaskEstimator):
             edges=self.edges,
             bounds=self.bounds,
             sample_weight=cells.weights,
-            intercept=flag(self.fit_intercept, "fit_intercept"),
+            intercept=checks.flag(self.fit_intercept, "fit_intercept"),
             **with_model(model, self.lam, self.lam2, terms),
         )
         fixed = [name for name in problem.penalties if not PENALTIES[name].rotation_invariant]

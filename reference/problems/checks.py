@@ -115,6 +115,13 @@ def number(value: Any, name: str, *, zero: bool = False) -> float:
     return float(value)
 
 
+def flag(value: Any, name: str) -> bool:
+    """Return `value` if it is True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} is {value!r}; give True or False")
+    return bool(value)
+
+
 def choice(value: Any, name: str, options: Collection[str]) -> str:
     """Return `value` if it is one of `options`."""
     if not isinstance(value, str) or value not in options:

@@ -24,13 +24,6 @@ from reference.problems.terms import (
 )
 
 
-def flag(value: Any, name: str) -> bool:
-    """Return `value` if it is True or False."""
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} is {value!r}; give True or False")
-    return bool(value)
-
-
 def weight(value: Any, name: str, *, zero: bool = False) -> Any:
     """Return a penalty's weight, which has no default though it follows the optional `tasks`.
 
@@ -196,8 +189,8 @@ class MultiTaskProblem(Parameters, WeightedRows):
             shared=None if self.shared is None else checks.number(self.shared, "shared"),
             sample_weight=c,
             loss_scale=checks.number(self.loss_scale, "loss_scale"),
-            task_mean=flag(self.task_mean, "task_mean"),
-            intercept=flag(self.intercept, "intercept"),
+            task_mean=checks.flag(self.task_mean, "task_mean"),
+            intercept=checks.flag(self.intercept, "intercept"),
             task_order=categories.unless_sorted(task_labels),
             class_order=categories.unless_sorted(classes),
             edges=structure.edges(self.edges, task_labels),

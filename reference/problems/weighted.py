@@ -10,7 +10,7 @@ from reference.errors import InputError
 from reference.problems import categories, checks, tree
 from reference.problems.categories import Labels
 from reference.problems.checks import Bools, Floats, Ints, Matrix
-from reference.problems.multitask import flag, weight
+from reference.problems.multitask import weight
 from reference.problems.rationals import Rationals, keep, taken
 from reference.problems.rows import WeightedRows, sample_weights
 from reference.problems.terms import MODELS
@@ -131,7 +131,7 @@ class WeightedMultiTaskProblem(WeightedRows):
             y=y,
             tasks=tasks,
             lam=lam,
-            refine=flag(self.refine, "refine"),
+            refine=checks.flag(self.refine, "refine"),
             parents=parents,
             sample_weight=weights,
             task_order=categories.unless_sorted(checks.frozen(labels)),

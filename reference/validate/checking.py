@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from reference import api, routes
 from reference.errors import InputError
 from reference.problems import Problem, checks
-from reference.problems.multitask import flag
 from reference.solutions import Solution
 from reference.validate.verdict import Finding, Verdict, explained
 
@@ -129,7 +128,9 @@ def check(
     parts = {"W": W, "intercept": intercept, "D": D, "Omega": Omega, "objective": objective}
     parts |= {"alpha": alpha, "embedding": embedding, "label_sets": label_sets}
     parts |= {"predictions": predictions, "probabilities": probabilities, "X": X}
-    verdict, faults = examine(problem, parts, tol, time_limit, optimum, flag(diagnose, "diagnose"))
+    verdict, faults = examine(
+        problem, parts, tol, time_limit, optimum, checks.flag(diagnose, "diagnose")
+    )
     return explained(verdict, faults, "fail" if faults else None)
 
 
