@@ -97,7 +97,7 @@ class MultiTask(Program):
     @staticmethod
     def not_covered(statement: Json) -> str | None:
         name = statement.get("loss", "multinomial")
-        if LOSSES[name].quadratic_conjugate:
+        if LOSSES[name].quadratic_conjugate or not LOSSES[name].smooth:  # `_loss` decides.
             return None
         return f"the {name} loss holds exponentials, so its optimum is in general not algebraic"
 
