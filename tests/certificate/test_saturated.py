@@ -254,3 +254,14 @@ def test_the_flag_puts_just_the_unlisted_violated_rivals_at_their_bound(changes,
     assert exit_codes(proof, tmp_path / "proof.json") == {
         (rule is not None) + (rule in ("type", "size"))
     }
+
+
+@pytest.mark.parametrize("n_features", [2, 7], ids=["by features", "by samples"])
+def test_the_bounds_hold_where_a_long_double_is_only_a_float(n_features, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(5, n_features)), rng.random((5, 3)) < 0.5
+    problem, none = ref.LabelingProblem(X, Y), Multipliers(np.zeros(0, int), Y[:0], np.zeros(0))
+    solution = SaturatedLabelingSolution(problem, none, rng.normal(size=(min(X.shape), 10)))
+    exact = ref.certify(problem, solution, rigorous=True).upper
+    monkeypatch.setattr(np, "longdouble", np.float64)
+    assert exact <= certify(problem, solution).upper <= (1 + 1e-10) * exact

@@ -105,7 +105,8 @@ def _applied(
     if V is X and sp.issparse(X):
         V = X = _by_used_column(X)
     # A column of A gives one row of W, and then that coordinate of the images, if need be in place.
-    squares, Z = np.zeros(X.shape[1]), A if A.dtype == np.float64 else np.zeros((m, A.shape[1]))
+    Z = A if V is X and A.dtype == np.float64 else np.zeros((m, A.shape[1]))
+    squares = np.zeros(X.shape[1])
     live, step = np.flatnonzero(A.any(axis=0)), np.clip(BLOCK_ENTRIES // (1 + X.shape[1]), 1, BLOCK)
     for start in range(0, len(live), step):
         if start and time.monotonic() > deadline:
