@@ -305,3 +305,15 @@ def test_the_memory_of_a_diagnosis_is_linear_in_the_rows():
     tracemalloc.stop()
     assert verdict.status == "fail"
     assert peak < 100e6 + 20 * problem.X.nbytes
+
+
+@pytest.mark.parametrize("noise", [0, 1e-14, 1e-9, 1e-6])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_an_answer_that_attains_an_optimum_of_0_passes_though_it_needs_no_penalty(loss, noise):
+    rng = np.random.default_rng(0)
+    rows, w = rng.normal(size=(12, 3)), rng.normal(size=3)
+    terms = {"loss": loss, "graph": 0.003, "edges": [(0, 1), (1, 2)]}
+    problem = ref.MultiTaskProblem(rows, rows @ w > 0, np.arange(12) % 3, **terms)
+    W = np.outer(2 * w / abs(rows @ w).min(), np.ones(3))  # Every margin is at least 2.
+    assert ref.check(problem, W=W + noise * rng.normal(size=W.shape)).status == "pass"
+    assert ref.check(problem, W=W * [1, 2, 3]).causes[0] == "no_penalty"

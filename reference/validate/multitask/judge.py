@@ -74,6 +74,9 @@ def judged(
 
     def inquire() -> Inquiry:
         right = Conditions.of(problem, V, shared[0])
+        # A V past every margin minimises the loss alone. So does a right one, if the optimum is 0.
+        if verdict and not any(G.any() for G in right.gradient.G):
+            return Inquiry(verdict)
         ours = None if best is None else right.but(V=best, v=shared[1])
         return Answer(verdict, right, ours, b).inquiry(places.locate)
 
