@@ -1,5 +1,6 @@
 """Invert a Hessian that has a d x d block for each row of W, and joins rows by v or a graph."""
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -40,10 +41,10 @@ def has_narrow_band(graph: Graph, d: int) -> bool:
 
 def cholesky(H: Floats) -> Floats:
     """Return the upper factor of H, with its diagonal raised until that is positive definite."""
-    raised = JITTER * abs(H.diagonal()) + np.finfo(float).tiny
+    raised = JITTER * abs(H.diagonal()) + sys.float_info.min
     while True:
         R = np.array(H, order="F")
-        np.einsum("jj->j", R)[:] += raised
+        R.ravel("F")[:: len(R) + 1] += raised
         R, has_failed = linalg.lapack.dpotrf(R, overwrite_a=True)
         if not has_failed:
             return R

@@ -196,11 +196,17 @@ class Softmax(Loss):
     s: Floats
     basis: Floats | None = None
 
+    def value(self, Z: Floats) -> float:
+        return self._value(log_softmax(self._to_classes(Z)))
+
+    def _value(self, log_p: Floats) -> float:
+        return -inner(self.s, np.einsum("ik,ik->i", self.y, log_p))
+
     def expand(self, Z: Floats) -> Expansion:
         log_p = log_softmax(self._to_classes(Z))
         p = np.exp(log_p)
-        G = self.s * self._from_classes(np.where(self.y == 1, np.expm1(log_p), p - self.y))
-        value = -inner(self.s * self.y, log_p)
+        G = self._from_classes(np.expm1(log_p, out=p - self.y, where=self.y == 1))
+        G *= self.s
 
         def curvature(E: Floats) -> Floats:
             return self.s * self._from_classes(softmax_change(p, self._to_classes(E)))
@@ -209,7 +215,7 @@ class Softmax(Loss):
             squares = p if self.basis is None else p @ self.basis.T**2
             return self.s * (squares - self._from_classes(p) ** 2)
 
-        return Expansion(value, G, curvature, diagonal)
+        return Expansion(self._value(log_p), G, curvature, diagonal)
 
     def dual(self, G: Floats) -> tuple[Floats, float]:
         g = self._to_classes(G / self.s)
@@ -236,6 +242,9 @@ class Joined(Loss):
 
     losses: Sequence[Loss]
     shapes: list[tuple[int, int]]
+
+    def value(self, Z: Floats) -> float:
+        return sum(loss.value(z) for loss, z in zip(self.losses, self.split(Z), strict=True))
 
     def expand(self, Z: Floats) -> Expansion:
         parts = [loss.expand(z) for loss, z in zip(self.losses, self.split(Z), strict=True)]
@@ -289,13 +298,14 @@ def log_softmax(U: Floats) -> Floats:
     U = U - U.max(axis=-1, keepdims=True)
     others = np.exp(U)
     np.put_along_axis(others, U.argmax(axis=-1, keepdims=True), 0, axis=-1)
-    return U - np.log1p(total(others))
+    U -= np.log1p(total(others))
+    return U
 
 
 def softmax_change(p: Floats, E: Floats) -> Floats:
     """Return the derivative of p = softmax(u) along E."""
-    E = E - total(p * E)
-    E -= total(p * E)  # Where a probability is nearly 1, the first pass leaves only rounding.
+    E = E - np.einsum("...k,...k", p, E)[..., None]
+    E -= np.einsum("...k,...k", p, E)[..., None]  # Near p = 1, the first pass leaves only rounding.
     E *= p
     return E
 
