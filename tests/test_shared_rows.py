@@ -167,6 +167,13 @@ def test_check_names_the_same_mistake_without_stacking_x(missing, request):
 
 
 @pytest.mark.usefixtures("never_formed")
+def test_a_diagnosis_that_tries_every_mistake_does_not_stack_x():
+    problem = ref.MultiTaskProblem(*table(n=30, missing=0.2), ridge=3)
+    W = ref.solve(problem).W
+    assert ref.check(problem, W=W + np.sin(1e3 * W)).causes[0] == "unconverged"
+
+
+@pytest.mark.usefixtures("never_formed")
 def test_train_shares_x_and_fits_what_it_fits_to_the_stacked_file(tmp_path):
     X, Y = table(n=30, missing=0.1)
     tasks, rows = np.nonzero(~np.isnan(Y.T))

@@ -1,13 +1,11 @@
 """Named mistakes in the data: in the targets, in the features, or in which task has a row."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from reference.errors import InputError
 from reference.problems import stack
 from reference.problems.checks import Floats, Matrix
 from reference.solutions.certainty import lengths
@@ -107,14 +105,13 @@ def task_rows(here: Answer) -> Variants:
     if T == 1:
         return
     deals = {
-        "consecutive blocks of rows": problem.tasks[problem.task_index.argsort(kind="stable")],
-        "blocks of rows of equal size": problem.task_labels[np.sort(np.arange(len(y)) % T)],
+        "consecutive blocks of rows": np.sort(problem.task_index),
+        "blocks of rows of equal size": np.sort(np.arange(len(y)) % T),
     }
     remark = "Each row's own task is not used."
-    for how, tasks in deals.items():
-        with suppress(InputError):  # A task may be left without a class.
-            claim = Claim("task_rows", f"for {how} as the tasks", remark)
-            yield claim, of_problem(problem.but(tasks=tasks))
+    for how, task in deals.items():
+        claim = Claim("task_rows", f"for {how} as the tasks", remark)
+        yield claim, {"terms": linear.terms_of(problem, task)[0]}
     if T * X.size <= MAX_ENTRIES:
         every, features, s = np.arange(len(y)), linear.with_ones(X[:]), linear.row_scales(problem)
         terms = [Term(every, term.columns, features, y, s) for term in here.terms]

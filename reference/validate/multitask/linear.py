@@ -64,17 +64,19 @@ class Term(NamedTuple):
         return X[:, : len(V)]
 
 
-def terms_of(problem: Any) -> tuple[list[Term], Derivative]:
+def terms_of(problem: Any, task: Ints | None = None) -> tuple[list[Term], Derivative]:
     """Return the terms of a linear model, and their loss.
 
     Stage 1 of wMTL has a term for the gate of each set of siblings, and then one for each expert.
     Stage 2 (§5.2) has only one, as has F-space ridge, whose V is the transpose of its W.
+    `task` deals the rows of a multi-task problem to other tasks than their own.
     """
     X, c = stack.mapped(problem.features, with_ones), problem.row_weights
     rows, one_task = np.arange(len(c)), np.zeros(len(c), int)
     if isinstance(problem, MultiTaskProblem):
         columns = np.arange(problem.n_tasks * problem.n_outputs).reshape(problem.n_tasks, -1)
-        terms = _by_task(X, rows, problem.task_index, row_scales(problem), problem.targets, columns)
+        task = problem.task_index if task is None else task
+        terms = _by_task(X, rows, task, row_scales(problem, task), problem.targets, columns)
         return terms, Derivative.named(problem.loss, **problem.loss_parameters)
     if isinstance(problem, FSpaceRidgeProblem):
         Phi = np.pad(fspace.embedding(problem.Y), ((0, 0), (0, 1)))
@@ -97,9 +99,9 @@ def _by_task(X: Any, rows: Ints, task: Ints, s: Floats, y: Any, columns: Any) ->
     return terms
 
 
-def row_scales(problem: MultiTaskProblem) -> Floats:
-    """Return the factor s_t c_i of each row's loss."""
-    c, task = problem.row_weights, problem.task_index
+def row_scales(problem: MultiTaskProblem, task: Ints | None = None) -> Floats:
+    """Return the factor s_t c_i of each row's loss, in its own task or in `task`."""
+    c, task = problem.row_weights, problem.task_index if task is None else task
     totals = np.bincount(task, c)[task] if problem.task_mean else 1
     return problem.loss_scale * (c / np.where(totals, totals, 1))
 
