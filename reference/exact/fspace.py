@@ -21,7 +21,7 @@ from reference.exact.arithmetic import (
 )
 from reference.exact.programs import Json, Program
 from reference.exact.surds import Surd
-from reference.exact.terms import Clipped, Map
+from reference.exact.terms import Clipped, Map, Term
 from reference.solutions import (
     ExplicitLabelingSolution,
     FSpaceRidgeSolution,
@@ -103,6 +103,20 @@ class Labeling(Program):
         self.u, M = [-real(alpha)[:, None] / real(lengths)], real(np.zeros(self.W.size))
         self.losses[0].A.add_gradient(M, self.u[0])
         self.x = -(M[self.W] * self.pivots).ravel()
+
+    def curvature(self) -> Array:
+        """Return that of ½‖W‖², and of each hinge at its `unit`."""
+        (hinges,) = self.losses
+        of_hinges = floats(self.unit(hinges))[:, 0] @ floats(hinges.A.X) ** 2
+        return 1 / floats(np.tile(self.pivots, self.model.d)) + of_hinges
+
+    def unit(self, term: Term, curvature: Array | None = None) -> Any:
+        """A hinge's u / z is at most C, and about 1 / ‖x‖² if ½‖W‖² is what holds W back."""
+        (hinges,) = self.losses
+        if term is not hinges:
+            return 0
+        squares = floats(hinges.A.X) ** 2 @ floats(np.tile(self.pivots, self.model.d))
+        return real(1 / (1 / floats(hinges.s) + squares[:, None]))
 
     def _phi(self, A: Collection[int]) -> Array:
         L = self.model.L

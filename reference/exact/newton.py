@@ -16,7 +16,7 @@ from flint import arb
 
 from reference.exact.arithmetic import Array, array, floats, matrix, real
 from reference.exact.programs import Program
-from reference.exact.terms import Answer, Cast, Smooth, Term
+from reference.exact.terms import Answer, Cast
 
 Progress: TypeAlias = Callable[[float], None] | None
 
@@ -47,20 +47,13 @@ class Refinement:
         self.deadline, self.progress = deadline, progress
         curvature = program.curvature()
         self.curvature = real(curvature)
-        self.units = [self._unit(term, curvature) for term in self.terms]
+        self.units = [program.unit(term, curvature) for term in self.terms]
         # The digits by which the units differ from 1.
         self.spread = math.ceil((abs(np.log10(curvature)).max() + abs(math.log10(self.size))) / 2)
         self.x = self.centre = real(program.x)
         self.u, self.error = self._completed(program.u)
         self.sigma, self.growth, self.long = arb(1000), 100, len(self.x) <= LONG
         self.factors: Any = None  # Of the last Hessian, if that was held in floats.
-
-    def _unit(self, term: Term, curvature: Array) -> Any:
-        """Return what σ is multiplied by at a kink, so that one σ suits every term."""
-        if isinstance(term, Smooth) or not term.has_kink:
-            return 0
-        reach = np.sqrt(floats(term.A.X) ** 2 @ (1 / curvature[term.A.index])) * self.size**0.5
-        return term.unit(np.where(reach > 0, reach, 1), self.size)
 
     def _completed(self, given: list[Array]) -> tuple[list[Array], arb]:
         """Find the multipliers after those given. Each kink in turn takes what it can of Σ Aᵀu."""

@@ -53,6 +53,13 @@ class Program(ABC):
         share = max(self.size / max(self.size, unfitted), 1e-20)
         return np.maximum(total * share, 1e-280)
 
+    def unit(self, term: Term, curvature: Array) -> Any:
+        """Return what σ is multiplied by at a kink, so that one σ suits every term."""
+        if isinstance(term, Smooth) or not term.has_kink:
+            return 0
+        reach = np.sqrt(floats(term.A.X) ** 2 @ (1 / curvature[term.A.index])) * self.size**0.5
+        return term.unit(np.where(reach > 0, reach, 1), self.size)
+
     def objective(self, x: Array, value: Any) -> Any:
         """Return the problem's optimum, from the terms' optimal x and their value."""
         return value + rational(self.model.constant)

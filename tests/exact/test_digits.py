@@ -220,3 +220,17 @@ def test_mtfl_on_school_reaches_thirty_digits(shared, tmp_path):
     assert has_digits(solution.exact, 30)
     assert float(solution.exact.lower) == pytest.approx(1482124.452, abs=1e-3)
     accepted(solution, tmp_path / "proof.json")
+
+
+def test_mml_on_incomes_beside_small_rates_takes_few_newton_steps(monkeypatch):
+    rng, steps, direction = np.random.default_rng(5), [], newton.Refinement._direction
+    X = np.column_stack([rng.lognormal(10.5, 0.7, 20).round(-1), rng.random((20, 2)) / 100])
+    problem = ref.LabelingProblem(X, rng.random((20, 3)) < 0.4, C=100)
+
+    def counted(search, state):
+        steps.append(state.residual)
+        return direction(search, state)
+
+    monkeypatch.setattr(newton.Refinement, "_direction", counted)
+    assert ref.solve(problem, digits=30).exact.reaches(30)
+    assert len(steps) < 30
