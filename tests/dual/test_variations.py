@@ -190,3 +190,22 @@ def test_the_routes_agree_on_each_variation(term):
 @pytest.mark.parametrize(("seed", "term"), [(3094, "l21_squared"), (3101, "squared_hinge")])
 def test_the_routes_agree_where_clarabels_defaults_stall(seed, term):
     assert_the_routes_agree(scales.variation(seed, "unit", term))
+
+
+def test_a_weight_that_is_moved_onto_its_bound_does_not_end_a_graph_solve_early():
+    flags = ["100000100101000011", "000100000001000001", "011010001000001001"]
+    rates = [202, 456, 287, 988, 812, 831, 300, 867, 904, 898, 450, 993, 301, 168, 50, 723]
+    rates += [701, 879]
+    X = np.column_stack([*([int(mark) for mark in flag] for flag in flags), np.divide(rates, 1e5)])
+    problem = ref.MultiTaskProblem(
+        X,
+        [4, 1, 0, 3, 2, 2, 12, 0, 0, 6, 4, 4, 2, 3, 2, 2, 5, 4],
+        [0, 3, 1, 1, 2, 0, 0, 0, 1, 3, 2, 1, 0, 2, 2, 1, 3, 3],
+        loss="poisson",
+        loss_scale=0.5,
+        intercept=True,
+        graph=100,
+        edges=[(0, 1, 0.2), (1, 2, 0.2), (2, 3, 0.2), (0, 3, 1)],
+        bounds=([[0], [-1], [-np.inf], [-1]], [[2], [2], [np.inf], [0]]),
+    )
+    assert ref.solve(problem).certificate.upper == pytest.approx(3.233972121, rel=5e-10)

@@ -134,7 +134,13 @@ class Graph(Term, Hessian):
         return Envelope(self.at(Y), self.D.T @ (self.D @ Y), self, lambda: Y)
 
     def bound(self, offset: float, multiplier: Floats, W: Floats) -> float:
-        return offset - np.vdot(multiplier, W) + self.at(W)
+        """A multiplier that misses the gradient by r costs ⟨r, (DᵀD)⁺r⟩/2 more.
+
+        That counts once W is moved onto a bound. DᵀD is at most twice its diagonal.
+        """
+        miss, diagonal = multiplier - self.D.T @ (self.D @ W), self.diagonal()
+        extra = np.vdot(miss, miss / np.where(diagonal > 0, 4 * diagonal, np.inf))
+        return offset - np.vdot(multiplier, W) + self.at(W) - extra
 
     def stiffness(self, level: float) -> float:
         return self.diagonal().mean()
