@@ -4,6 +4,7 @@ Nothing here needs cvxpy, so that the process which runs a solver starts quickly
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,11 +85,6 @@ def by_clarabel(conic: Conic, tol: float, time_limit: float | None) -> Point:
     settings.verbose, settings.time_limit = False, time_limit or np.inf
     eps = min(max(tol / 1e5, 1e-14), 1e-8)
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = eps
-    # Its defaults suit 1e-8. For more digits, steps must be exact and keep clear of the boundary.
-    settings.iterative_refinement_reltol = settings.iterative_refinement_abstol = 1e-15
-    settings.iterative_refinement_stop_ratio = 1.5
-    is_curved = K.second_order or K.semidefinite or K.exponential or K.power
-    settings.max_step_fraction = 0.9 if is_curved else 0.99
     cones = [clarabel.ZeroConeT(K.zero), clarabel.NonnegativeConeT(K.nonnegative)]
     cones += map(clarabel.SecondOrderConeT, K.second_order)
     cones += map(clarabel.PSDTriangleConeT, K.semidefinite)
@@ -99,7 +95,16 @@ def by_clarabel(conic: Conic, tol: float, time_limit: float | None) -> Point:
     for block, i, j in K.triangles():  # Clarabel lists the other triangle.
         rows[block] = block[np.lexsort((i, j))]
     P, A = sp.triu(conic.P, format="csc"), _rows(conic.A, rows)
-    result = clarabel.DefaultSolver(P, conic.c, A, conic.b[rows], cones, settings).solve()
+    solver = partial(clarabel.DefaultSolver, P, conic.c, A, conic.b[rows], cones)
+    is_curved = K.second_order or K.semidefinite or K.exponential or K.power
+    result = None if is_curved else solver(settings).solve()
+    if result is None or str(result.status) not in ("Solved", "MaxTime"):
+        # Its defaults suit 1e-8. For more digits, steps must be exact and clear of curved cones.
+        settings.iterative_refinement_reltol = settings.iterative_refinement_abstol = 1e-15
+        settings.iterative_refinement_stop_ratio = 1.5
+        settings.max_step_fraction = 0.9 if is_curved else 0.99
+        settings.time_limit = max(settings.time_limit - (result.solve_time if result else 0), 1e-3)
+        result = solver(settings).solve()
     return np.array(result.x), np.array(result.z)[rows.argsort()]
 
 
