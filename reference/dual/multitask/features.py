@@ -49,7 +49,7 @@ class Features:
         """Only drop the empty columns of a sparse X that are not `kept`, as any penalty allows."""
         if not (sparse.issparse(X) and X.nnz):
             return X, cls(())
-        used = np.union1d(X.indices, kept)
+        used = np.flatnonzero(np.bincount(np.r_[X.indices, kept]))  # `union1d` is far slower.
         return X[:, used], cls((sparse.eye_array(X.shape[1], format="csc")[:, used],))
 
     def reduce(self, W: Floats) -> Floats:
