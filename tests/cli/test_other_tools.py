@@ -54,9 +54,10 @@ def test_rmtls_stalled_line_search_is_named(check):
     assert "unconverged" not in verdict["causes"]
 
 
-def test_a_stalled_run_is_asked_for_the_ridge_that_was_not_given(check):
+def test_a_stalled_runs_log_suggests_the_ridge_that_was_not_given(check):
     code, verdict = check(RESULTS / "rmtl_ridge_stalled.json", "rmtl.regression")
-    assert (code, verdict["causes"][-1]) == (1, "assumed_parameter")
+    assert (code, verdict["causes"][0]) == (1, "assumed_parameter")
+    assert "Lam2=0.1 would add" in verdict["diagnosis"][0]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from reference.validate.verdict import Finding, Verdict, explained, findings_of,
 STEP = 1e-5  # Of a central difference: near the cube root of the rounding error, which is best.
 SAME = 1e-9  # Two objectives agree to rounding, if W was saved with 12 digits or more.
 STILL = 1e-6  # An iteration that gains under this share of what is left to gain has stalled.
+PLAIN = 1e-2  # A difference between objectives that is too large to come from rounding W.
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,22 @@ def rmtl_unstored_ridge(verdict: Verdict, failure: Failure) -> Verdict:
     opening, ridge = "RMTL never stores Lam2, so 0 was assumed.", _stationary_ridge(failure)
     for value in dict.fromkeys(f"{ridge:.{digits}g}" for digits in (2, 3, 6) if ridge > 0):
         other = failure.problem.but(ridge=failure.problem.ridge + float(value))
-        if examine(other, failure.parts, verdict.tol, failure.time_limit, diagnose=False)[0]:
+        passes, faults = examine(
+            other, failure.parts, verdict.tol, failure.time_limit, diagnose=False
+        )
+        if passes:
             sentence = f"{opening} This result is optimal with --set Lam2={value}."
-            return _led_by(verdict, Finding("ridge", sentence), "reported_objective")
+            mended = () if faults else ("reported_objective",)
+            return _led_by(verdict, Finding("ridge", sentence), *mended)
     sentence = f"{opening} If the run had another, give it with --set Lam2=VALUE."
+    excess = failure.history[-1] - verdict.objective if len(failure.history) else 0.0
+    is_open = "other_norm" not in verdict.causes[:1]  # Another norm would change the log too.
+    if excess > PLAIN * verdict.objective and failure.W.any() and is_open:
+        is_miscounted = failure.problem.loss_term.of_residual and failure.problem.trace
+        counts = failure.problem.n_tasks if is_miscounted else 1
+        logged = excess / (counts * np.square(failure.W).sum())
+        sentence += f" Its log, Obj, is above the objective by what Lam2={logged:.6g} would add."
+        return _led_by(verdict, Finding("assumed_parameter", sentence), "reported_objective")
     return explained(verdict, [Finding("assumed_parameter", sentence)])
 
 
