@@ -61,7 +61,8 @@ def _in_contrasts(tasks: Softmaxes) -> tuple[Softmax, Matrix]:
     k = tasks.columns.shape[1]
     if k > MAX_CONTRASTS:
         return Softmax(tasks.y, tasks.s), sparse.eye_array(k)
-    return Softmax(tasks.y, tasks.s, contrasts(k)), contrasts(k)
+    basis = contrasts(k)
+    return Softmax(tasks.y, tasks.s, basis), basis
 
 
 def solve(

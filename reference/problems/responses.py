@@ -32,20 +32,32 @@ def observed(y: Any, X: Matrix) -> tuple[Any, Ints, Ints]:
 
 def encoded(y: Labels, order: Any, loss: str) -> tuple[Labels | None, Floats]:
     """Return y's classes if it has any, and its targets as (n, K)."""
-    if LOSSES[loss].targets is Targets.NUMBERS:
-        values = checks.frozen(checks.real_array(y, "y"))
-        if LOSSES[loss].log_link and values.min() < 0:
-            raise InputError(f"y holds {values.min():g}, but the {loss} loss takes nothing under 0")
-        return None, values[:, None]
+    return _READERS[LOSSES[loss].targets](y, order, loss)
+
+
+def _numbers(y: Labels, order: Any, loss: str) -> tuple[Labels | None, Floats]:
+    values = checks.frozen(checks.real_array(y, "y"))
+    if LOSSES[loss].log_link and values.min() < 0:
+        raise InputError(f"y holds {values.min():g}, but the {loss} loss takes nothing under 0")
+    return None, values[:, None]
+
+
+def _signs(y: Labels, order: Any, loss: str) -> tuple[Labels | None, Floats]:
     classes, index = categories.encode_classes(y, order)
-    if LOSSES[loss].targets is Targets.CLASSES:
-        return classes, checks.frozen((index[:, None] == np.arange(len(classes))).astype(float))
     if len(classes) > 2:
         raise InputError(
             f"y holds {len(classes)} classes ({categories.show(classes)}), but the {loss} loss "
             "takes two; use loss='multinomial'"
         )
     return classes, checks.frozen(2.0 * index[:, None] - 1)
+
+
+def _one_hot(y: Labels, order: Any, loss: str) -> tuple[Labels | None, Floats]:
+    classes, index = categories.encode_classes(y, order)
+    return classes, checks.frozen((index[:, None] == np.arange(len(classes))).astype(float))
+
+
+_READERS = {Targets.NUMBERS: _numbers, Targets.SIGNS: _signs, Targets.CLASSES: _one_hot}
 
 
 def require_finite_intercepts(problem: Any) -> None:
@@ -59,8 +71,9 @@ def require_finite_intercepts(problem: Any) -> None:
     else:
         return
     row = "row" if counted.all() else "row with a weight above 0"
+    has_rows = np.bincount(task, counted) > 0
     for what, has in needed:
-        if (lacking := np.setdiff1d(task[counted], task[counted & has])).size:
+        if (lacking := np.flatnonzero(has_rows & (np.bincount(task, counted & has) == 0))).size:
             raise InputError(
                 "the optimum is not attained: task "
                 f"{categories.show(problem.task_labels[lacking[:1]])} has no {row} {what}, so "

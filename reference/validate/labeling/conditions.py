@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from reference.certificate.labeling.formulas import distance_squared, is_rival
+from reference.certificate.labeling.formulas import distance_squared, is_rival, numbers
 from reference.problems import LabelingProblem
 from reference.problems.checks import Bools, Floats, Ints, Matrix
 from reference.solutions import Multipliers
@@ -120,8 +120,8 @@ class Multiplied(Pairs):
 
     @cached_property
     def alpha(self) -> Floats:
-        bits, alpha = 2 ** np.arange(self.sets.shape[1]), np.zeros(self.apart.shape)
-        columns = np.argsort(self.sets @ bits)[self.given.rivals @ bits]
+        alpha = np.zeros(self.apart.shape)
+        columns = np.argsort(numbers(self.sets))[numbers(self.given.rivals)]
         alpha[self.given.rows, columns] = self.given.values
         return alpha * self.live * (self.apart > 0)
 

@@ -13,7 +13,7 @@ from reference.problems.checks import Bools, Floats
 from reference.solutions import LabelingSolution, Multipliers
 from reference.validate.hypotheses import EXACT, ZERO, Claim, Hypothesis, Inquiry, Unaffordable
 from reference.validate.labeling import misreadings
-from reference.validate.labeling.conditions import Multiplied, Weighted
+from reference.validate.labeling.conditions import Multiplied, Reading, Weighted
 from reference.validate.labeling.embeddings import Embedded
 from reference.validate.multitask.data import REVERSED_LABELS
 from reference.validate.verdict import Verdict
@@ -111,8 +111,7 @@ def misread(here: Answer) -> Iterator[Hypothesis]:
 def one_margin(here: Answer) -> Iterator[Hypothesis]:
     """Yield the margin that most pairs sit at, in place of 1."""
     remark = "The margin, its normaliser or the scale of W is off by a constant."
-    for what, divisor in ("margins", here.right.divisor), ("undivided margins", 1.0):
-        reading = here.right._replace(divisor=divisor)
+    for what, reading in _divided_or_not(here.right).items():
         margins = here.margins(reading)[reading.is_rival]
         margins = np.sort(margins[margins > 0])
         ties = np.searchsorted(margins, margins * (1 + 1e-5)) - np.arange(len(margins))
@@ -131,8 +130,7 @@ def margins_by_similarity(here: Multiplied) -> Iterator[Hypothesis]:
     values = np.unique(F[free])
     if not 1 < len(values) <= free.sum() - 3:
         return
-    for what, divisor in ("margins", here.right.divisor), ("undivided margins", 1.0):
-        reading = here.right._replace(divisor=divisor, C=None)
+    for what, reading in _divided_or_not(here.right._replace(C=None)).items():
         margins = here.margins(reading)
         levels = [np.median(margins[free & (value == F)]) for value in values]
         # At any other F no multiplier is free, so those pairs say nothing against it.
@@ -151,6 +149,10 @@ def bias(here: Multiplied) -> Iterator[Hypothesis]:
         b, _, rank, _ = np.linalg.lstsq(marks[here.truth[rows]] - marks[columns], short)
         target = 1 - ((marks @ b)[here.truth, None] - marks @ b) / right.divisor
         yield Hypothesis(claim, here.fit(right._replace(target=target)).left, max(2, int(rank)))
+
+
+def _divided_or_not(right: Reading) -> dict[str, Reading]:
+    return {"margins": right, "undivided margins": right._replace(divisor=1.0)}
 
 
 def _is_free(here: Multiplied) -> Bools:

@@ -74,8 +74,9 @@ def rows(here: Answer) -> Iterator[Hypothesis]:
     names, masks = zip(*islice(_subsets(here), most), strict=True)
     atoms, parts = atoms_for(here.V, len(masks)), np.split(np.array(masks), ends[:-1], axis=1)
     for term, G, inside in zip(here.terms, here.right.gradient.G, parts, strict=True):
+        X = term.design(here.V)
         for column, g in zip(term.columns, G.T, strict=True):
-            atoms[:, :, column] += (inside * g) @ term.design(here.V)
+            atoms[:, :, column] += (inside * g) @ X
     for chosen, values, left, fitted in _factors(here, atoms, len(here.terms)):
         # Dropping nearly every row leaves little, but explains nothing.
         kept = (1 + (values - 1) @ np.array(masks[chosen])).mean()
